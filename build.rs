@@ -1,0 +1,38 @@
+//! Compiles `proto/` without `protoc`, and lists the files of `queries/` for embedding.
+
+use std::error::Error;
+use std::fmt::Write as _;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use prost::Message;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo:rerun-if-changed=proto");
+    println!("cargo:rerun-if-changed=queries");
+    let out_dir = PathBuf::from(env::var("OUT_DIR")?);
+
+    let mut descriptors = protox::compile(files_in(Path::new("proto"), "proto")?, ["proto"])?;
+    for file in &mut descriptors.file {
+        file.source_code_info = None;
+    }
+    fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
+    // Sorted maps keep the output the same from run to run.
+    prost_build::Config::new().btree_map(["."]).include_file("messages.rs").compile_fds(descriptors)?;
+
+    let queries = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("queries");
+    let mut listing = String::from("&[\n");
+    for path in files_in(&queries, "sql")? {
+        let name = path.file_stem().unwrap_or_default();
+        writeln!(listing, "({name:?}, include_str!({path:?})),")?;
+    }
+    fs::write(out_dir.join("queries.rs"), listing + "]")?;
+    Ok(())
+}
+
+fn files_in(folder: &Path, extension: &str) -> std::io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|found| found == extension));
+    paths.sort();
+    Ok(paths)
+}
