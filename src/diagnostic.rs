@@ -1,0 +1,233 @@
+//! Problems met in an input: what went wrong, where, and how much it matters.
+
+use std::fmt;
+
+/// How much a [`Diagnostic`] matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Worth knowing; no row is affected.
+    Info,
+    /// The rows are sound, but may not be all that was expected.
+    Warning,
+    /// Data was lost.
+    Error,
+}
+
+impl Severity {
+    /// The word used in the `diagnostics` table.
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Info => "info",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+/// A problem with one input.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The file's path or URL.
+    pub path: String,
+    /// Where in the file, counted after decompression.
+    pub byte_offset: Option<u64>,
+    /// How much it matters.
+    pub severity: Severity,
+    /// A stable name for this kind of problem, such as `bad_checksum`.
+    pub code: &'static str,
+    /// The cause, and the way out.
+    pub message: String,
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.byte_offset {
+            Some(offset) => write!(out, "{}, byte {offset}: {}", self.path, self.message),
+            None => write!(out, "{}: {}", self.path, self.message),
+        }
+    }
+}
+
+/// How completely a source was read, from best to worst.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    #[default]
+    Ok,
+    /// An event file whose last record is still being written.
+    Truncated,
+    /// A message that ends early.
+    Partial,
+    Damaged,
+    Unreadable,
+}
+
+impl Status {
+    const NAMES: [(Status, &str); 5] = [
+        (Status::Ok, "ok"),
+        (Status::Truncated, "truncated"),
+        (Status::Partial, "partial"),
+        (Status::Damaged, "damaged"),
+        (Status::Unreadable, "unreadable"),
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+
+    /// A status from a later version counts as damage, which is the cautious reading.
+    pub(crate) fn from_name(name: &str) -> Status {
+        Self::NAMES.iter().find(|(_, known)| *known == name).map_or(Status::Damaged, |(status, _)| *status)
+    }
+
+    pub(crate) fn lost_data(self) -> bool {
+        self >= Status::Partial
+    }
+}
+
+macro_rules! codes {
+    ($($(#[doc = $doc:literal])+ $variant:ident = $name:literal, $severity:ident, $status:ident;)+) => {
+        /// A kind of problem.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub(crate) enum Code {
+            $($(#[doc = $doc])+ $variant,)+
+        }
+
+        impl Code {
+            #[cfg(all(test, feature = "query"))]
+            pub(crate) const DOCUMENTED: &[(Code, &str)] = &[$((Code::$variant, concat!($($doc),+)),)+];
+
+            pub(crate) fn name(self) -> &'static str {
+                match self { $(Code::$variant => $name,)+ }
+            }
+
+            pub(crate) fn severity(self) -> Severity {
+                match self { $(Code::$variant => Severity::$severity,)+ }
+            }
+
+            /// The best status that a source with this problem can have.
+            pub(crate) fn status(self) -> Status {
+                match self { $(Code::$variant => Status::$status,)+ }
+            }
+        }
+    };
+}
+
+codes! {
+    /// The last record of an event file is unfinished, as it is during training.
+    TruncatedRecord = "truncated_record", Warning, Truncated;
+    /// A record's payload does not match its checksum. That record is lost.
+    BadChecksum = "bad_checksum", Error, Damaged;
+    /// A record's header is damaged. Reading resumes at the next sound one.
+    BadLength = "bad_length", Error, Damaged;
+    /// A message ends early. What was whole is kept.
+    TruncatedMessage = "truncated_message", Error, Partial;
+    /// Part of a message is not valid protobuf, text or JSON. That part is lost.
+    Malformed = "malformed", Error, Damaged;
+    /// Reading or decompressing failed part of the way through.
+    ReadFailed = "read_failed", Error, Damaged;
+    /// The file is not a profile, or cannot be opened.
+    Unreadable = "unreadable", Error, Unreadable;
+    /// An export of this source did not finish, so its rows are left out.
+    IncompleteSource = "incomplete_source", Error, Damaged;
+    /// A name is not valid UTF-8, and is kept with replacement characters.
+    InvalidUtf8 = "invalid_utf8", Warning, Ok;
+    /// A time or size is too large for its derived column, which is NULL instead.
+    OutOfRange = "out_of_range", Warning, Ok;
+    /// A sound file holds no traced step.
+    NoTracedSteps = "no_traced_steps", Warning, Ok;
+    /// Several messages were written back to back, and protobuf merges them into one.
+    MergedMessages = "merged_messages", Warning, Ok;
+    /// One step number marks several separate stretches of time.
+    RepeatedStep = "repeated_step", Warning, Ok;
+    /// The same rows are in a run twice, or files of different origin share a run.
+    Overlap = "overlap", Warning, Ok;
+    /// The dataset already holds a more complete copy of this file, and keeps it.
+    KeptBetterCopy = "kept_better_copy", Warning, Ok;
+    /// A dataset holds sources that were damaged when they were exported.
+    StoredDamage = "stored_damage", Warning, Ok;
+    /// Text after or inside the message is not part of it.
+    SkippedText = "skipped_text", Warning, Ok;
+    /// A text or JSON file has fields or enum values that this version does not know.
+    UnknownField = "unknown_field", Info, Ok;
+    /// The profiler recorded an error of its own.
+    ProfilerError = "profiler_error", Error, Ok;
+    /// The profiler recorded a warning of its own.
+    ProfilerWarning = "profiler_warning", Warning, Ok;
+}
+
+/// A [`Diagnostic`] before it is tied to a file: format readers know only bytes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Problem {
+    pub code: Code,
+    pub byte_offset: Option<u64>,
+    pub message: String,
+}
+
+impl Problem {
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Problem {
+        Problem { code, byte_offset: None, message: message.into() }
+    }
+
+    pub(crate) fn at(self, byte_offset: u64) -> Problem {
+        Problem { byte_offset: Some(byte_offset), ..self }
+    }
+
+    pub(crate) fn in_file(self, path: impl fmt::Display) -> Diagnostic {
+        Diagnostic {
+            path: path.to_string(),
+            byte_offset: self.byte_offset,
+            severity: self.code.severity(),
+            code: self.code.name(),
+            message: self.message,
+        }
+    }
+}
+
+/// A source's problems, capped so that a file of nothing but damage cannot exhaust memory.
+#[derive(Debug, Default)]
+pub(crate) struct Problems {
+    pub listed: Vec<Problem>,
+    pub status: Status,
+    unlisted: u64,
+}
+
+impl Problems {
+    const MAX_LISTED: usize = 1000;
+
+    pub(crate) fn push(&mut self, problem: Problem) {
+        self.status = self.status.max(problem.code.status());
+        let once_per_source = matches!(problem.code, Code::InvalidUtf8 | Code::OutOfRange);
+        if once_per_source && self.listed.iter().any(|listed| listed.code == problem.code) {
+            return;
+        }
+        if self.listed.len() < Self::MAX_LISTED || !problem.code.status().lost_data() {
+            self.listed.push(problem);
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    pub(crate) fn extend(&mut self, other: Problems) {
+        self.status = self.status.max(other.status);
+        self.unlisted += other.unlisted;
+        other.listed.into_iter().for_each(|problem| self.push(problem));
+    }
+
+    pub(crate) fn into_list(mut self) -> Vec<Problem> {
+        if self.unlisted > 0 {
+            let message = format!("{} more damaged places are not listed", self.unlisted);
+            self.listed.push(Problem::new(Code::Malformed, message));
+        }
+        self.listed
+    }
+}
+
+impl From<Problem> for Problems {
+    fn from(problem: Problem) -> Problems {
+        let mut problems = Problems::default();
+        problems.push(problem);
+        problems
+    }
+}

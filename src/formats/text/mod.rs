@@ -1,0 +1,176 @@
+//! Messages saved as text or JSON. Each is parsed to a tree, matched to a type, and put into wire format.
+
+pub(crate) mod encoding;
+mod json;
+mod pbtxt;
+mod transcode;
+mod tree;
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use prost_reflect::{Kind, MessageDescriptor};
+
+use self::transcode::{Transcoder, find_field};
+use self::tree::{Node, Parsed, Tree};
+use super::InputType;
+use super::detect::Unrecognised;
+use crate::diagnostic::{Code, Problem, Problems};
+use crate::proto;
+use crate::tables::invalid_utf8;
+
+/// Whether a top-level field of that name is a message; `None` if no profile has one.
+fn is_root_field(name: &str) -> Option<bool> {
+    static ROOTS: LazyLock<HashMap<String, bool>> = LazyLock::new(|| {
+        let fields = InputType::messages().flat_map(|root| root.descriptor().fields().collect::<Vec<_>>());
+        let spellings = |field: prost_reflect::FieldDescriptor| {
+            [field.name(), field.json_name()].map(|name| (name.to_owned(), field.kind().as_message().is_some()))
+        };
+        fields.flat_map(spellings).collect()
+    });
+    ROOTS.get(name).copied()
+}
+
+/// Text that is ready to parse.
+pub(crate) struct Document<'a> {
+    text: Cow<'a, [u8]>,
+    json_start: Option<usize>,
+    replaced_utf8: bool,
+    /// Whether positions in `text` are positions in the file.
+    is_verbatim: bool,
+}
+
+impl<'a> Document<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Document<'a> {
+        const MAX_ENCODINGS: usize = 3;
+        let mut text = encoding::to_utf8(bytes);
+        for _ in 0..MAX_ENCODINGS {
+            let Some(inner) = json::unquote(&text) else { break };
+            text = inner.into();
+        }
+        let text_start = pbtxt::find_start(&text, 0).unwrap_or(text.len());
+        let is_json = json::find_start(&text).is_some_and(|start| start < text_start);
+        let mut replaced_utf8 = false;
+        if is_json && let Cow::Owned(repaired) = String::from_utf8_lossy(&text) {
+            (text, replaced_utf8) = (repaired.into_bytes().into(), true);
+        }
+        let json_start = json::find_start(&text).filter(|_| is_json);
+        Document { is_verbatim: text.len() == bytes.len(), text, json_start, replaced_utf8 }
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.json_start.is_some()
+    }
+
+    fn parse(&self) -> Parsed<'_> {
+        match self.json_start.zip(std::str::from_utf8(&self.text).ok()) {
+            Some((start, text)) => json::parse(text, start),
+            None => pbtxt::parse(&self.text),
+        }
+    }
+
+    /// The type that the text holds, and whether other text follows or interrupts the message.
+    pub(crate) fn recognise(&self) -> Result<(InputType, bool), Unrecognised> {
+        let parsed = self.parse();
+        let score = |input_type: InputType| {
+            let (message, mut fit) = (input_type.descriptor(), NameFit::default());
+            fit.add(&parsed.tree, &message, self.is_json());
+            // A lone `version: 1` or `errors: …` could be from any YAML or JSON file.
+            let is_message = |(name, node): &(Cow<'_, str>, Node<'_>)| {
+                matches!(node, Node::Message(_))
+                    && find_field(&message, name).is_some_and(|it| it.kind().as_message().is_some())
+            };
+            let is_telling = input_type == InputType::ConfigProto || parsed.tree.fields.iter().any(is_message);
+            (is_telling && fit.known > fit.unknown).then(|| fit.known - fit.unknown)
+        };
+        let scores: Vec<_> = InputType::messages().filter_map(|found| Some((found, score(found)?))).collect();
+        let best = scores.iter().map(|(_, score)| *score).max().ok_or(Unrecognised::NoType)?;
+        let candidates: Vec<_> = scores.iter().filter(|(_, score)| *score == best).map(|(found, _)| *found).collect();
+        match candidates[..] {
+            [only] => Ok((only, parsed.skipped_at.is_some())),
+            _ => Err(Unrecognised::Ambiguous(candidates)),
+        }
+    }
+
+    /// The message in wire format, with whatever could be saved of a damaged one.
+    pub(crate) fn to_wire(&self, input_type: InputType) -> (Vec<u8>, Problems) {
+        let (mut parsed, message) = (self.parse(), input_type.descriptor());
+        parsed.tree.is_whole = parsed.error.is_none();
+        let mut transcoder = Transcoder { is_json: self.is_json(), ..Transcoder::default() };
+        let wire = transcoder.message(&parsed.tree, &message).unwrap_or_default();
+
+        let mut problems = Problems::default();
+        if let Some(error) = parsed.error {
+            let (code, cause) = match error.is_at_end {
+                true => {
+                    (Code::TruncatedMessage, "the text is cut off; what was whole is kept. Save it again".to_owned())
+                }
+                false => (Code::Malformed, format!("{}; the rest is left out. Correct the text there", error.cause)),
+            };
+            problems.push(self.problem_at(error.offset, code, &cause));
+        } else if let Some(offset) = parsed.skipped_at {
+            problems.push(self.problem_at(
+                offset,
+                Code::SkippedText,
+                "this is not part of the message, and is passed over",
+            ));
+        }
+        for cause in transcoder.bad_values {
+            problems
+                .push(Problem::new(Code::Malformed, format!("{cause}, so its entry is left out. Correct that value")));
+        }
+        if !parsed.tree.fields.iter().any(|(name, _)| find_field(&message, name).is_some()) {
+            let cause = format!("has no field of a {}. Check --input-type", input_type.name());
+            problems.push(Problem::new(Code::Unreadable, cause));
+        }
+        if !transcoder.unknown.is_empty() {
+            let names = Vec::from_iter(transcoder.unknown).join(", ");
+            problems.push(Problem::new(
+                Code::UnknownField,
+                format!("passed over what this version does not know: {names}"),
+            ));
+        }
+        if self.replaced_utf8 {
+            problems.push(invalid_utf8());
+        }
+        (wire, problems)
+    }
+
+    fn problem_at(&self, offset: usize, code: Code, cause: &str) -> Problem {
+        let line = 1 + memchr::memchr_iter(b'\n', &self.text[..offset]).count();
+        Problem {
+            byte_offset: self.is_verbatim.then_some(offset as u64),
+            ..Problem::new(code, format!("line {line}: {cause}"))
+        }
+    }
+}
+
+/// How many of a tree's names a type knows.
+#[derive(Default)]
+struct NameFit {
+    known: usize,
+    unknown: usize,
+}
+
+impl NameFit {
+    const MAX_FIELDS: usize = 400;
+
+    fn add(&mut self, tree: &Tree<'_>, message: &MessageDescriptor, is_json: bool) {
+        for (name, node) in &tree.fields {
+            if self.known + self.unknown >= Self::MAX_FIELDS {
+                return;
+            }
+            match (find_field(message, name).map(|field| (field.kind(), field.is_map())), node) {
+                (Some((Kind::Message(inner), is_map)), Node::Message(tree)) => {
+                    self.known += 1;
+                    if !(proto::is_unread(&inner) || is_json && is_map) {
+                        self.add(tree, &inner, is_json);
+                    }
+                }
+                (None | Some((Kind::Message(_), _)), _) | (_, Node::Message(_)) => self.unknown += 1,
+                _ => self.known += 1,
+            }
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! The messages in `proto/`, as prost types and as descriptors.
+
+use std::sync::LazyLock;
+
+use prost_reflect::{DescriptorPool, MessageDescriptor};
+
+// The numerous messages are read through borrowed views; their prost types serve as the tests' reference.
+#[allow(dead_code, clippy::all)]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/messages.rs"));
+}
+
+pub(crate) use generated::tensorflow::*;
+
+static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
+    DescriptorPool::decode(&include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"))[..])
+        .expect("build.rs wrote valid descriptors")
+});
+
+/// The descriptor of a message in `proto/`, named without the leading `tensorflow.`.
+pub(crate) fn descriptor(name: &str) -> MessageDescriptor {
+    POOL.get_message_by_name(&format!("tensorflow.{name}")).expect("callers name messages that proto/ declares")
+}
+
+/// Whether `message` is the stand-in for messages whose fields `proto/` leaves out.
+pub(crate) fn is_unread(message: &MessageDescriptor) -> bool {
+    message.name() == "Unread"
+}
