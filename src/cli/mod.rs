@@ -1,0 +1,95 @@
+//! The `steplake` command. Only this module prints. It is not part of the library's API.
+
+mod args;
+mod export;
+mod list;
+mod query;
+mod schema;
+mod terminal;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{Error, Outcome, Result};
+
+const AFTER_HELP: &str = "\
+A SOURCE is a profile file, a folder of them, a glob, an exported dataset, an s3:// or gs:// URL, or - for standard input.
+
+Examples:
+  steplake summary logs/train
+  steplake export --parquet lake logs
+  steplake query \"SELECT op_type, sum(self_ns) AS ns FROM ops GROUP BY 1 ORDER BY ns DESC LIMIT 10\" lake
+
+Exit codes:
+  0  done
+  1  failed, or nothing could be read
+  2  wrong usage
+  3  done, but some input was damaged or unreadable
+  4  `diff --check` found a regression";
+
+/// TensorFlow, JAX and XLA profiles as Parquet, with SQL over them
+#[derive(Parser)]
+#[command(name = "steplake", version, after_help = AFTER_HELP, arg_required_else_help = true, max_term_width = 120)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Export(export::Args),
+    Query(query::Args),
+    Schema(schema::Args),
+    List(list::Args),
+    /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  steplake completions bash > ~/.local/share/bash-completion/completions/steplake"
+    )]
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Damaged = 3,
+}
+
+impl Exit {
+    fn after(outcome: &Outcome) -> Exit {
+        if outcome.is_damaged() { Exit::Damaged } else { Exit::Done }
+    }
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let exit = run(Cli::parse().command).unwrap_or_else(|error| match error {
+        // The reader has what it wanted, as with `| head`.
+        Error::Io { cause, .. } if cause.kind() == ErrorKind::BrokenPipe => Exit::Done,
+        error => {
+            terminal::print_error(&error);
+            if matches!(error, Error::Usage(_)) { Exit::Usage } else { Exit::Failed }
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Export(args) => export::run(&args),
+        Command::Query(args) => query::run(args),
+        Command::Schema(args) => schema::run(&args),
+        Command::List(args) => list::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "steplake", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! `steplake query`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::args::{OutputArgs, SessionArgs};
+use super::{Exit, terminal};
+use crate::formats::text::encoding;
+use crate::{Error, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  steplake query \"SELECT run, op_type, sum(self_ns) AS ns FROM ops GROUP BY 1, 2 ORDER BY ns DESC LIMIT 10\" lake
+  steplake query --format csv \"SELECT step, duration_ns FROM steps ORDER BY start_ns\" logs/train
+  steplake query -f slow_ops.sql -o slow_ops.parquet lake
+
+`steplake schema` describes the tables.";
+
+/// Run SQL over profiles or datasets
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, override_usage = "steplake query [OPTIONS] <SQL> <SOURCE>...\n       steplake query [OPTIONS] -f <FILE> <SOURCE>...")]
+pub(super) struct Args {
+    /// The SQL, unless -f gives it; then profiles, folders of them, or datasets
+    #[arg(value_name = "SQL | SOURCE", required = true)]
+    arguments: Vec<PathBuf>,
+    /// Read the SQL from a file
+    #[arg(short, long, value_name = "FILE")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    session: SessionArgs,
+}
+
+/// A text file, however an editor has saved it.
+pub(super) fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).map_err(Error::io("read", path.display()))?;
+    Ok(String::from_utf8_lossy(&encoding::to_utf8(&bytes)).into_owned())
+}
+
+pub(super) fn run(mut args: Args) -> Result<Exit> {
+    let started = Instant::now();
+    let sql = match &args.file {
+        Some(path) => read_text(path)?,
+        None => args.arguments.remove(0).to_string_lossy().into_owned(),
+    };
+    if args.arguments.is_empty() || (args.file.is_none() && Path::new(&sql).exists()) {
+        return Err(Error::Usage(
+            "give the SQL first and then at least one source: steplake query \"SELECT …\" logs".into(),
+        ));
+    }
+    args.output.check(&args.arguments)?;
+    let (session, bar) = args.session.open(&args.arguments)?;
+    let answer = session.query(&sql)?;
+    drop(bar);
+    let written = args.output.write(&answer.schema(), answer);
+    let outcome = session.outcome();
+    terminal::report_reading(&outcome, started);
+    written.map(|_| Exit::after(&outcome))
+}

@@ -1,0 +1,128 @@
+//! Standard error: progress, warnings, errors and the closing line.
+
+use std::io::{IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressStyle;
+
+use crate::input::Progress;
+use crate::render::{escape, units};
+use crate::{Diagnostic, Error, Outcome, Result, Severity};
+
+/// Quicker work shows no bar.
+const BAR_DELAY: Duration = Duration::from_millis(300);
+const BAR_TICK: Duration = Duration::from_millis(100);
+
+/// Of each kind of problem. The `diagnostics` table has the rest.
+const MAX_PRINTED: usize = 10;
+
+pub(super) fn width() -> usize {
+    console::Term::stdout().size_checked().map_or(120, |(_, columns)| columns.into())
+}
+
+pub(super) fn print(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(Error::io("write", "standard output"))
+}
+
+/// Prints one line to standard error. If that is closed, there is no one to tell.
+pub(super) fn note(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", escape::terminal(text));
+}
+
+pub(super) fn print_error(error: &Error) {
+    match error {
+        Error::NothingRead(outcome) if !outcome.diagnostics.is_empty() => {
+            print_diagnostics(&outcome.diagnostics);
+            note("error: nothing could be read");
+        }
+        // The planner's messages have several lines, and no text from a profile.
+        Error::Query(message) => format!("error: {message}").lines().for_each(|line| note(&line.replace('\t', "  "))),
+        _ => note(&format!("error: {error}")),
+    }
+}
+
+pub(super) fn print_diagnostics(diagnostics: &[Diagnostic]) {
+    let mut counts = std::collections::BTreeMap::<_, usize>::new();
+    for diagnostic in diagnostics.iter().filter(|diagnostic| diagnostic.severity > Severity::Info) {
+        let count = counts.entry(diagnostic.code).or_default();
+        *count += 1;
+        if *count <= MAX_PRINTED {
+            note(&format!("{}: {diagnostic}", diagnostic.severity.name()));
+        }
+    }
+    for (code, count) in counts.into_iter().filter(|(_, count)| *count > MAX_PRINTED) {
+        note(&format!("... and {} more of kind `{code}`; see `SELECT * FROM diagnostics`", count - MAX_PRINTED));
+    }
+}
+
+/// The problems, and on a terminal a line of what was read.
+pub(super) fn report_reading(outcome: &Outcome, started: Instant) {
+    print_diagnostics(&outcome.diagnostics);
+    if std::io::stderr().is_terminal() && outcome.bytes_read > 0 {
+        note(&closing_line(outcome, None, started));
+    }
+}
+
+/// `written` says what was written, if anything was.
+pub(super) fn closing_line(outcome: &Outcome, written: Option<String>, started: Instant) -> String {
+    let mut read = format!("Read {}", units::count(outcome.sources_read, "source"));
+    if outcome.bytes_read > 0 {
+        read +=
+            &format!(" ({}, {})", units::count(outcome.profiles, "profile"), units::bytes(outcome.bytes_read as f64));
+    }
+    let counted =
+        |count: u64, verb: &str, noun: &str| (count > 0).then(|| format!("{verb} {}", units::count(count, noun)));
+    let parts = [
+        Some(read),
+        written,
+        counted(outcome.sources_unchanged, "skipped", "unchanged source"),
+        counted(outcome.files_repeated, "skipped", "repeated file"),
+        counted(outcome.files_passed_over, "passed over", "other file"),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    format!("{} in {}.", parts.join(", "), units::duration(started.elapsed().as_nanos() as f64))
+}
+
+/// Draws a bar on a terminal while reading is under way, until it is dropped.
+pub(super) struct ProgressBar(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
+
+impl ProgressBar {
+    pub(super) fn watch(progress: Arc<Progress>) -> ProgressBar {
+        if !std::io::stderr().is_terminal() {
+            return ProgressBar(None);
+        }
+        let (stop, stopped) = mpsc::channel();
+        let draw = move || {
+            let style = ProgressStyle::with_template(
+                "{spinner} reading {wide_bar} {binary_bytes} of {binary_total_bytes}, {elapsed}",
+            );
+            let (style, mut bar, mut wait) = (style.unwrap_or_else(|_| ProgressStyle::default_bar()), None, BAR_DELAY);
+            while stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+                let (done, total) = (progress.done_bytes.load(Relaxed), progress.total_bytes.load(Relaxed));
+                wait = BAR_TICK;
+                if done < total {
+                    // Dropping the bar clears it.
+                    bar.get_or_insert_with(|| indicatif::ProgressBar::new(total).with_style(style.clone()))
+                        .set_position(done);
+                } else {
+                    bar = None;
+                }
+            }
+        };
+        ProgressBar(std::thread::Builder::new().spawn(draw).ok().map(|thread| (stop, thread)))
+    }
+}
+
+impl Drop for ProgressBar {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.0.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! SQL over profiles and datasets, with DataFusion.
+
+mod answer;
+mod errors;
+mod lake;
+mod provider;
+
+use std::sync::Arc;
+
+use datafusion::common::config::Dialect;
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::datasource::ViewTable;
+use datafusion::execution::context::SQLOptions;
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::execute_stream;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion::sql::parser::{DFParser, Statement};
+use tokio::runtime::Runtime;
+
+pub use self::answer::Answer;
+pub(crate) use self::errors::closest;
+use self::errors::explain;
+use self::lake::Lake;
+use self::provider::Provider;
+use crate::tables::{self, TABLES, Wanted, ops};
+use crate::{Error, Inputs, Outcome, Result};
+
+/// Decoded rows beyond this go to temporary files, when no limit is given.
+const DEFAULT_DECODED_BYTES: usize = 2 << 30;
+
+/// How to run SQL. Start from `QueryOptions::default()` and set what you need.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct QueryOptions {
+    /// Past this, decoded rows, sorts, joins and aggregates spill to the system's temporary folder.
+    pub memory_limit_bytes: Option<usize>,
+}
+
+/// SQL over a set of inputs. Raw files are decoded on first use, and only into the columns used.
+///
+/// ```
+/// use steplake::{Inputs, QueryOptions, ReadOptions, Session};
+///
+/// let inputs = Inputs::open(["samples/recorded/logs"], &ReadOptions::default())?;
+/// let session = Session::new(inputs, &QueryOptions::default())?;
+/// let batches = session.query("SELECT DISTINCT run FROM ops")?.collect::<Result<Vec<_>, _>>()?;
+/// assert_eq!(batches.iter().map(|batch| batch.num_rows()).sum::<usize>(), 3);
+/// # Ok::<(), steplake::Error>(())
+/// ```
+pub struct Session {
+    context: SessionContext,
+    lake: Arc<Lake>,
+    runtime: Background,
+}
+
+/// A runtime that can be dropped anywhere, even inside another.
+struct Background {
+    handle: tokio::runtime::Handle,
+    runtime: Option<Runtime>,
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Session").field(&self.lake.inputs).finish()
+    }
+}
+
+impl Session {
+    /// # Errors
+    /// If the system cannot start threads.
+    pub fn new(inputs: Inputs, options: &QueryOptions) -> Result<Session> {
+        let threads = inputs.threads();
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime = builder.worker_threads(threads).thread_stack_size(8 << 20).enable_all().build();
+        let runtime = runtime.map_err(Error::io("start", "the query engine"))?;
+
+        let mut config = SessionConfig::new().with_target_partitions(threads).with_information_schema(true);
+        let mut environment = RuntimeEnvBuilder::new();
+        if let Some(limit_bytes) = options.memory_limit_bytes {
+            // A quarter is for decoded rows, and a quarter for batches in flight, which nothing counts.
+            environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(limit_bytes / 2)));
+            // A hash join cannot spill.
+            config.options_mut().optimizer.prefer_hash_join = false;
+            config = config.with_sort_spill_reservation_bytes((limit_bytes / 16 / threads).min(10 << 20));
+        }
+        let context = SessionContext::new_with_config_rt(config, environment.build_arc().map_err(explain)?);
+        let decoded_bytes = options.memory_limit_bytes.map_or(DEFAULT_DECODED_BYTES, |limit_bytes| limit_bytes / 4);
+        let lake = Arc::new(Lake::new(inputs, decoded_bytes));
+        for table in TABLES {
+            context.register_table(table.name, Arc::new(Provider::new(table, Arc::clone(&lake)))).map_err(explain)?;
+        }
+        let session =
+            Session { context, lake, runtime: Background { handle: runtime.handle().clone(), runtime: Some(runtime) } };
+        let view = ViewTable::new(session.plan(&ops::view_sql())?, None);
+        session.context.register_table(ops::OPS.name, Arc::new(view)).map_err(explain)?;
+        Ok(session)
+    }
+
+    /// Runs the statements in `sql`, and streams the rows of the last one.
+    ///
+    /// # Errors
+    /// If a statement is wrong or would write files, if nothing could be read, or on damage in strict mode.
+    pub fn query(&self, sql: &str) -> Result<Answer> {
+        let mut statements = DFParser::parse_sql(sql).map_err(explain)?;
+        let last = statements.pop_back().ok_or_else(|| Error::Query("there is no statement to run".into()))?;
+        for statement in statements {
+            self.run(self.plan_statement(statement)?)?.try_for_each(|batch| batch.map(drop))?;
+        }
+        self.run(self.plan_statement(last)?)
+    }
+
+    /// What came of reading the inputs. Raw files are only read by the first query.
+    pub fn outcome(&self) -> Outcome {
+        self.lake.outcome()
+    }
+
+    /// The plan of one statement, not yet optimised.
+    pub(crate) fn plan(&self, sql: &str) -> Result<LogicalPlan> {
+        self.plan_statement(self.context.state().sql_to_statement(sql, &Dialect::Generic).map_err(explain)?)
+    }
+
+    fn plan_statement(&self, statement: Statement) -> Result<LogicalPlan> {
+        let state = self.context.state();
+        let plan = self.block_on(state.statement_to_plan(statement.clone()));
+        let plan = plan.map_err(|error| errors::explain_planning(error, &self.context, &statement))?;
+        let refusal = |_| Error::Query("steplake only reads. To save a result, use `-o FILE`".into());
+        SQLOptions::new().with_allow_dml(false).verify_plan(&plan).map_err(refusal)?;
+        Ok(plan)
+    }
+
+    /// Optimises plans, and decodes in one pass all that they need from raw files.
+    pub(crate) fn prepare(&self, plans: &[LogicalPlan]) -> Result<Vec<LogicalPlan>> {
+        let (state, mut wanted) = (self.context.state(), Wanted::default());
+        let optimised =
+            plans.iter().map(|plan| state.optimize(plan)).collect::<Result<Vec<_>, _>>().map_err(explain)?;
+        for plan in &optimised {
+            let add_scan = |node: &LogicalPlan| {
+                if let LogicalPlan::TableScan(scan) = node
+                    && let Some(table) = tables::find(scan.table_name.table())
+                {
+                    wanted.add(table, scan.projection.clone().unwrap_or_else(|| (0..table.columns.len()).collect()));
+                }
+                Ok(TreeNodeRecursion::Continue)
+            };
+            plan.apply_with_subqueries(add_scan).map_err(explain)?;
+        }
+        self.lake.load(&wanted)?;
+        Ok(optimised)
+    }
+
+    pub(crate) fn run(&self, plan: LogicalPlan) -> Result<Answer> {
+        let optimised = self.prepare(std::slice::from_ref(&plan))?.remove(0);
+        if !matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Statement(_)) {
+            return self.run_prepared(&optimised);
+        }
+        let stream = self.block_on(async { self.context.execute_logical_plan(plan).await?.execute_stream().await });
+        Ok(Answer::new(stream.map_err(explain)?, &self.runtime.handle, Arc::clone(&self.lake.inputs.progress)))
+    }
+
+    /// Runs a query that [`Session::prepare`] returned.
+    pub(crate) fn run_prepared(&self, plan: &LogicalPlan) -> Result<Answer> {
+        let state = self.context.state();
+        let stream = self.block_on(async {
+            execute_stream(state.query_planner().create_physical_plan(plan, &state).await?, state.task_ctx())
+        });
+        Ok(Answer::new(stream.map_err(explain)?, &self.runtime.handle, Arc::clone(&self.lake.inputs.progress)))
+    }
+
+    /// Unlike the runtime's own `block_on`, this does not panic when called from async code.
+    fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        let _context = self.runtime.handle.enter();
+        futures::executor::block_on(tokio::task::unconstrained(future))
+    }
+}
