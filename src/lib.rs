@@ -26,11 +26,15 @@
 // Parts of the crate serve only the command, and other parts only SQL.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
+#[cfg(feature = "query")]
+mod analysis;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod dataset;
 mod diagnostic;
+#[cfg(feature = "query")]
+mod diff;
 mod error;
 mod formats;
 mod hash;
@@ -42,9 +46,13 @@ mod proto;
 mod query;
 #[cfg(feature = "query")]
 mod render;
+#[cfg(feature = "query")]
+mod report;
 mod tables;
 #[cfg(test)]
 mod testing;
+#[cfg(feature = "query")]
+mod timeline;
 mod wire;
 mod write;
 

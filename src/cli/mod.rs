@@ -1,6 +1,12 @@
 //! The `steplake` command. Only this module prints. It is not part of the library's API.
 
+mod analyze;
 mod args;
+mod diff;
+mod report;
+mod shell;
+mod summary;
+
 mod export;
 mod list;
 mod query;
@@ -39,8 +45,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Summary(summary::Args),
+    Analyze(analyze::Args),
+    Diff(diff::Args),
+    Report(report::Args),
     Export(export::Args),
     Query(query::Args),
+    Shell(shell::Args),
     Schema(schema::Args),
     List(list::Args),
     /// Print a completion script for a shell
@@ -59,6 +70,7 @@ enum Exit {
     Failed = 1,
     Usage = 2,
     Damaged = 3,
+    Regression = 4,
 }
 
 impl Exit {
@@ -82,6 +94,11 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<Exit> {
     match command {
+        Command::Summary(args) => summary::run(&args),
+        Command::Analyze(args) => analyze::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Report(args) => report::run(&args),
+        Command::Shell(args) => shell::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Query(args) => query::run(args),
         Command::Schema(args) => schema::run(&args),

@@ -1,4 +1,11 @@
 //! Tests of the command and of the public API, in one binary so that DataFusion is linked once.
 
+mod analyses;
+mod ddl;
+mod diff;
 mod export;
+mod report;
+mod shell;
 mod support;
+mod timeline;
+mod trust;

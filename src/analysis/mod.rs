@@ -1,0 +1,1 @@
+//! The analyses in `queries/`, and the summary built from them.

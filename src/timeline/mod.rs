@@ -1,0 +1,1 @@
+//! A timeline in the Chrome trace format, for Perfetto.

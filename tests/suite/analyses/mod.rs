@@ -1,0 +1,1 @@
+//! Each analysis on a profile small enough to work out on paper.

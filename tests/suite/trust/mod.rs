@@ -1,0 +1,1 @@
+//! Files as people save them, damage, limits, and datasets that survive crashes.
