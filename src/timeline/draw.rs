@@ -1,0 +1,275 @@
+//! The second pass: each row becomes a slice on a named lane, or a counter's value.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::Steps;
+use super::lanes::Lanes;
+use super::memory::{self, Allocation};
+use super::scan::Columns;
+use super::survey::Survey;
+use super::trace::{Details, Thread, Trace, describe};
+use crate::Result;
+use crate::formats::names::device;
+use crate::tables::shared::{Allocations, Steps as StepRows};
+use crate::tables::step_stats::NodeStats;
+use crate::tables::xspace::Events;
+use crate::tables::{Batch, Builder, Wanted};
+
+const STEPS: Columns<4, 2> =
+    Columns { ints: ["profile_id", "step", "start_ns", "duration_ns"], texts: ["host", "name"] };
+const NODE_STATS: Columns<7, 8> = Columns {
+    ints: ["profile_id", "step", "start_ns", "duration_ns", "exec_id", "thread_id", "queued_ns"],
+    texts: ["host", "device", "device_name", "thread_name", "op_name", "op_type", "kind", "timeline_label"],
+};
+const EVENTS: Columns<8, 10> = Columns {
+    ints: ["profile_id", "step", "start_ns", "duration_ns", "event_id", "line_index", "flops", "bytes_accessed"],
+    texts: [
+        "host",
+        "plane",
+        "line",
+        "op_name",
+        "op_type",
+        "kind",
+        "tf_op_name",
+        "hlo_module",
+        "kernel_name",
+        "tensor_shapes",
+    ],
+};
+const ALLOCATIONS: Columns<5, 3> = Columns {
+    ints: ["profile_id", "step", "time_ns", "alloc_bytes", "bytes_in_use"],
+    texts: ["host", "allocator_name", "device"],
+};
+
+pub(super) fn wanted() -> Wanted {
+    let mut wanted = Wanted::default();
+    STEPS.want(StepRows::TABLE, &mut wanted);
+    NODE_STATS.want(NodeStats::TABLE, &mut wanted);
+    EVENTS.want(Events::TABLE, &mut wanted);
+    ALLOCATIONS.want(Allocations::TABLE, &mut wanted);
+    wanted
+}
+
+/// A thread, stream or executor, which takes as many of the trace's threads as it needs lanes.
+struct Track {
+    process: usize,
+    name: String,
+    /// An executor runs ops side by side, so one inside another is chance and not a call.
+    may_nest: bool,
+    lanes: Lanes,
+    threads: Vec<Thread>,
+}
+
+/// A row's place in time, counted from the start of its run.
+#[derive(Clone, Copy)]
+struct Span {
+    profile_id: i64,
+    run: usize,
+    start_ns: i64,
+    duration_ns: i64,
+}
+
+pub(super) struct Drawing<'a> {
+    survey: &'a Survey,
+    steps: &'a Steps,
+    trace: Trace<'a>,
+    pub untimed_rows: u64,
+    processes: HashMap<(usize, String, String), usize>,
+    tracks: Vec<Track>,
+    track_positions: HashMap<(usize, String, i64), usize>,
+    last_id: usize,
+    /// Executions are in order of their end, so a profile's are held until they can be sorted.
+    executions: Vec<(Span, usize, Vec<u8>)>,
+    /// The same for allocations: the profile, and by host and allocator the process and the records.
+    allocations: (i64, BTreeMap<(String, String), (usize, Vec<Allocation>)>),
+}
+
+impl<'a> Drawing<'a> {
+    pub(super) fn new(survey: &'a Survey, steps: &'a Steps, trace: Trace<'a>) -> Drawing<'a> {
+        let (processes, tracks, track_positions, executions, allocations) = Default::default();
+        let (untimed_rows, last_id) = (0, 0);
+        Drawing {
+            survey,
+            steps,
+            trace,
+            untimed_rows,
+            processes,
+            tracks,
+            track_positions,
+            last_id,
+            executions,
+            allocations,
+        }
+    }
+
+    pub(super) fn add(&mut self, batch: &Batch) -> Result<()> {
+        match batch.table.name {
+            "steps" => self.add_steps(batch),
+            "node_stats" => self.add_executions(batch),
+            "events" => self.add_events(batch),
+            "allocations" => self.add_allocations(batch),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Result<Trace<'a>> {
+        self.draw_executions()?;
+        self.draw_allocations()?;
+        Ok(self.trace)
+    }
+
+    fn add_steps(&mut self, batch: &Batch) -> Result<()> {
+        STEPS.read(batch, |times @ [_, step, ..], [host, name]| {
+            let Some(span) = self.span(times, None) else { return Ok(()) };
+            let process = self.process(span.run, host, "steps")?;
+            let title = step.map_or_else(|| "step".to_owned(), |step| format!("step {step}"));
+            let details = Details { texts: &[("name", name)], ints: &[("step", step)] };
+            let track = self.track(process, "steps", 0, false);
+            self.draw(span, track, &describe(&title, "step", &details))
+        })
+    }
+
+    fn add_executions(&mut self, batch: &Batch) -> Result<()> {
+        NODE_STATS.read(batch, |ints, [host, device, device_name, thread_name, name, op_type, kind, label]| {
+            let [profile_id, step, start_ns, duration_ns, exec_id, thread_id, queued_ns] = ints;
+            let Some(span) = self.span([profile_id, step, start_ns, duration_ns], kind) else { return Ok(()) };
+            if self.executions.last().is_some_and(|(last, ..)| last.profile_id != span.profile_id) {
+                self.draw_executions()?;
+            }
+            let (device_name, thread_id) = (device_name.unwrap_or_default(), thread_id.unwrap_or(0));
+            let process = self.process(span.run, host, device.unwrap_or(device_name))?;
+            let track = match self.survey.roles.get(device_name).map(String::as_str) {
+                Some("executor") if kind == Some("launch") => self.track(process, "launches", 0, false),
+                Some("executor") => self.track(process, "executor", 0, false),
+                Some("host_trace") => {
+                    self.track(process, thread_name.unwrap_or(&format!("thread {thread_id}")), thread_id, true)
+                }
+                _ => self.track(process, device_name, 0, true),
+            };
+            let details = Details {
+                // Only for a copy does the label say more than the graph does: its size.
+                texts: &[("op_type", op_type), ("label", label.filter(|_| kind == Some("transfer")))],
+                ints: &[("step", step), ("exec_id", exec_id), ("queued_ns", queued_ns)],
+            };
+            self.executions.push((span, track, describe(name.unwrap_or("unnamed"), kind.unwrap_or("span"), &details)));
+            Ok(())
+        })
+    }
+
+    fn draw_executions(&mut self) -> Result<()> {
+        let mut executions = std::mem::take(&mut self.executions);
+        executions.sort_by_key(|(span, track, _)| (*track, span.start_ns, Reverse(span.duration_ns)));
+        executions.iter().try_for_each(|(span, track, description)| self.draw(*span, *track, description))
+    }
+
+    fn add_events(&mut self, batch: &Batch) -> Result<()> {
+        let mut last_line = None;
+        EVENTS.read(batch, |ints, [host, plane, line, name, op_type, kind, tf_op, module, kernel, shapes]| {
+            let [profile_id, step, start_ns, duration_ns, event_id, line_index, flops, bytes_accessed] = ints;
+            let Some(span) = self.span([profile_id, step, start_ns, duration_ns], kind) else { return Ok(()) };
+            let track = match last_line {
+                Some((key, track)) if key == (profile_id, line_index) => track,
+                _ => {
+                    // A launch's `device` is the one that it feeds, but it ran on its plane.
+                    let plane = plane.unwrap_or_default();
+                    let process = self.process(span.run, host, device::normalise(plane).as_deref().unwrap_or(plane))?;
+                    self.track(process, line.filter(|line| !line.is_empty()).unwrap_or("unnamed"), 0, true)
+                }
+            };
+            last_line = Some(((profile_id, line_index), track));
+            let details = Details {
+                texts: &[
+                    ("op_type", op_type),
+                    ("framework_op", tf_op.filter(|_| tf_op != name)),
+                    ("hlo_module", module),
+                    ("kernel", kernel),
+                    ("shapes", shapes),
+                ],
+                ints: &[("step", step), ("event_id", event_id), ("flops", flops), ("bytes_accessed", bytes_accessed)],
+            };
+            self.draw(span, track, &describe(name.unwrap_or("unnamed"), kind.unwrap_or("span"), &details))
+        })
+    }
+
+    fn add_allocations(&mut self, batch: &Batch) -> Result<()> {
+        ALLOCATIONS.read(batch, |[profile_id, step, time_ns, alloc_bytes, bytes_in_use], [host, allocator, device]| {
+            let Some((profile_id, run)) = self.run_of(profile_id) else { return Ok(()) };
+            let Some(time_ns) = time_ns.and_then(|it| self.survey.runs[run].since_start_ns(it)) else { return Ok(()) };
+            if self.allocations.0 != profile_id {
+                self.draw_allocations()?;
+                self.allocations.0 = profile_id;
+            }
+            // Devices can share an allocator, whose counter then goes with the first of them.
+            let process = self.process(run, host, device.unwrap_or("memory"))?;
+            let key = (host.unwrap_or_default().to_owned(), allocator.unwrap_or("memory").to_owned());
+            let (first, records) = self.allocations.1.entry(key).or_insert((process, Vec::new()));
+            *first = process.min(*first);
+            records.push(Allocation { time_ns, alloc_bytes, bytes_in_use, is_drawn: self.steps.include(step) });
+            Ok(())
+        })
+    }
+
+    fn draw_allocations(&mut self) -> Result<()> {
+        std::mem::take(&mut self.allocations.1).into_iter().try_for_each(|((_, allocator), (process, mut records))| {
+            memory::draw(&mut self.trace, process, &allocator, &mut records)
+        })
+    }
+
+    fn run_of(&self, profile_id: Option<i64>) -> Option<(i64, usize)> {
+        Some((profile_id?, *self.survey.run_of.get(&profile_id?)?))
+    }
+
+    /// `None` for a row that is not drawn.
+    fn span(
+        &mut self,
+        [profile_id, step, start_ns, duration_ns]: [Option<i64>; 4],
+        kind: Option<&str>,
+    ) -> Option<Span> {
+        let (profile_id, run) =
+            self.run_of(profile_id).filter(|_| kind != Some("duplicate") && self.steps.include(step))?;
+        let times = start_ns.and_then(|it| self.survey.runs[run].since_start_ns(it)).zip(duration_ns);
+        self.untimed_rows += u64::from(times.is_none());
+        times.map(|(start_ns, duration_ns)| Span { profile_id, run, start_ns, duration_ns })
+    }
+
+    fn process(&mut self, run: usize, host: Option<&str>, part: &str) -> Result<usize> {
+        let key = (run, host.unwrap_or_default().to_owned(), part.to_owned());
+        if let Some(process) = self.processes.get(&key) {
+            return Ok(*process);
+        }
+        let process = self.next_id();
+        self.trace.name_process(process, &format!("{} · {} · {part}", self.survey.runs[run].name, key.1))?;
+        self.processes.insert(key, process);
+        Ok(process)
+    }
+
+    /// Processes and threads share one series, as in an operating system: a `tid` equal to a `pid` means a main thread.
+    fn next_id(&mut self) -> usize {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    fn track(&mut self, process: usize, name: &str, thread_id: i64, may_nest: bool) -> usize {
+        *self.track_positions.entry((process, name.to_owned(), thread_id)).or_insert_with(|| {
+            let (lanes, threads) = Default::default();
+            self.tracks.push(Track { process, name: name.to_owned(), may_nest, lanes, threads });
+            self.tracks.len() - 1
+        })
+    }
+
+    fn draw(&mut self, span: Span, position: usize, description: &[u8]) -> Result<()> {
+        let Span { profile_id, start_ns, duration_ns, .. } = span;
+        let track = &mut self.tracks[position];
+        let lane = track.lanes.place(profile_id, start_ns, start_ns.saturating_add(duration_ns), track.may_nest);
+        if lane == track.threads.len() {
+            let name = if lane == 0 { track.name.clone() } else { format!("{} #{}", track.name, lane + 1) };
+            let thread = Thread { process: track.process, id: self.next_id() };
+            self.trace.name_thread(thread, &name)?;
+            self.tracks[position].threads.push(thread);
+        }
+        self.trace.slice(self.tracks[position].threads[lane], start_ns, duration_ns, description)
+    }
+}
