@@ -90,6 +90,7 @@ pub(super) fn push_op_performance(list: &OpPerformanceList, keys: Keys, host: Sy
                 tables.op_cost_tensors.push(OpCostTensorRow {
                     dtype: tensor::dtype(properties.dtype, strings),
                     shape: dims.as_deref(),
+                    dim_names: tensor::dim_names(properties.shape.as_ref(), strings).as_deref(),
                     size_bytes: tensor::size_bytes(properties.dtype, dims.as_deref()),
                     value: strings.optional(properties.value.as_ref().map(attrs::tensor_text)),
                     ..tensor_row(keys, cost_id, node_name, strings.intern(role), index)
@@ -166,6 +167,7 @@ fn push_edges(node: &cost_graph_def::Node, row: impl Fn(Sym, usize) -> OpCostTen
         tables.op_cost_tensors.push(OpCostTensorRow {
             dtype: tensor::dtype(output.dtype, strings),
             shape: tensor::dims(output.shape.as_ref()).as_deref(),
+            dim_names: tensor::dim_names(output.shape.as_ref(), strings).as_deref(),
             size_bytes: known(output.size),
             alias_input_port: Some(output.alias_input_port),
             ..row(strings.intern("output"), index)

@@ -7,6 +7,7 @@ mod provider;
 
 use std::sync::Arc;
 
+use arrow::datatypes::DataType;
 use datafusion::common::config::Dialect;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::ViewTable;
@@ -83,10 +84,15 @@ impl Session {
         let runtime = runtime.map_err(Error::io("start", "the query engine"))?;
 
         let mut config = SessionConfig::new().with_target_partitions(threads).with_information_schema(true);
-        let mut environment = RuntimeEnvBuilder::new();
+        let (mut environment, mut text) = (RuntimeEnvBuilder::new(), DataType::Utf8View);
         if let Some(limit_bytes) = options.memory_limit_bytes {
             // A quarter is for decoded rows, and a quarter for batches in flight, which nothing counts.
             environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(limit_bytes / 2)));
+            // Each slice of a string view is charged for all the text behind it, so views exhaust any limit.
+            text = DataType::Utf8;
+            config.options_mut().sql_parser.map_string_types_to_utf8view = false;
+            // Merging spills holds a batch from each.
+            config = config.with_batch_size((limit_bytes / threads / (32 << 10)).clamp(256, 8192));
             // A hash join cannot spill.
             config.options_mut().optimizer.prefer_hash_join = false;
             config = config.with_sort_spill_reservation_bytes((limit_bytes / 16 / threads).min(10 << 20));
@@ -95,7 +101,9 @@ impl Session {
         let decoded_bytes = options.memory_limit_bytes.map_or(DEFAULT_DECODED_BYTES, |limit_bytes| limit_bytes / 4);
         let lake = Arc::new(Lake::new(inputs, decoded_bytes));
         for table in TABLES {
-            context.register_table(table.name, Arc::new(Provider::new(table, Arc::clone(&lake)))).map_err(explain)?;
+            context
+                .register_table(table.name, Arc::new(Provider::new(table, &text, Arc::clone(&lake))))
+                .map_err(explain)?;
         }
         let session =
             Session { context, lake, runtime: Background { handle: runtime.handle().clone(), runtime: Some(runtime) } };

@@ -37,8 +37,8 @@ pub(super) struct Provider {
 }
 
 impl Provider {
-    pub(super) fn new(table: &'static Table, lake: Arc<Lake>) -> Provider {
-        Provider { table, schema: table.schema_with(&DataType::Utf8View), lake }
+    pub(super) fn new(table: &'static Table, text: &DataType, lake: Arc<Lake>) -> Provider {
+        Provider { table, schema: table.schema_with(text), lake }
     }
 
     /// One scan for each store that the files are in.
@@ -132,9 +132,9 @@ impl PartitionStream for Partition {
         &self.schema
     }
 
-    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let schema = Arc::clone(&self.schema);
-        let batches = self.batches.clone().into_iter().flat_map(move |batch| batch.to_record_batches(&schema));
+    fn execute(&self, context: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let (schema, rows) = (Arc::clone(&self.schema), context.session_config().batch_size());
+        let batches = self.batches.clone().into_iter().flat_map(move |batch| batch.cut_into(rows, &schema));
         let stream = futures::stream::iter(batches.map(|batch| Ok(batch?)));
         Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&self.schema), stream))
     }

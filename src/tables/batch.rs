@@ -11,8 +11,8 @@ use arrow::error::ArrowError;
 
 use super::Table;
 
-/// Rows per Arrow batch handed to users and to SQL.
-pub(crate) const RECORD_BATCH_ROWS: usize = 8192;
+/// Rows per Arrow batch handed to users.
+const RECORD_BATCH_ROWS: usize = 8192;
 
 /// Arrow arrays in the order of `table.columns`.
 ///
@@ -46,12 +46,21 @@ impl Batch {
         &self,
         schema: &SchemaRef,
     ) -> impl Iterator<Item = Result<RecordBatch, ArrowError>> + use<> {
+        self.cut_into(RECORD_BATCH_ROWS, schema)
+    }
+
+    /// [`Batch::to_record_batches`], with at most `max_rows` in each.
+    pub(crate) fn cut_into(
+        &self,
+        max_rows: usize,
+        schema: &SchemaRef,
+    ) -> impl Iterator<Item = Result<RecordBatch, ArrowError>> + use<> {
         let column = |name: &str| self.columns[self.table.columns.iter().position(|spec| spec.name == name)?].clone();
         let mut columns: Vec<_> = schema.fields().iter().map(|field| column(field.name())).collect();
         let (rows, schema) = (self.rows, Arc::clone(schema));
         let mut is_repeated: Vec<_> = columns.iter().map(|array| array.as_ref().is_none_or(|a| a.len() == 1)).collect();
-        (0..rows).step_by(RECORD_BATCH_ROWS).map(move |start| {
-            let length = RECORD_BATCH_ROWS.min(rows - start);
+        (0..rows).step_by(max_rows).map(move |start| {
+            let length = max_rows.min(rows - start);
             let mut arrays = Vec::with_capacity(columns.len());
             for ((column, is_repeated), field) in columns.iter_mut().zip(&mut is_repeated).zip(schema.fields()) {
                 if start == 0 {

@@ -94,6 +94,7 @@ fn shared_meaning(column: &str) -> &'static str {
         "allocator_name" => "The allocator. One process's devices may share one.",
         "dtype" => "Element type, spelled as in Python: `float32`.",
         "shape" => "Dimensions; -1 is an unknown one. Empty for a scalar, NULL for unknown rank.",
+        "dim_names" => "Names of the dimensions, if any has one.",
         "requested_bytes" => "Size asked for.",
         "allocated_bytes" => "Size granted, if the allocator tracks it.",
         "allocation_id" => "The allocator's id for the buffer. Not unique; can be -1.",

@@ -52,7 +52,6 @@ table! {
         tensor_index: OptInt,
         dtype: Text,
         shape: IntList,
-        /// Names of the dimensions, if any has one.
         dim_names: TextList,
         /// Whether the number of dimensions is unknown.
         unknown_rank: OptBool,
@@ -176,6 +175,7 @@ table! {
         tensor_index: Int,
         dtype: Text,
         shape: IntList,
+        dim_names: TextList,
         /// A cost graph's recorded size, else elements times their width.
         size_bytes: OptInt,
         /// OpPerformance: a summary of the tensor's constant value.

@@ -102,7 +102,6 @@ table! {
         slot: Int,
         dtype: Text,
         shape: IntList,
-        /// Names of the dimensions, if any has one.
         dim_names: TextList,
         /// Whether the number of dimensions is unknown.
         unknown_rank: Bool,

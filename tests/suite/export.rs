@@ -105,3 +105,33 @@ fn an_export_says_when_it_could_mix_or_double_rows() {
     steplake!["export", "--parquet", lake, "--replace", second].exits(0);
     assert_eq!(rows(&session(&lake), "SELECT count(*) FROM node_stats WHERE run = 'train'"), ["93"]);
 }
+
+/// Both files are several chunks long, so that threads really do share them.
+#[test]
+fn the_files_are_the_same_for_any_number_of_threads() {
+    let logs = tempdir().unwrap();
+    let padded_step = |step: usize| {
+        let node = format!("node_stats {{ node_name: 'n{}' all_start_micros: {step} op_end_rel_micros: 3 }}", step % 7);
+        [
+            encode("RunMetadata", &format!("step_stats {{ dev_stats {{ device: '/cpu:0' {node} }} }}")),
+            vec![0xfa, 0x01, 0x80, 0x80, 0x40],
+            vec![0; 1 << 20],
+        ]
+        .concat()
+    };
+    write(&logs, "events.out.tfevents.1", event_log((1..=50).map(padded_step)));
+    let capture = std::fs::read(sample("recorded/keras/plugins/profile/2026_12_25_05_02_41/vm.xplane.pb")).unwrap();
+    write(&logs, "long.xplane.pb", capture.repeat(80));
+
+    let files_with = |threads: &str| {
+        let lake = tempdir().unwrap();
+        steplake!["export", "--parquet", lake.path(), "--threads", threads, logs.path(), sample("made")].exits(0);
+        let paths = glob::glob(&format!("{}/*/*", lake.path().display())).unwrap().map(Result::unwrap);
+        let named =
+            |path: std::path::PathBuf| (path.strip_prefix(&lake).unwrap().to_owned(), std::fs::read(path).unwrap());
+        paths.map(named).collect::<BTreeMap<_, _>>()
+    };
+    let one = files_with("1");
+    assert!(one.len() > 60);
+    assert!(one == files_with("2") && one == files_with("8"));
+}

@@ -4,6 +4,8 @@ mod analyses;
 mod ddl;
 mod diff;
 mod export;
+mod formats;
+mod query;
 mod report;
 mod shell;
 mod support;

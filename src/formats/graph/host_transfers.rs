@@ -63,14 +63,11 @@ impl Transfer {
         };
         for (tensor, index) in self.tensors.iter().zip(0..) {
             let dims = tensor::dims(tensor.shape.as_ref());
-            let named = tensor.shape.as_ref().filter(|shape| shape.dim.iter().any(|dim| !dim.name.is_empty()));
-            let dim_names: Option<Vec<_>> =
-                named.map(|it| it.dim.iter().map(|dim| strings.intern(&dim.name)).collect());
             tables.host_transfers.push(HostTransferRow {
                 tensor_index: Some(index),
                 dtype: tensor::dtype(tensor.dtype, strings),
                 shape: dims.as_deref(),
-                dim_names: dim_names.as_deref(),
+                dim_names: tensor::dim_names(tensor.shape.as_ref(), strings).as_deref(),
                 unknown_rank: tensor.shape.as_ref().map(|shape| shape.unknown_rank),
                 size_bytes: tensor::size_bytes(tensor.dtype, dims.as_deref()),
                 channel_id: tensor.channel_id,

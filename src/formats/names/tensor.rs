@@ -68,6 +68,12 @@ pub(crate) fn dims(shape: Option<&TensorShapeProto>) -> Option<Vec<i64>> {
     shape.filter(|shape| !shape.unknown_rank).map(|shape| shape.dim.iter().map(|dim| dim.size).collect())
 }
 
+/// The dimensions' names, if any has one.
+pub(crate) fn dim_names(shape: Option<&TensorShapeProto>, strings: &mut Strings) -> Option<Vec<Sym>> {
+    let named = shape.filter(|shape| shape.dim.iter().any(|dim| !dim.name.is_empty()))?;
+    Some(named.dim.iter().map(|dim| strings.intern(&dim.name)).collect())
+}
+
 /// Elements times their width. `None` if either is unknown, or if the product overflows.
 pub(crate) fn size_bytes(code: i32, dims: Option<&[i64]>) -> Option<i64> {
     let (_, bits) = lookup(code).filter(|(_, bits)| *bits > 0)?;

@@ -1,6 +1,7 @@
 //! What the tests share: running the command, running SQL, and making input files.
 
 pub mod files;
+pub mod xspace;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
