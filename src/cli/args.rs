@@ -57,7 +57,10 @@ impl SessionArgs {
     }
 
     pub(super) fn open_with(&self, sources: &[PathBuf], options: &ReadOptions) -> Result<(Session, ProgressBar)> {
-        let inputs = Inputs::open(sources, options)?;
+        self.start(Inputs::open(sources, options)?)
+    }
+
+    pub(super) fn start(&self, inputs: Inputs) -> Result<(Session, ProgressBar)> {
         let bar = ProgressBar::watch(Arc::clone(&inputs.progress));
         Ok((Session::new(inputs, &QueryOptions { memory_limit_bytes: self.memory_limit })?, bar))
     }

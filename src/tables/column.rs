@@ -7,12 +7,16 @@ use std::sync::Arc;
 
 use arrow::array::{
     ArrayRef, BooleanArray, DictionaryArray, Float64Array, Int64Array, LargeBinaryArray, ListArray, MapArray,
-    StructArray, TimestampMicrosecondArray, UInt32Array,
+    OffsetSizeTrait, StructArray, TimestampMicrosecondArray, UInt32Array,
 };
-use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
-use arrow::datatypes::{DataType, Field, FieldRef, Fields, TimeUnit};
+use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
+use arrow::datatypes::{ArrowNativeType, DataType, Field, FieldRef, Fields, TimeUnit};
 
 use super::Sym;
+
+/// The sizes that a column grows through: small files stay small, and a full chunk is rarely copied.
+const ROOM_ROWS: [usize; 4] = [1 << 8, 1 << 12, 1 << 14, 1 << 16];
+const CACHE_LINE_BYTES: usize = 64;
 
 /// The types that DuckDB, Spark and DataFusion all read alike.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -78,120 +82,172 @@ pub(crate) trait Column {
     type Value<'a>: Default;
 
     /// A column that no one wants ignores its values.
-    fn new(is_wanted: bool) -> Self;
+    fn new(slot: Slot) -> Self;
     fn push(&mut self, row: usize, value: Self::Value<'_>);
     /// An array with one entry for each row, or a single entry that stands for all of them.
     fn finish(self, rows: usize, strings: &ArrayRef) -> ArrayRef;
 }
 
+/// Where a column stands in its table, and whether anyone will read it.
+#[derive(Clone, Copy)]
+pub(crate) struct Slot {
+    pub position: usize,
+    pub is_wanted: bool,
+}
+
 /// Values that take no room until they differ.
 pub(crate) struct Cells<T> {
-    first: T,
-    /// Empty while every value equals `first`.
+    /// The value of every row that `all` does not reach.
+    usual: T,
     all: Vec<T>,
+    /// Unused entries before the first row. Large buffers are all aligned alike, so without a
+    /// different lead for each, the columns of one row would compete for one set of the cache.
+    lead: usize,
     is_wanted: bool,
 }
 
 impl<T: Copy + Default + PartialEq> Cells<T> {
-    fn new(is_wanted: bool) -> Self {
-        Cells { first: T::default(), all: Vec::new(), is_wanted }
+    fn new(slot: Slot) -> Self {
+        let lead = slot.position * CACHE_LINE_BYTES / size_of::<T>();
+        Cells { usual: T::default(), all: Vec::new(), lead, is_wanted: slot.is_wanted }
     }
 
     #[inline(always)]
     fn push(&mut self, row: usize, value: T) {
-        if !self.all.is_empty() {
-            self.all.push(value);
-        } else if self.is_wanted && value != self.first {
-            self.diverge(row, value);
+        if let Some(cell) = self.all.get_mut(self.lead + row) {
+            *cell = value;
+        } else if value != self.usual && self.is_wanted {
+            self.make_room_and_set(row, value);
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn diverge(&mut self, row: usize, value: T) {
+    fn make_room_and_set(&mut self, row: usize, value: T) {
         if row == 0 {
-            self.first = value;
-        } else {
-            self.all.resize(row, self.first);
-            self.all.push(value);
+            self.usual = value;
+            return;
         }
+        let rows = ROOM_ROWS.into_iter().find(|rows| row < *rows).unwrap_or(2 * row);
+        self.all.reserve_exact(self.lead + rows - self.all.len());
+        self.all.resize(self.lead + rows, self.usual);
+        self.all[self.lead + row] = value;
     }
 
     fn is_constant(&self) -> bool {
         self.all.is_empty()
     }
 
-    fn into_vec(self, length_if_constant: usize) -> Vec<T> {
-        if self.is_constant() { vec![self.first; length_if_constant] } else { self.all }
+    fn into_buffer(mut self, rows: usize) -> ScalarBuffer<T>
+    where
+        T: ArrowNativeType,
+    {
+        if self.is_constant() {
+            return vec![self.usual; rows].into();
+        }
+        self.all.resize(self.lead + rows, self.usual);
+        if self.all.len() < self.all.capacity() / 2 {
+            self.all.shrink_to_fit();
+        }
+        ScalarBuffer::from(self.all).slice(self.lead, rows)
+    }
+
+    /// One value if all are the same.
+    fn into_compact(self, rows: usize) -> ScalarBuffer<T>
+    where
+        T: ArrowNativeType,
+    {
+        let length = if self.is_constant() { 1 } else { rows };
+        self.into_buffer(length)
     }
 }
 
-fn nulls_where<T>(values: &[T], is_valid: impl Fn(&T) -> bool) -> Option<NullBuffer> {
-    let nulls = NullBuffer::new(BooleanBuffer::collect_bool(values.len(), |row| is_valid(&values[row])));
-    (nulls.null_count() > 0).then_some(nulls)
+fn non_zero<T: Default + PartialEq>(values: &[T]) -> BooleanBuffer {
+    let word = |values: &[T]| {
+        let flags: [u8; 64] =
+            std::array::from_fn(|index| values.get(index).is_some_and(|it| *it != T::default()).into());
+        // The multiplication gathers the low bit of each of eight bytes into the top one.
+        let byte = |flags: &[u8; 8]| (u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+        u64::from_ne_bytes(std::array::from_fn(|index| byte(&flags.as_chunks().0[index])))
+    };
+    let (whole, rest) = values.as_chunks::<64>();
+    let words: Vec<_> = whole.iter().map(|values| word(values)).chain([word(rest)]).collect();
+    BooleanBuffer::new(words.into(), 0, values.len())
 }
 
-fn text_array(syms: Vec<Sym>, strings: &ArrayRef, may_be_null: bool) -> ArrayRef {
-    let nulls = nulls_where(&syms, |sym| !may_be_null || *sym != Sym::NULL);
-    let keys: Vec<u32> = syms.into_iter().map(Sym::key).collect();
-    Arc::new(DictionaryArray::new(UInt32Array::new(keys.into(), nulls), Arc::clone(strings)))
+fn null_where_zero<T: Default + PartialEq>(values: &[T]) -> Option<NullBuffer> {
+    Some(NullBuffer::new(non_zero(values))).filter(|nulls| nulls.null_count() > 0)
 }
 
+fn text_array(keys: ScalarBuffer<u32>, nulls: Option<NullBuffer>, strings: &ArrayRef) -> ArrayRef {
+    Arc::new(DictionaryArray::new(UInt32Array::new(keys, nulls), Arc::clone(strings)))
+}
+
+fn text_items(items: impl IntoIterator<Item = Sym>, strings: &ArrayRef) -> ArrayRef {
+    text_array(items.into_iter().map(Sym::key).collect(), None, strings)
+}
+
+/// Values among NULLs. A NULL costs nothing, which is what most typed stats are.
 pub(crate) struct Nullable<T> {
     values: Cells<T>,
-    is_valid: Cells<bool>,
+    /// The rows before this one all have a value.
+    unbroken_rows: usize,
+    /// Of the rows after those: 1 where there is a value.
+    is_valid: Cells<u8>,
 }
 
-impl<T: Copy + Default + PartialEq> Nullable<T> {
-    fn new(is_wanted: bool) -> Self {
-        Nullable { values: Cells::new(is_wanted), is_valid: Cells::new(is_wanted) }
+impl<T: ArrowNativeType> Nullable<T> {
+    fn new(slot: Slot) -> Self {
+        Nullable { values: Cells::new(slot), unbroken_rows: 0, is_valid: Cells::new(slot) }
     }
 
     #[inline(always)]
     fn push(&mut self, row: usize, value: Option<T>) {
-        self.values.push(row, value.unwrap_or_default());
-        self.is_valid.push(row, value.is_some());
+        let Some(value) = value else { return };
+        self.values.push(row, value);
+        if row == self.unbroken_rows {
+            self.unbroken_rows += 1;
+        } else {
+            self.is_valid.push(row, 1);
+        }
     }
 
-    fn into_parts(self, rows: usize) -> (Vec<T>, Option<NullBuffer>) {
-        let length = if self.values.is_constant() && self.is_valid.is_constant() { 1 } else { rows };
-        let nulls = match self.is_valid.is_constant() && self.is_valid.first {
-            true => None,
-            false => nulls_where(&self.is_valid.into_vec(length), |valid| *valid),
-        };
-        (self.values.into_vec(length), nulls)
+    fn into_parts(self, rows: usize) -> (ScalarBuffer<T>, Option<NullBuffer>) {
+        if self.unbroken_rows == rows {
+            return (self.values.into_compact(rows), None);
+        }
+        let rows = if self.unbroken_rows == 0 && self.is_valid.is_constant() { 1 } else { rows };
+        let mut is_valid = self.is_valid.into_buffer(rows).to_vec();
+        is_valid[..self.unbroken_rows].fill(1);
+        (self.values.into_buffer(rows), null_where_zero(&is_valid))
     }
 }
 
 /// Lists of `T`, stored end to end.
 pub(crate) struct Lists<T> {
-    lengths: Nullable<usize>,
+    /// Each list's length plus one, or 0 for NULL.
+    sizes: Cells<u32>,
     items: Vec<T>,
 }
 
 impl<T: Copy> Lists<T> {
-    fn new(is_wanted: bool) -> Self {
-        Lists { lengths: Nullable::new(is_wanted), items: Vec::new() }
+    fn new(slot: Slot) -> Self {
+        Lists { sizes: Cells::new(slot), items: Vec::new() }
     }
 
     #[inline(always)]
     fn push(&mut self, row: usize, list: Option<&[T]>) {
-        self.lengths.push(row, list.map(<[T]>::len));
-        if let Some(list) = list.filter(|list| !list.is_empty() && self.lengths.values.is_wanted) {
+        self.sizes.push(row, list.map_or(0, |list| list.len() as u32 + 1));
+        if let Some(list) = list.filter(|list| !list.is_empty() && self.sizes.is_wanted) {
             self.items.extend_from_slice(list);
         }
     }
 
-    fn into_parts<O: arrow::array::OffsetSizeTrait>(
-        self,
-        rows: usize,
-    ) -> (OffsetBuffer<O>, Vec<T>, Option<NullBuffer>) {
-        let (mut lengths, nulls) = self.lengths.into_parts(rows);
-        if !self.items.is_empty() {
-            // Equal lengths do not make equal lists.
-            lengths.resize(rows, lengths[0]);
-        }
-        (OffsetBuffer::from_lengths(lengths), self.items, nulls)
+    fn into_parts<O: OffsetSizeTrait>(self, rows: usize) -> (OffsetBuffer<O>, Vec<T>, Option<NullBuffer>) {
+        // Equal lengths do not make equal lists.
+        let sizes = if self.items.is_empty() { self.sizes.into_compact(rows) } else { self.sizes.into_buffer(rows) };
+        let lengths = sizes.iter().map(|size| size.saturating_sub(1) as usize);
+        (OffsetBuffer::from_lengths(lengths), self.items, null_where_zero(&sizes))
     }
 }
 
@@ -204,8 +260,8 @@ macro_rules! column {
             const TYPE: ColumnType = ColumnType::$type;
             type Value<'a> = $value_type;
 
-            fn new(is_wanted: bool) -> Self {
-                $name(<$storage>::new(is_wanted))
+            fn new(slot: Slot) -> Self {
+                $name(<$storage>::new(slot))
             }
 
             #[inline(always)]
@@ -221,29 +277,36 @@ macro_rules! column {
     };
 }
 
-column!(Int(Cells<i64>): Int, |value: i64| value, |cells, _, _| Arc::new(Int64Array::from(cells.into_vec(1))));
-column!(Bool(Cells<bool>): Bool, |value: bool| value, |cells, _, _| Arc::new(BooleanArray::from(cells.into_vec(1))));
-column!(Text(Cells<Sym>): Text, |value: Sym| value, |cells, _, strings| text_array(cells.into_vec(1), strings, true));
+column!(Int(Cells<i64>): Int, |value: i64| value, |cells, rows, _| Arc::new(Int64Array::new(cells.into_compact(rows), None)));
+
+column!(Bool(Cells<u8>): Bool, |value: bool| value.into(), |cells, rows, _| {
+    Arc::new(BooleanArray::new(non_zero(&cells.into_compact(rows)), None))
+});
+
+column!(Text(Cells<u32>): Text, |value: Sym| value.key(), |cells, rows, strings| {
+    let keys = cells.into_compact(rows);
+    text_array(keys.clone(), null_where_zero(&keys), strings)
+});
 
 column!(OptInt(Nullable<i64>): Int, |value: Option<i64>| value, |cells, rows, _| {
     let (values, nulls) = cells.into_parts(rows);
-    Arc::new(Int64Array::new(values.into(), nulls))
+    Arc::new(Int64Array::new(values, nulls))
 });
 
-column!(OptBool(Nullable<bool>): Bool, |value: Option<bool>| value, |cells, rows, _| {
+column!(OptBool(Nullable<u8>): Bool, |value: Option<bool>| value.map(u8::from), |cells, rows, _| {
     let (values, nulls) = cells.into_parts(rows);
-    Arc::new(BooleanArray::new(values.into(), nulls))
+    Arc::new(BooleanArray::new(non_zero(&values), nulls))
 });
 
 // Compared as bits, so that NaN equals itself and -0 differs from 0.
 column!(OptFloat(Nullable<u64>): Float, |value: Option<f64>| value.map(f64::to_bits), |cells, rows, _| {
     let (bits, nulls) = cells.into_parts(rows);
-    Arc::new(Float64Array::new(bits.into_iter().map(f64::from_bits).collect::<Vec<_>>().into(), nulls))
+    Arc::new(Float64Array::new(bits.into_inner().into(), nulls))
 });
 
 column!(Timestamp(Nullable<i64>): Timestamp, |micros: Option<i64>| micros, |cells, rows, _| {
     let (micros, nulls) = cells.into_parts(rows);
-    Arc::new(TimestampMicrosecondArray::new(micros.into(), nulls).with_timezone("UTC"))
+    Arc::new(TimestampMicrosecondArray::new(micros, nulls).with_timezone("UTC"))
 });
 
 column!(Binary(Lists<u8>): Binary, |value: Option<&'a [u8]>| value, |lists, rows, _| {
@@ -258,14 +321,14 @@ column!(IntList(Lists<i64>): IntList, |value: Option<&'a [i64]>| value, |lists, 
 
 column!(TextList(Lists<Sym>): TextList, |value: Option<&'a [Sym]>| value, |lists, rows, strings| {
     let (offsets, items, nulls) = lists.into_parts(rows);
-    let items = text_array(items, strings, false);
+    let items = text_items(items, strings);
     Arc::new(ListArray::new(element(items.data_type()), offsets, items, nulls))
 });
 
 column!(TextMap(Lists<(Sym, Sym)>): TextMap, |value: Option<&'a [(Sym, Sym)]>| value, |lists, rows, strings| {
     let (offsets, pairs, nulls) = lists.into_parts(rows);
-    let (keys, values) = pairs.into_iter().unzip();
-    let (keys, values) = (text_array(keys, strings, false), text_array(values, strings, false));
+    let (keys, values): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+    let (keys, values) = (text_items(keys, strings), text_items(values, strings));
     let text = keys.data_type().clone();
     let pairs = StructArray::new(key_and_value(&text), vec![keys, values], None);
     Arc::new(MapArray::new(entries(&text), offsets, pairs, nulls, false))

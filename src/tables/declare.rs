@@ -164,8 +164,9 @@ macro_rules! table {
             };
 
             fn new(wanted: Option<u64>) -> Self {
-                let mut is_wanted = $crate::tables::Wanted::bits(wanted);
-                $builder { rows: 0, wanted, $($column: $crate::tables::column::Column::new(is_wanted()),)+ }
+                let (mut is_wanted, mut positions) = ($crate::tables::Wanted::bits(wanted), 0..);
+                let mut slot = || $crate::tables::column::Slot { position: positions.next().unwrap_or(0), is_wanted: is_wanted() };
+                $builder { rows: 0, wanted, $($column: $crate::tables::column::Column::new(slot()),)+ }
             }
 
             fn finish(self, strings: &arrow::array::ArrayRef) -> Option<$crate::tables::Batch> {

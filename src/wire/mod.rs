@@ -7,6 +7,8 @@ pub(crate) mod repair;
 
 /// Bytes that are not a protobuf message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+// As wide as the values, so that a result is two registers and needs no unpacking.
+#[repr(u64)]
 pub(crate) enum WireError {
     #[error("a field runs past the end of its message")]
     Truncated,
@@ -27,19 +29,22 @@ pub(crate) enum Value<'a> {
     Group,
 }
 
+/// Stands for the key after the last field. No real key is this large.
+pub(crate) const END: u64 = u64::MAX;
+
 /// The key of varint field `number`, for matching on [`Reader::key`].
-pub(crate) const fn varint(number: u32) -> u32 {
-    number << 3
+pub(crate) const fn varint(number: u32) -> u64 {
+    (number as u64) << 3
 }
 
 /// The key of 64-bit field `number`.
-pub(crate) const fn fixed64(number: u32) -> u32 {
-    number << 3 | 1
+pub(crate) const fn fixed64(number: u32) -> u64 {
+    (number as u64) << 3 | 1
 }
 
 /// The key of length-delimited field `number`.
-pub(crate) const fn bytes(number: u32) -> u32 {
-    number << 3 | 2
+pub(crate) const fn bytes(number: u32) -> u64 {
+    (number as u64) << 3 | 2
 }
 
 /// A cursor over the fields of one message.
@@ -54,13 +59,17 @@ impl<'a> Reader<'a> {
         Reader { rest: message }
     }
 
-    /// The next field's number and wire type, or `None` at the end.
+    /// The next field's number and wire type, or [`END`].
     #[inline(always)]
-    pub(crate) fn key(&mut self) -> Wire<Option<u32>> {
-        if self.rest.is_empty() {
-            return Ok(None);
+    pub(crate) fn key(&mut self) -> Wire<u64> {
+        match self.rest {
+            [] => Ok(END),
+            [key, rest @ ..] if *key < 0x80 => {
+                self.rest = rest;
+                Ok(u64::from(*key))
+            }
+            _ => self.varint().and_then(|key| if key <= u32::MAX.into() { Ok(key) } else { Err(WireError::Invalid) }),
         }
-        u32::try_from(self.varint()?).map(Some).map_err(|_| WireError::Invalid)
     }
 
     #[inline(always)]
@@ -127,8 +136,8 @@ impl<'a> Reader<'a> {
     /// `known` has a bit set for each field number that the view reads. Such a field can only get
     /// here with the wrong wire type, and taking it as absent would give a wrong row.
     #[inline(always)]
-    pub(crate) fn skip(&mut self, key: u32, known: u32) -> Wire<()> {
-        if known.checked_shr(key >> 3).is_some_and(|bits| bits & 1 == 1) {
+    pub(crate) fn skip(&mut self, key: u64, known: u32) -> Wire<()> {
+        if known.checked_shr((key >> 3) as u32).is_some_and(|bits| bits & 1 == 1) {
             return Err(WireError::Invalid);
         }
         // By value, so that the hot loops can keep their reader in registers.
@@ -138,7 +147,7 @@ impl<'a> Reader<'a> {
 
     /// The value of the field whose key was just read.
     #[inline]
-    pub(crate) fn value(&mut self, key: u32) -> Wire<Value<'a>> {
+    pub(crate) fn value(&mut self, key: u64) -> Wire<Value<'a>> {
         match (key >> 3, key & 7) {
             (0, _) => Err(WireError::Invalid),
             (_, 0) => self.varint().map(Value::Varint),
@@ -151,11 +160,11 @@ impl<'a> Reader<'a> {
     }
 
     #[cold]
-    fn skip_group(&mut self, start_key: u32) -> Wire<()> {
+    fn skip_group(&mut self, start_key: u64) -> Wire<()> {
         const MAX_DEPTH: usize = 100;
         let mut open = vec![start_key >> 3];
         while let Some(&innermost) = open.last() {
-            let key = self.key()?.ok_or(WireError::Truncated)?;
+            let key = Some(self.key()?).filter(|key| *key != END).ok_or(WireError::Truncated)?;
             match key & 7 {
                 3 if open.len() < MAX_DEPTH => open.push(key >> 3),
                 4 if key >> 3 == innermost => drop(open.pop()),
@@ -168,7 +177,7 @@ impl<'a> Reader<'a> {
 }
 
 #[inline(never)]
-fn after_value(rest: &[u8], key: u32) -> Wire<&[u8]> {
+fn after_value(rest: &[u8], key: u64) -> Wire<&[u8]> {
     let mut reader = Reader::new(rest);
     reader.value(key)?;
     Ok(reader.rest)
@@ -179,8 +188,14 @@ fn after_value(rest: &[u8], key: u32) -> Wire<&[u8]> {
 #[inline]
 fn long_varint(bytes: &[u8]) -> Wire<(u64, usize)> {
     let Some(word) = bytes.first_chunk().map(|raw| u64::from_le_bytes(*raw)) else {
-        let length = 1 + bytes.iter().position(|byte| *byte < 0x80).ok_or(WireError::Truncated)?;
-        return Ok((bytes[..length].iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)), length));
+        let mut value = 0;
+        for (index, byte) in bytes.iter().enumerate() {
+            value |= u64::from(byte & 0x7f) << (7 * index);
+            if *byte < 0x80 {
+                return Ok((value, index + 1));
+            }
+        }
+        return Err(WireError::Truncated);
     };
     let ends = !word & 0x8080_8080_8080_8080;
     let mut low = word & (ends ^ ends.wrapping_sub(1));
@@ -200,13 +215,24 @@ fn long_varint(bytes: &[u8]) -> Wire<(u64, usize)> {
 
 /// Reads a message's fields in one pass. Each arm is `wire_type(number) => statement`, and the
 /// statement reads the value from the named reader. Other fields are passed over.
+///
+/// Writers put fields in order of number, so arms in that order are tried one after the other.
+/// The processor predicts that far better than one jump on the key.
 macro_rules! read_fields {
     ($reader:ident in $message:expr; $($wire_type:ident($number:literal) => $read:expr),+ $(,)?) => {{
         let mut $reader = $crate::wire::Reader::new($message);
-        while let Some(key) = $reader.key()? {
-            match key {
-                $(key if key == const { $crate::wire::$wire_type($number) } => { $read; })+
-                _ => $reader.skip(key, const { 0 $(| 1 << $number)+ })?,
+        let mut key = $reader.key()?;
+        loop {
+            $(while key == const { $crate::wire::$wire_type($number) } {
+                $read;
+                key = $reader.key()?;
+            })+
+            if key == $crate::wire::END {
+                break;
+            }
+            if $(key != const { $crate::wire::$wire_type($number) })&&+ {
+                $reader.skip(key, const { 0 $(| 1 << $number)+ })?;
+                key = $reader.key()?;
             }
         }
     }};
@@ -252,9 +278,9 @@ impl<'a> Fields<'a> {
         self.broken = Some(Break { error, at });
         self.reader.rest = &at[at.len()..];
         let mut reader = Reader::new(at);
-        let key = reader.key().ok()??;
+        let key = reader.key().ok()?;
         (error == WireError::Truncated && key & 7 == 2 && reader.varint().is_ok()).then_some(Field {
-            number: key >> 3,
+            number: (key >> 3) as u32,
             value: Value::Bytes(reader.rest),
             is_whole: false,
         })
@@ -268,13 +294,13 @@ impl<'a> Iterator for Fields<'a> {
     fn next(&mut self) -> Option<Field<'a>> {
         let at = self.reader.rest;
         let read = match self.reader.key() {
-            Ok(None) => return None,
-            Ok(Some(key)) if key & 7 == 2 && key >= 8 => self.reader.bytes().map(|body| (key, Value::Bytes(body))),
-            Ok(Some(key)) => self.reader.value(key).map(|value| (key, value)),
+            Ok(END) => return None,
+            Ok(key) if key & 7 == 2 && key >= 8 => self.reader.bytes().map(|body| (key, Value::Bytes(body))),
+            Ok(key) => self.reader.value(key).map(|value| (key, value)),
             Err(error) => Err(error),
         };
         match read {
-            Ok((key, value)) => Some(Field { number: key >> 3, value, is_whole: true }),
+            Ok((key, value)) => Some(Field { number: (key >> 3) as u32, value, is_whole: true }),
             Err(error) => self.remains(at, error),
         }
     }
@@ -287,7 +313,7 @@ pub(crate) fn offset_in(whole: &[u8], part: &[u8]) -> usize {
 
 /// Appends a length-delimited field.
 pub(crate) fn put_bytes(number: u32, body: &[u8], out: &mut Vec<u8>) {
-    prost::encoding::encode_varint(u64::from(bytes(number)), out);
+    prost::encoding::encode_varint(bytes(number), out);
     prost::encoding::encode_varint(body.len() as u64, out);
     out.extend_from_slice(body);
 }

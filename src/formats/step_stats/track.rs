@@ -124,12 +124,20 @@ impl<'a> Track<'a> {
 pub(super) fn read_all<'a>(parts: &[&'a [u8]], damage: &mut Damage<'_>) -> (Vec<Track<'a>>, BTreeSet<String>) {
     let mut tracks = Vec::new();
     for part in parts {
+        bring_into_cache(part);
         tracks.extend(damage.parts(part, 1).into_iter().map(|track| Track::read(track, damage)));
     }
     let hosts = tracks.iter().filter_map(|track| track.host.clone()).collect();
     inherit_hosts(&mut tracks, &hosts);
     mark_duplicates(&mut tracks);
     (tracks, hosts)
+}
+
+/// Hopping from one execution's length to the next waits on memory at every hop, whereas a
+/// straight pass is prefetched.
+fn bring_into_cache(bytes: &[u8]) {
+    const CACHE_LINE_BYTES: usize = 64;
+    std::hint::black_box(bytes.as_chunks::<CACHE_LINE_BYTES>().0.iter().fold(0, |all, line| all ^ line[0]));
 }
 
 /// Tracers leave out the job. Their rows belong to the only host, or the only one with that device.

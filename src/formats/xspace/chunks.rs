@@ -49,7 +49,11 @@ impl<'a> Chunks<'a> {
             let placed = Placed::alone(cursor.pending.events[position], self.next_event_id);
             self.next_event_id += 1;
             let flags = cursor.pending.flags.as_ref().map(|flags| flags[position]);
-            let span = flags.and_then(|_| timeline.decode(placed.offset, &mut event).ok()).and(event.span);
+            let decode = |flags: Flags| match flags.needs_stats() {
+                true => timeline.decode(placed.offset, &mut event).ok(),
+                false => timeline.decode_with::<false>(placed.offset, &mut event).ok(),
+            };
+            let span = flags.and_then(decode).and(event.span);
             let Some((flags, span)) = flags.zip(span) else {
                 cursor.nesting.add_untimed(placed);
                 continue;

@@ -17,6 +17,7 @@ pub(super) struct Flags(u8);
 impl Flags {
     const IS_OP: u8 = 4;
     const IS_HOST_CALL: u8 = 8;
+    const HAS_DEVICE_TIMES: u8 = 16;
 
     /// How many of the timeline's nodes the event added. The last one decides its step.
     pub(super) fn node_count(self) -> usize {
@@ -25,6 +26,10 @@ impl Flags {
 
     pub(super) fn is_op(self) -> bool {
         self.0 & Self::IS_OP != 0
+    }
+
+    pub(super) fn needs_stats(self) -> bool {
+        self.0 & (Self::IS_HOST_CALL | Self::HAS_DEVICE_TIMES) != 0
     }
 
     /// A host event with a `correlation_id`.
@@ -154,6 +159,9 @@ impl Survey {
             }
             let is_op = timeline.is_op(&event);
             let mut flags = if is_op { Flags::IS_OP } else { 0 };
+            if event.facts.has_any(const { set_of([Known::DeviceOffset, Known::DeviceDuration]) }) {
+                flags |= Flags::HAS_DEVICE_TIMES;
+            }
             if let Some(span) = event.span {
                 if latest.replace(span.order()) > Some(span.order()) {
                     return None;

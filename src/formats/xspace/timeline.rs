@@ -111,6 +111,12 @@ impl<'a> Timeline<'a> {
     /// Decodes the event whose field starts at `offset`.
     #[inline(always)]
     pub(super) fn decode(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
+        self.decode_with::<true>(offset, event)
+    }
+
+    /// Without `STATS` it is far quicker, and right only if no stat bears on the event's span.
+    #[inline(always)]
+    pub(super) fn decode_with<const STATS: bool>(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
         let mut field = Reader::new(self.bytes_at(offset));
         field.key()?;
         let (mut metadata_id, mut duration_ps, mut offset_ps, mut num_occurrences) = (0, 0, None, None);
@@ -120,7 +126,9 @@ impl<'a> Timeline<'a> {
             varint(1) => metadata_id = field.int64()?,
             varint(2) => (offset_ps, num_occurrences) = (Some(field.int64()?), None),
             varint(3) => duration_ps = field.int64()?,
-            bytes(4) => {
+            bytes(4) => if !STATS {
+                field.bytes()?;
+            } else {
                 let stat = Stat::decode(field.bytes()?)?;
                 if let Some((known, value)) = self.plane.stat_metadata.as_fact(&stat) {
                     event.facts.offer(known, value);
@@ -130,8 +138,10 @@ impl<'a> Timeline<'a> {
             varint(5) => (offset_ps, num_occurrences) = (None, Some(field.int64()?)),
         );
         (event.metadata_id, event.duration_ps, event.num_occurrences) = (metadata_id, duration_ps, num_occurrences);
-        event.metadata = self.plane.event_metadata.position(metadata_id);
-        event.facts.inherit(self.metadata(event).map_or(&[], |metadata| &metadata.facts));
+        if STATS {
+            event.metadata = self.plane.event_metadata.position(metadata_id);
+            event.facts.inherit(self.metadata(event).map_or(&[], |metadata| &metadata.facts));
+        }
         event.line =
             if self.lines.len() == 1 { 0 } else { self.lines.partition_point(|(line, _)| line.offset <= offset) - 1 };
         event.offset_ps = num_occurrences.is_none().then(|| offset_ps.unwrap_or(0));

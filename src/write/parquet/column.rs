@@ -49,7 +49,8 @@ pub(super) fn encode(
     let (Ok(num_values), Ok(_)) = (u32::try_from(count), i32::try_from(plain_bytes)) else {
         return Err(ParquetError::General(format!("column {} is too large for one page", descriptor.name())));
     };
-    let compression = if plain_bytes < MIN_COMPRESSED_BYTES { Compression::None } else { compression };
+    let is_noise = values.encoding == Encoding::DELTA_BINARY_PACKED && resists(&page, compression)?;
+    let compression = if plain_bytes < MIN_COMPRESSED_BYTES || is_noise { Compression::None } else { compression };
 
     let mut out = TrackedWrite::new(Vec::new());
     let mut writer = SerializedPageWriter::new(&mut out);
@@ -120,6 +121,16 @@ fn take_apart(
     }
     let items = items.slice(first, last - first);
     (levels::nested(offsets, array.nulls(), &items, descriptor.max_def_level() as u8), Some(items))
+}
+
+/// Whether a sample says that compressing the page is not worth the time. Packed timings are nearly random.
+fn resists(page: &[u8], compression: Compression) -> Result<bool> {
+    const SAMPLE_BYTES: usize = 16 << 10;
+    let Some((_, sample)) = page.split_last_chunk::<SAMPLE_BYTES>().filter(|(rest, _)| rest.len() > SAMPLE_BYTES)
+    else {
+        return Ok(false);
+    };
+    Ok(compress(sample.to_vec(), compression)?.len() > SAMPLE_BYTES * 95 / 100)
 }
 
 fn codec(compression: Compression) -> Codec {

@@ -46,22 +46,21 @@ pub(super) fn nested(
     items: &dyn Array,
     deepest: u8,
 ) -> Levels {
-    let capacity = offsets.len() + items.len();
-    let (mut repetitions, mut definitions) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
-    let (item_nulls, mut item) = (items.nulls(), 0);
+    let count = items.len() + offsets.lengths().filter(|length| *length == 0).count();
+    let (mut repetitions, mut definitions, mut position) = (vec![1; count], vec![deepest; count], 0);
     for (row, length) in offsets.lengths().enumerate() {
+        repetitions[position] = 0;
         if length == 0 {
-            repetitions.push(0);
-            definitions.push(u8::from(nulls.is_none_or(|nulls| nulls.is_valid(row))));
+            definitions[position] = u8::from(nulls.is_none_or(|nulls| nulls.is_valid(row)));
         }
-        for position in 0..length {
-            repetitions.push(u8::from(position > 0));
-            definitions.push(deepest - u8::from(item_nulls.is_some_and(|nulls| nulls.is_null(item))));
-            item += 1;
-        }
+        position += length.max(1);
+    }
+    if let Some(item_nulls) = items.nulls() {
+        let of_items = definitions.iter_mut().filter(|level| **level == deepest);
+        of_items.zip(item_nulls).for_each(|(level, is_valid)| *level -= u8::from(!is_valid));
     }
     let mut bytes = Vec::new();
     put_section(&mut bytes, |out| bits::put_levels(&repetitions, 1, out));
     put_section(&mut bytes, |out| bits::put_levels(&definitions, 2, out));
-    Levels { bytes, count: definitions.len() }
+    Levels { bytes, count }
 }

@@ -31,7 +31,11 @@ impl Values {
 /// The values that are not NULL.
 fn present<'a, T: Copy>(values: &'a [T], nulls: Option<&NullBuffer>) -> std::borrow::Cow<'a, [T]> {
     match nulls.filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => nulls.valid_indices().map(|index| values[index]).collect(),
+        Some(nulls) => {
+            let mut present = Vec::with_capacity(values.len() - nulls.null_count());
+            nulls.valid_indices().for_each(|index| present.push(values[index]));
+            present.into()
+        }
         None => values.into(),
     }
 }
@@ -86,28 +90,29 @@ fn put_booleans(array: &BooleanArray, repeats: usize, page: &mut Vec<u8>) -> Val
     Values::PLAIN
 }
 
-fn put_coded(indices: &[u32], entries: usize, repeats: usize, page: &mut Vec<u8>) {
-    if entries == 1 {
-        page.push(1);
-        bits::put_run(0, indices.len() * repeats, 1, page);
-    } else {
-        bits::put_indices(indices, entries, page);
-    }
+fn put_one_entry(count: usize, page: &mut Vec<u8>) {
+    page.push(1);
+    bits::put_run(0, count, 1, page);
 }
 
 fn put_text(keys: &[u32], pool: &LargeStringArray, repeats: usize, null_count: u64, page: &mut Vec<u8>) -> Values {
+    const UNUSED: u32 = u32::MAX;
     // The pool serves every column of the chunk, so this column's entries are numbered anew.
-    let (mut used, mut index_of_key) = (Vec::new(), vec![0_u32; pool.len()]);
-    let index_of = |key: &u32| {
+    let (mut used, mut index_of_key) = (Vec::new(), vec![UNUSED; pool.len()]);
+    for key in keys {
         let slot = &mut index_of_key[*key as usize];
-        if *slot == 0 {
-            used.push(pool.value(*key as usize));
+        if *slot == UNUSED {
             *slot = used.len() as u32;
+            used.push(pool.value(*key as usize));
         }
-        *slot - 1
-    };
-    let indices: Vec<_> = keys.iter().map(index_of).collect();
-    put_coded(&indices, used.len(), repeats, page);
+    }
+    let indices = keys.iter().map(|key| index_of_key[*key as usize]);
+    match used.len() {
+        1 => put_one_entry(keys.len() * repeats, page),
+        ..=0x100 => bits::put_indices(indices.map(|index| [index as u8]), page),
+        0x101..=0x1_0000 => bits::put_indices(indices.map(|index| (index as u16).to_le_bytes()), page),
+        _ => bits::put_indices(indices.map(u32::to_le_bytes), page),
+    }
 
     let mut dictionary = Vec::new();
     used.iter().for_each(|text| put_byte_array(text.as_bytes(), &mut dictionary));
@@ -129,10 +134,13 @@ fn put_integers(values: &[i64], repeats: usize, null_count: u64, page: &mut Vec<
         Some(Statistics::Int64(ValueStatistics::new(Some(min), Some(max), None, Some(null_count), false)))
     };
     let Some((entries, indices)) = small_dictionary(values) else {
-        bits::put_deltas(values, page);
-        return Values { dictionary: None, encoding: Encoding::DELTA_BINARY_PACKED, statistics: statistics(values) };
+        let bounds = bits::put_deltas(values, page);
+        return Values { dictionary: None, encoding: Encoding::DELTA_BINARY_PACKED, statistics: statistics(&bounds) };
     };
-    put_coded(&indices, entries.len(), repeats, page);
+    match entries.len() {
+        1 => put_one_entry(values.len() * repeats, page),
+        _ => bits::put_indices(indices.into_iter().map(|index| [index]), page),
+    }
     let dictionary = entries.iter().flat_map(|entry| entry.to_le_bytes()).collect();
     Values {
         dictionary: Some((dictionary, entries.len())),
@@ -142,24 +150,23 @@ fn put_integers(values: &[i64], repeats: usize, null_count: u64, page: &mut Vec<
 }
 
 /// The distinct values and each value's index among them. Gives up early if there are many.
-fn small_dictionary(values: &[i64]) -> Option<(Vec<i64>, Vec<u32>)> {
-    const SLOT_BITS: u32 = 11;
-    let mut slots = [0_u16; 1 << SLOT_BITS];
-    let (mut entries, mut indices) = (Vec::new(), Vec::with_capacity(values.len()));
-    for value in values {
+fn small_dictionary(values: &[i64]) -> Option<(Vec<i64>, Vec<u8>)> {
+    const SLOT_BITS: u32 = 12;
+    let (mut entries, mut indices) = ([*values.first()?; MAX_INTEGER_DICTIONARY], vec![0_u8; values.len()]);
+    // An unused slot points at the first entry, so a hit takes one comparison.
+    let (mut slots, mut count) = ([0_u8; 1 << SLOT_BITS], 1);
+    for (value, index) in values.iter().zip(&mut indices) {
         let mut slot = ((*value as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize;
-        let index = loop {
-            match usize::from(slots[slot]).checked_sub(1) {
-                Some(index) if entries[index] == *value => break index,
-                Some(_) => slot = (slot + 1) % slots.len(),
-                None if entries.len() == MAX_INTEGER_DICTIONARY => return None,
-                None => {
-                    entries.push(*value);
-                    slots[slot] = entries.len() as u16;
-                }
+        while entries[usize::from(slots[slot])] != *value {
+            if slots[slot] != 0 {
+                slot = (slot + 1) % slots.len();
+            } else {
+                *entries.get_mut(count)? = *value;
+                slots[slot] = count as u8;
+                count += 1;
             }
-        };
-        indices.push(index as u32);
+        }
+        *index = slots[slot];
     }
-    Some((entries, indices))
+    Some((entries[..count].to_vec(), indices))
 }
