@@ -1,1 +1,122 @@
-//! The analyses in `queries/`, and the summary built from them.
+//! The analyses of `queries/`: documented SQL with typed parameters, and how to run it.
+
+mod header;
+mod parameter;
+pub(crate) mod reference;
+mod rows;
+
+use std::sync::LazyLock;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+
+pub(crate) use self::parameter::Parameter;
+pub(crate) use self::rows::Rows;
+use crate::query::closest;
+use crate::{Error, Result, Session};
+
+/// Each file's stem and text. A stem that starts with `_` is a fragment for `@include`.
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+
+/// A parsed file.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Analysis {
+    pub name: String,
+    /// The header's first paragraph.
+    pub description: String,
+    /// Its other paragraphs.
+    pub details: Vec<String>,
+    pub parameters: Vec<Parameter>,
+    /// Each result column's name and meaning.
+    pub columns: Vec<(String, String)>,
+    /// The data without which there are no rows, and how to capture it.
+    pub needs: Option<String>,
+    /// Why the SQL does not give the same rows in DuckDB and Spark, if it does not.
+    pub not_portable: Option<String>,
+    /// With fragments in place, and parameters not yet.
+    body: String,
+}
+
+/// The built-in analyses, by name.
+pub(crate) fn all() -> Result<&'static [Analysis]> {
+    static PARSED: LazyLock<Result<Vec<Analysis>, String>> = LazyLock::new(|| {
+        let public = FILES.iter().filter(|(name, _)| !name.starts_with('_'));
+        public.map(|(name, text)| header::parse(name, text)).collect()
+    });
+    PARSED.as_deref().map_err(|problem| Error::Query(problem.clone()))
+}
+
+pub(crate) fn find(name: &str) -> Result<&'static Analysis> {
+    let all = all()?;
+    all.iter().find(|analysis| analysis.name == name).ok_or_else(|| {
+        let meant = closest(name, all.iter().map(|analysis| &analysis.name[..]));
+        let meant = meant.map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default();
+        Error::Usage(format!("there is no analysis `{name}`.{meant} `steplake analyze --list` shows them all"))
+    })
+}
+
+impl Analysis {
+    /// Reads a user's file. `name` stands for it in messages.
+    pub(crate) fn parse(name: &str, text: &str) -> Result<Analysis> {
+        header::parse(name, text).map_err(Error::Query)
+    }
+
+    /// Fills in the parameters: `values` by name, and defaults for the rest.
+    pub(crate) fn bind(&self, values: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Statement> {
+        let values: Vec<_> = values.iter().map(|(name, value)| (name.as_ref(), value.as_ref())).collect();
+        let sql = parameter::fill(self, &values).map_err(Error::Usage)?;
+        Ok(Statement { sql })
+    }
+
+    pub(crate) fn with_defaults(&self) -> Result<Statement> {
+        self.bind(&[] as &[(&str, &str)])
+    }
+
+    /// What to tell someone who got no rows.
+    pub(crate) fn absence(&self) -> String {
+        match &self.needs {
+            Some(needs) => format!("`{}` needs {needs}", self.name),
+            None => format!("`{}` gave no rows.", self.name),
+        }
+    }
+}
+
+/// An analysis that is ready to run.
+#[derive(Debug, Clone)]
+pub(crate) struct Statement {
+    pub sql: String,
+}
+
+impl Statement {
+    /// Plain SQL, to share one pass over the raw files with analyses.
+    pub(crate) fn of_sql(sql: impl Into<String>) -> Statement {
+        Statement { sql: sql.into() }
+    }
+}
+
+/// A running statement's rows.
+pub(crate) struct Stream {
+    pub schema: SchemaRef,
+    pub batches: Box<dyn Iterator<Item = Result<RecordBatch>>>,
+}
+
+impl Stream {
+    pub(crate) fn into_rows(self) -> Result<Rows> {
+        Rows::concat(&self.schema, &self.batches.collect::<Result<Vec<_>>>()?)
+    }
+}
+
+/// Starts all statements at once, after one pass over the raw files. The streams are in the same order.
+pub(crate) fn start(session: &Session, statements: &[Statement]) -> Result<Vec<Stream>> {
+    let plans = statements.iter().map(|statement| session.plan(&statement.sql)).collect::<Result<Vec<_>>>()?;
+    let start = |plan| {
+        let answer = session.run_prepared(plan)?;
+        Ok(Stream { schema: answer.schema(), batches: Box::new(answer) })
+    };
+    session.prepare(&plans)?.iter().map(start).collect()
+}
+
+/// As [`start`], with each result whole.
+pub(crate) fn run(session: &Session, statements: &[Statement]) -> Result<Vec<Rows>> {
+    start(session, statements)?.into_iter().map(Stream::into_rows).collect()
+}

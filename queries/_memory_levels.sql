@@ -1,0 +1,9 @@
+-- `levels`: the bytes that traced allocations hold after all the records of one timestamp.
+levels AS (
+  SELECT profile_id, host, allocator_name, time_ns, step, step_index, bytes_in_use, bytes_available,
+    CAST(sum(alloc_bytes) OVER (
+      PARTITION BY profile_id, host, allocator_name ORDER BY time_ns
+      RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS BIGINT) AS held_bytes
+  FROM allocations
+  WHERE time_ns IS NOT NULL
+)

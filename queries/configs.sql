@@ -1,0 +1,25 @@
+-- Session settings side by side across runs, those that differ first.
+--
+-- It shows the thread counts, and each setting that any config changes from its default. A run whose configs disagree
+-- has a row for each value.
+-- @needs a ConfigProto, which traces do not hold. Save `str(config)` as `config.pbtxt` in the run's folder, or give a
+--   SavedModel.
+-- @column setting: The field's path in ConfigProto.
+-- @column run, value: The run's value; `(default)` if it sets none.
+-- @column differs: Whether the configs disagree on this setting.
+WITH
+settings AS (
+  SELECT setting FROM config_settings
+  UNION SELECT 'inter_op_parallelism_threads' AS setting
+  UNION SELECT 'intra_op_parallelism_threads' AS setting
+),
+run_values AS (
+  SELECT DISTINCT s.setting, c.run, coalesce(v.value, '(default)') AS value
+  FROM settings AS s
+  CROSS JOIN session_configs AS c
+  LEFT JOIN config_settings AS v
+    ON v.source_id = c.source_id AND v.config_index = c.config_index AND v.setting = s.setting
+)
+SELECT setting, run, value, min(value) OVER (PARTITION BY setting) <> max(value) OVER (PARTITION BY setting) AS differs
+FROM run_values
+ORDER BY differs DESC, setting, run, value

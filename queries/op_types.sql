@@ -1,0 +1,23 @@
+-- Self time by type of op, laid out as in `top_ops`.
+-- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
+--   start the profiler and read the `.xplane.pb` that it writes.
+-- @column run, device_type, kind: Where the ops ran, and their kind of work.
+-- @column op_type: Such as `MatMul`. NULL for kernels that name no op.
+-- @column count: Executions. On a GPU, each kernel is one.
+-- @column total_ns, per_step_ns: Self time in all, and on average in one step of one host.
+-- @column median_ns, p95_ns: Self time of one execution.
+-- @column share_percent: Of all self time on this type of device. A `launch` row is a share of launch time.
+-- @column format: `step_stats` or `xspace`.
+WITH
+-- @include _counted_ops
+,
+timed AS (
+  SELECT series_id, step_index, device, kind, op_type AS label, '' AS op_type, '' AS hlo_module, self_ns AS time_ns,
+    num_occurrences
+  FROM counted_ops
+),
+-- @include _ranked
+SELECT run, device_type, kind, label AS op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,
+  share_percent, format
+FROM ranked
+ORDER BY run, format, section, device_type NULLS LAST, place

@@ -1,0 +1,26 @@
+-- The ops that take the most self time.
+--
+-- Accelerators come first, then the CPU, then the host time spent launching accelerator ops, which is never added to
+-- device time. Devices of one type are summed.
+-- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
+--   start the profiler and read the `.xplane.pb` that it writes.
+-- @column run, device_type, kind: Where the op ran, and its kind of work.
+-- @column name, op_type: The graph node or HLO op.
+-- @column count: Executions. On a GPU, each kernel is one.
+-- @column total_ns, per_step_ns: Self time in all, and on average in one step of one host.
+-- @column median_ns, p95_ns: Self time of one execution.
+-- @column share_percent: Of all self time on this type of device. A `launch` row is a share of launch time.
+-- @column hlo_module: HLO op names repeat between modules.
+-- @column format: `step_stats` or `xspace`.
+WITH
+-- @include _counted_ops
+,
+timed AS (
+  SELECT series_id, step_index, device, kind, name AS label, op_type, hlo_module, self_ns AS time_ns, num_occurrences
+  FROM counted_ops
+),
+-- @include _ranked
+SELECT run, device_type, kind, label AS name, op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,
+  share_percent, hlo_module, format
+FROM ranked
+ORDER BY run, format, section, device_type NULLS LAST, place
