@@ -4,11 +4,15 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
-use object_store::ObjectStoreExt;
+use object_store::{MultipartUpload, ObjectStoreExt, PutMode};
 
 use super::{Address, Staged, Store};
 use crate::input::bucket::{Object, block_on};
+
+/// A larger file goes up in parts of this size, one at a time, so this bounds an upload's memory.
+const PART_BYTES: u64 = 8 << 20;
+/// S3's limit.
+const MAX_PARTS: u64 = 10_000;
 
 pub(super) struct BucketStore(pub Object);
 
@@ -22,22 +26,22 @@ impl Store for BucketStore {
     }
 
     fn is_empty(&self) -> io::Result<bool> {
-        let first: Vec<_> = block_on(self.0.store.list(Some(&self.0.key)).take(2).try_collect())?;
         // A console's "new folder" is an empty object with the prefix as its name.
-        Ok(first.iter().all(|object| object.location == self.0.key))
+        Ok(self.0.first_keys(2)?.iter().all(|key| *key == self.0.key))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
-        let objects = self.0.join(folder).list()?;
-        Ok(objects
+        let folder = self.0.join(folder);
+        Ok(folder
+            .list()?
             .into_iter()
+            .filter(|object| object.location.parts_count() == folder.key.parts_count() + 1)
             .filter_map(|object| Some((object.location.filename()?.to_owned(), object.size)))
             .collect())
     }
 
     fn read(&self, path: &str) -> io::Result<Bytes> {
-        let Object { store, key, .. } = self.0.join(path);
-        block_on(async move { store.get(&key).await?.bytes().await })
+        self.0.join(path).request(|store, key| async move { store.get(&key).await?.bytes().await })
     }
 
     fn stage(&self) -> io::Result<Box<dyn Staged>> {
@@ -45,8 +49,7 @@ impl Store for BucketStore {
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {
-        let Object { store, key, .. } = self.0.join(path);
-        match block_on(async move { store.delete(&key).await }) {
+        match self.0.join(path).request(|store, key| async move { store.delete(&key).await }) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             result => result,
         }
@@ -80,13 +83,52 @@ impl Write for Upload {
 
 impl Staged for Upload {
     fn publish(mut self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()> {
-        let target = self.prefix.join(path);
-        if !may_replace && target.size_bytes()?.is_some() {
+        let (target, size_bytes) = (self.prefix.join(path), self.file.stream_position()?);
+        self.file.rewind()?;
+        if size_bytes > PART_BYTES && may_replace {
+            return self.put_in_parts(&target, PART_BYTES.max(size_bytes.div_ceil(MAX_PARTS)));
+        }
+        let content = self.next_part(size_bytes)?;
+        let put = |mode: PutMode| {
+            target.request(|store, key| {
+                let (content, mode) = (content.clone(), mode.clone());
+                async move { store.put_opts(&key, content.into(), mode.into()).await.map(drop) }
+            })
+        };
+        // The condition settles a race. Looking before and after serves the servers that ignore or refuse it.
+        let exists = || target.size_bytes().map(|size_bytes| size_bytes.is_some());
+        if !may_replace && (exists()? || put(PutMode::Create).is_ok() || exists()?) {
             return Ok(());
         }
-        let mut bytes = Vec::new();
-        self.file.rewind()?;
-        self.file.read_to_end(&mut bytes)?;
-        block_on(async move { target.store.put(&target.key, bytes.into()).await }).map(drop)
+        put(PutMode::Overwrite)
+    }
+}
+
+impl Upload {
+    fn next_part(&self, limit_bytes: u64) -> io::Result<Bytes> {
+        let mut part = Vec::with_capacity(limit_bytes as usize);
+        (&self.file).take(limit_bytes).read_to_end(&mut part)?;
+        Ok(part.into())
+    }
+
+    fn put_in_parts(&self, target: &Object, part_bytes: u64) -> io::Result<()> {
+        let mut upload = target.request(|store, key| async move { store.put_multipart(&key).await })?;
+        let mut send_parts = || loop {
+            match self.next_part(part_bytes)? {
+                part if part.is_empty() => return Ok(()),
+                part => block_on(upload.put_part(part.into()))?,
+            }
+        };
+        let sent: io::Result<()> = send_parts();
+        let is_whole = sent.is_ok();
+        let ended = block_on(async move {
+            let completed = if is_whole { Some(upload.complete().await) } else { None };
+            // Parts that are left behind are billed, though no listing shows them.
+            if !matches!(completed, Some(Ok(_))) {
+                let _ = upload.abort().await;
+            }
+            completed.transpose().map(drop)
+        });
+        sent.and(ended)
     }
 }
