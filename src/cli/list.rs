@@ -3,22 +3,28 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch, StringArray};
+use clap::builder::NonEmptyStringValueParser;
 
 use super::args::{OutputArgs, ReadArgs};
 use super::{Exit, terminal};
 use crate::input::Source;
 use crate::{Error, Inputs, ReadOptions, Result};
 
+const EXAMPLES: &str = "\
+Examples:
+  steplake list logs
+  steplake list --format ndjson logs | head -100 | steplake export --parquet lake --files-from -";
+
 /// List the profile files that an export would read, with their runs
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  steplake list --format csv logs")]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Profiles, or folders of them
     #[arg(value_name = "SOURCE", required = true)]
     sources: Vec<PathBuf>,
     /// Name the runs as `export --run` would
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     run: Option<String>,
     #[command(flatten)]
     output: OutputArgs,
@@ -54,6 +60,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
             "size_bytes",
             Arc::new(Int64Array::from_iter_values(inputs.sources.iter().map(|it| it.file.size_bytes as i64))),
         ),
+        ("is_named", Arc::new(inputs.sources.iter().map(|it| Some(it.file.is_named)).collect::<BooleanArray>())),
     ])
     .map_err(Error::encoding)?;
     args.output.write(&batch.schema(), std::iter::once(Ok(batch)))?;
