@@ -101,7 +101,7 @@ impl<'a> PlaneWriter<'a> {
             return Some(placed.step);
         }
         let links = &self.context.links;
-        let Some(span) = event.span else {
+        let Some(span) = event.recorded_span else {
             return event
                 .facts
                 .get(Known::Group, StatValue::bits)

@@ -4,7 +4,7 @@
 use super::metadata::Named;
 use super::space::{LineRole, PlaneRole};
 use super::stat::{Known, StatValue, set_of};
-use super::timeline::{Event, Span, Timeline};
+use super::timeline::{DEVICE_TIMES, Event, Span, Timeline};
 use crate::hash;
 
 /// Stands for no node, step or event in the compact `u32` fields.
@@ -159,7 +159,7 @@ impl Survey {
             }
             let is_op = timeline.is_op(&event);
             let mut flags = if is_op { Flags::IS_OP } else { 0 };
-            if event.facts.has_any(const { set_of([Known::DeviceOffset, Known::DeviceDuration]) }) {
+            if event.facts.has_any(DEVICE_TIMES) {
                 flags |= Flags::HAS_DEVICE_TIMES;
             }
             if let Some(span) = event.span {
@@ -218,6 +218,8 @@ impl Survey {
         let produced = [link(Known::ProducerType, Known::Producer), correlation_link.filter(|_| is_host)];
         self.producers.extend(produced.into_iter().flatten().map(|key| Producer { key, start_ns, node: own.node }));
         if matches!(timeline.role, LineRole::Modules | LineRole::Steps) {
+            let Span { start_ps, end_ps } = event.recorded_span.unwrap_or(span);
+            let [start_ns, end_ns] = [start_ps, end_ps].map(|time_ps| timeline.time_ns(time_ps));
             self.windows.push(DeviceWindow { start_ns, end_ns, node: own.node });
         }
         match id(Known::Correlation) {

@@ -8,6 +8,9 @@ use super::stat::{Facts, Known, Stat, StatValue, set_of};
 use crate::formats::names::{EARLIEST_UNIX_NS, op};
 use crate::wire::{Reader, Wire, read_fields};
 
+/// The stats that give a TPU op's span on the device's own clock.
+pub(super) const DEVICE_TIMES: u64 = set_of([Known::DeviceOffset, Known::DeviceDuration]);
+
 /// A stretch of a timeline, in picoseconds after its `base_ns`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Span {
@@ -44,6 +47,9 @@ pub(super) struct Event<'a> {
     pub duration_ps: i64,
     /// `None` for an aggregated event, and for one whose times cannot be true.
     pub span: Option<Span>,
+    /// The span without [`DEVICE_TIMES`]. The profiler shifts and clips it to fit the event's module,
+    /// which makes it wrong for durations but right for telling which module that is.
+    pub recorded_span: Option<Span>,
     /// Position among the timeline's lines.
     pub line: usize,
     pub stats: Vec<Stat<'a>>,
@@ -145,19 +151,19 @@ impl<'a> Timeline<'a> {
         event.line =
             if self.lines.len() == 1 { 0 } else { self.lines.partition_point(|(line, _)| line.offset <= offset) - 1 };
         event.offset_ps = num_occurrences.is_none().then(|| offset_ps.unwrap_or(0));
-        event.span = if num_occurrences.is_none() { self.span(offset_ps, event) } else { None };
+        event.recorded_span = event.offset_ps.and_then(|offset_ps| self.span(event.line, offset_ps, duration_ps));
+        event.span = event.recorded_span;
+        if let Some(recorded_offset_ps) = event.offset_ps.filter(|_| event.facts.has_any(DEVICE_TIMES)) {
+            let on_device = |stat| event.facts.get(stat, StatValue::quantity);
+            let offset_ps = on_device(Known::DeviceOffset).unwrap_or(recorded_offset_ps);
+            event.span = self.span(event.line, offset_ps, on_device(Known::DeviceDuration).unwrap_or(duration_ps));
+        }
         Ok(())
     }
 
     #[inline(always)]
-    fn span(&self, offset_ps: Option<i64>, event: &Event<'a>) -> Option<Span> {
-        // The device's own clock drifts from the host's, by up to 0.19 s in one public capture. So
-        // its offset is a last resort, and its duration counts only where it is more than rounding.
-        let offset_ps = offset_ps.or_else(|| event.facts.get(Known::DeviceOffset, StatValue::quantity)).unwrap_or(0);
-        let device_duration_ps = event.facts.get(Known::DeviceDuration, StatValue::quantity);
-        let duration_ps =
-            device_duration_ps.filter(|it| it.abs_diff(event.duration_ps) >= 1000).unwrap_or(event.duration_ps);
-        let start_ps = self.lines[event.line].1?.checked_add(offset_ps)?;
+    fn span(&self, line: usize, offset_ps: i64, duration_ps: i64) -> Option<Span> {
+        let start_ps = self.lines[line].1?.checked_add(offset_ps)?;
         let end_ps = start_ps.checked_add(duration_ps)?;
         (duration_ps >= 0 && self.base_ns.is_some()).then_some(Span { start_ps, end_ps })
     }

@@ -77,9 +77,10 @@ fn a_tpu_counts_its_op_line_only_and_reads_stats_from_metadata() {
         .event("jit_f(18446744073709551614)", 200, 100, "_ct=12; _c=77")
         .line(2, "XLA Ops", 0)
         .event(looping, 200, 70, "")
-        .event(fusion, 210, 20, "device_offset_ps=5; device_duration_ps=20078")
+        // As in real captures, the recorded span is clipped to nothing and the device's own is right.
+    .event(fusion, 299, 0, "device_offset_ps=210000; device_duration_ps=20078")
         .event(fusion, 240, 20, "flops=41; device_duration_ps=10000")
-        .event("%ar = f32[] all-reduce(%x)", 280, 15, "")
+        .event("%ar = f32[] all-reduce(%x)", 280, 15, "device_offset_ps=310000; device_duration_ps=15000")
         .line(3, "Async XLA Ops", 0)
         .event("copy-start", 200, 90, "hlo_op=copy-done");
     let sparse = Plane::new("/device:TPU:2 SparseCore 1").line(1, "Sparse Core Ops", 0).event("gather", 700, 5, "");
@@ -93,7 +94,7 @@ fn a_tpu_counts_its_op_line_only_and_reads_stats_from_metadata() {
             "3,TPU:2,compute,while,while,NULL,NULL,200,40",
             "3,TPU:2,compute,fusion.1,tanh,jit_f,40,210,20",
             "3,TPU:2,compute,fusion.1,tanh,jit_f,41,240,10",
-            "3,TPU:2,collective,ar,all-reduce,NULL,NULL,280,15",
+            "3,TPU:2,collective,ar,all-reduce,NULL,NULL,310,15",
             "NULL,TPU:2 SparseCore 1,compute,gather,gather,NULL,NULL,700,5",
         ]
     );
