@@ -74,7 +74,7 @@ impl Discovery {
             _ => self.add_path(argument),
         };
         if let Err(error) = result {
-            self.fail(argument.display(), &error);
+            self.fail(bucket::without_secrets(argument), &error);
         }
     }
 

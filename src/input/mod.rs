@@ -2,6 +2,7 @@
 
 pub(crate) mod bucket;
 mod discover;
+mod listed;
 mod location;
 mod runs;
 mod sniff;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use crate::input::bucket::{Object, is_url};
+use crate::input::bucket::{Object, is_url, without_secrets};
 use crate::{Error, Result};
 
 /// Paths are relative to the dataset, with `/` between their parts.
@@ -56,5 +56,5 @@ pub(crate) fn store_at(location: &Path) -> Result<Box<dyn Store>> {
         Some(url) => Object::parse(url).map(bucket_store),
         None => std::path::absolute(location).map(local_store),
     }
-    .map_err(Error::io("open", location.display()))
+    .map_err(Error::io("open", without_secrets(location)))
 }

@@ -109,7 +109,7 @@ impl Transcoder {
             Kind::Uint64 => u64::try_from(integer()?).ok()?,
             _ => return None,
         };
-        encode_varint(wire::varint(number).into(), out);
+        encode_varint(wire::varint(number), out);
         encode_varint(varint, out);
         Some(())
     }
