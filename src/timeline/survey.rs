@@ -13,7 +13,8 @@ use crate::tables::xspace::Events;
 use crate::tables::{Batch, Builder, Wanted};
 use crate::{Error, Inputs, Result};
 
-const PROFILES: Columns<3, 1> = Columns { ints: ["profile_id", "fingerprint", "step"], texts: ["run"] };
+const PROFILES: Columns<4, 2> =
+    Columns { ints: ["profile_id", "fingerprint", "step", "is_partial"], texts: ["run", "message_type"] };
 const TRACKS: Columns<0, 2> = Columns { ints: [], texts: ["device_name", "role"] };
 const STEPS: Columns<3, 0> = Columns { ints: ["profile_id", "step", "start_ns"], texts: [] };
 const SPANS: Columns<3, 1> = Columns { ints: STEPS.ints, texts: ["kind"] };
@@ -54,10 +55,20 @@ pub(super) struct Survey {
     pub roles: HashMap<String, String>,
 }
 
+/// Of several copies, the one that the analyses count sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Profile {
+    is_partial: bool,
+    message_type: String,
+    step: i64,
+    id: i64,
+    run: String,
+    fingerprint: Option<i64>,
+}
+
 #[derive(Default)]
 struct Seen {
-    /// Whether it lacks a step number, its run, its id and its fingerprint: the copy to keep sorts first.
-    profiles: BTreeSet<(bool, String, i64, Option<i64>)>,
+    profiles: BTreeSet<Profile>,
     origins: HashMap<i64, Origin>,
     step_numbers: BTreeSet<i64>,
     roles: HashMap<String, String>,
@@ -80,9 +91,10 @@ impl Seen {
                 self.step_numbers.extend(step);
                 add_time(ints)
             }),
-            "profiles" => PROFILES.read(batch, |[profile_id, fingerprint, step], [run]| {
-                let run = run.unwrap_or_default().to_owned();
-                self.profiles.extend(profile_id.map(|id| (step.is_none(), run, id, fingerprint)));
+            "profiles" => PROFILES.read(batch, |[id, fingerprint, step, is_partial], texts| {
+                let [run, message_type] = texts.map(|text| text.unwrap_or_default().to_owned());
+                let (is_partial, step) = (is_partial == Some(1), step.unwrap_or(i64::MAX));
+                self.profiles.extend(id.map(|id| Profile { is_partial, message_type, step, id, run, fingerprint }));
                 Ok(())
             }),
             "tracks" => TRACKS.read(batch, |[], [device_name, role]| {
@@ -120,7 +132,7 @@ impl Survey {
         scan(inputs, &wanted, |batch| seen.add(batch, steps))?;
 
         let (mut survey, mut positions, mut drawn) = (Survey::default(), BTreeMap::new(), HashSet::default());
-        for (_, run, profile_id, fingerprint) in &seen.profiles {
+        for Profile { run, id: profile_id, fingerprint, .. } in &seen.profiles {
             let Some(origin) = seen.origins.get(profile_id) else { continue };
             if fingerprint.is_some() && !drawn.insert((run, fingerprint)) {
                 continue;
