@@ -38,8 +38,11 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE", group = "destination", conflicts_with_all = ["label", "compression", "replace"])]
     chrome_trace: Option<PathBuf>,
     /// Profiles, folders of them, or datasets
-    #[arg(value_name = "SOURCE", required = true)]
+    #[arg(value_name = "SOURCE", required_unless_present = "files_from")]
     sources: Vec<PathBuf>,
+    /// Export the files that these lines of `list --format ndjson` name, under their runs; - reads standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["sources", "run", "replace", "chrome_trace"])]
+    files_from: Option<PathBuf>,
     /// Name the run, or prefix the names where there are several [default: the folder]. With --chrome-trace: draw only
     /// this run; repeat for more
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
@@ -88,7 +91,10 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
 
 fn to_dataset(args: &Args, options: &ReadOptions, folder: &Path, format: FileFormat) -> Result<Exit> {
     let started = Instant::now();
-    let inputs = Inputs::open(&args.sources, options)?;
+    let inputs = match &args.files_from {
+        Some(list) => Inputs::open_listed(list, options)?,
+        None => Inputs::open(&args.sources, options)?,
+    };
     let bar = ProgressBar::watch(Arc::clone(&inputs.progress));
     let outcome =
         inputs.export(folder, &ExportOptions { format, compression: args.compression, replace: args.replace })?;
