@@ -83,14 +83,15 @@ pub(super) struct Drawing<'a> {
     last_id: usize,
     /// Executions are in order of their end, so a profile's are held until they can be sorted.
     executions: Vec<(Span, usize, Vec<u8>)>,
-    /// The same for allocations: the profile, and by host and allocator the process and the records.
-    allocations: (i64, BTreeMap<(String, String), (usize, Vec<Allocation>)>),
+    /// The same for allocations: by host and allocator, the process and the records.
+    allocations: BTreeMap<(String, String), (usize, Vec<Allocation>)>,
+    allocations_profile_id: i64,
 }
 
 impl<'a> Drawing<'a> {
     pub(super) fn new(survey: &'a Survey, steps: &'a Steps, trace: Trace<'a>) -> Drawing<'a> {
         let (processes, tracks, track_positions, executions, allocations) = Default::default();
-        let (untimed_rows, last_id) = (0, 0);
+        let (untimed_rows, last_id, allocations_profile_id) = (0, 0, 0);
         Drawing {
             survey,
             steps,
@@ -102,6 +103,7 @@ impl<'a> Drawing<'a> {
             last_id,
             executions,
             allocations,
+            allocations_profile_id,
         }
     }
 
@@ -198,14 +200,14 @@ impl<'a> Drawing<'a> {
         ALLOCATIONS.read(batch, |[profile_id, step, time_ns, alloc_bytes, bytes_in_use], [host, allocator, device]| {
             let Some((profile_id, run)) = self.run_of(profile_id) else { return Ok(()) };
             let Some(time_ns) = time_ns.and_then(|it| self.survey.runs[run].since_start_ns(it)) else { return Ok(()) };
-            if self.allocations.0 != profile_id {
+            if self.allocations_profile_id != profile_id {
                 self.draw_allocations()?;
-                self.allocations.0 = profile_id;
+                self.allocations_profile_id = profile_id;
             }
             // Devices can share an allocator, whose counter then goes with the first of them.
             let process = self.process(run, host, device.unwrap_or("memory"))?;
             let key = (host.unwrap_or_default().to_owned(), allocator.unwrap_or("memory").to_owned());
-            let (first, records) = self.allocations.1.entry(key).or_insert((process, Vec::new()));
+            let (first, records) = self.allocations.entry(key).or_insert((process, Vec::new()));
             *first = process.min(*first);
             records.push(Allocation { time_ns, alloc_bytes, bytes_in_use, is_drawn: self.steps.include(step) });
             Ok(())
@@ -213,7 +215,7 @@ impl<'a> Drawing<'a> {
     }
 
     fn draw_allocations(&mut self) -> Result<()> {
-        std::mem::take(&mut self.allocations.1).into_iter().try_for_each(|((_, allocator), (process, mut records))| {
+        std::mem::take(&mut self.allocations).into_iter().try_for_each(|((_, allocator), (process, mut records))| {
             memory::draw(&mut self.trace, process, &allocator, &mut records)
         })
     }
