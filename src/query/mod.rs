@@ -1,6 +1,7 @@
 //! SQL over profiles and datasets, with DataFusion.
 
 mod answer;
+mod checked_sum;
 mod errors;
 mod lake;
 mod provider;
@@ -98,6 +99,7 @@ impl Session {
             config = config.with_sort_spill_reservation_bytes((limit_bytes / 16 / threads).min(10 << 20));
         }
         let context = SessionContext::new_with_config_rt(config, environment.build_arc().map_err(explain)?);
+        context.register_udaf(checked_sum::CheckedSum::default().into());
         let decoded_bytes = options.memory_limit_bytes.map_or(DEFAULT_DECODED_BYTES, |limit_bytes| limit_bytes / 4);
         let lake = Arc::new(Lake::new(inputs, decoded_bytes));
         for table in TABLES {

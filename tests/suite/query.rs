@@ -111,3 +111,23 @@ fn a_session_works_inside_async_code() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     assert_eq!(runtime.block_on(async { rows(&session(sample(STEP)), "SELECT count(*) FROM ops") }), ["74"]);
 }
+
+#[test]
+fn a_sum_that_does_not_fit_fails_instead_of_wrapping() {
+    let session = session(sample(STEP));
+    for sql in [
+        "sum(start_ns) FROM ops",
+        "sum(start_ns) FROM ops GROUP BY kind",
+        "sum(start_ns) OVER (ORDER BY exec_id) FROM ops",
+    ] {
+        let error = session.query(&format!("SELECT {sql}")).unwrap().find_map(Result::err).unwrap();
+        assert!(error.to_string().contains("DECIMAL(38, 0)"), "{error}");
+    }
+    let values = "(VALUES (1, 1, 5, true), (2, 1, NULL, true), (3, 1, -7, NULL), (4, 2, NULL, true), (5, 3, 2, false)) t(i, g, x, keep)";
+    let grouped =
+        format!("SELECT sum(x), sum(x) FILTER (WHERE keep), sum(x / 2.0) FROM {values} GROUP BY g ORDER BY g");
+    assert_eq!(rows(&session, &grouped), ["-2,5,-1.0", "NULL,NULL,NULL", "2,NULL,1.0"]);
+    let sliding =
+        format!("SELECT sum(x) OVER (ORDER BY i ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) FROM {values} ORDER BY i");
+    assert_eq!(rows(&session, &sliding), ["5", "5", "-7", "-7", "2"]);
+}
