@@ -2,8 +2,10 @@
 
 import os
 import sys
+import uuid
 
 import pytest
+import servers
 from pyspark.sql import SparkSession
 from support import MORE_PROFILES, SAMPLES, DuckDB, Spark, steplake
 
@@ -66,3 +68,22 @@ def lake(tmp_path_factory):
     if MORE_PROFILES.exists():
         steplake("export", "--parquet", dataset, "--run", "more", MORE_PROFILES, exits=(0, 3))
     return dataset
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with servers.seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as server:
+        yield server
+
+
+@pytest.fixture
+def proxy(s3):
+    with servers.Proxy(s3.port) as proxy:
+        yield proxy
+        proxy.shutdown()
+
+
+@pytest.fixture
+def prefix():
+    """A bucket and a key that no other test uses."""
+    return f"test/{uuid.uuid4().hex}"

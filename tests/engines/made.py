@@ -2,6 +2,7 @@
 
 import math
 import random
+import struct
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
 
@@ -19,6 +20,25 @@ def field(number, value):
     if isinstance(value, int):
         return varint(number << 3) + varint(value)
     return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def record(payload):
+    """One TFRecord."""
+
+    def shifted(crc):
+        for _ in range(8):
+            crc = crc >> 1 ^ 0x82F63B78 * (crc & 1)
+        return crc
+
+    def checksum(content):
+        table, crc = [shifted(byte) for byte in range(256)], 0xFFFFFFFF
+        for byte in content:
+            crc = table[(crc ^ byte) & 0xFF] ^ crc >> 8
+        crc ^= 0xFFFFFFFF
+        return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32)
+
+    length = struct.pack("<Q", len(payload))
+    return length + checksum(length) + payload + checksum(payload)
 
 
 def hard_integers():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT / "samples"
@@ -117,7 +118,15 @@ def assert_same_rows(actual, expected, what):
             raise AssertionError(f"{what}.{name}: {next((a, b) for a, b in pairs if a != b)}")
 
 
-def assert_same_tables(actual, expected, names, **options):
-    for name in names:
-        sql = f"SELECT * FROM {name}"
-        assert_same_rows(query(sql, actual, **options), query(sql, expected, **options), name)
+def files_of(dataset):
+    """The rows of each table of a local dataset, as any other engine finds them."""
+    return {name: pq.read_table(dataset / name) for name in table_names(dataset)}
+
+
+def assert_same_dataset(actual, expected, but_for=()):
+    """`but_for` names columns of `sources` that may differ."""
+    actual, expected = files_of(actual), files_of(expected)
+    assert actual.keys() == expected.keys()
+    for name in expected:
+        left_out = list(but_for) if name == "sources" else []
+        assert_same_rows(actual[name].drop_columns(left_out), expected[name].drop_columns(left_out), name)

@@ -69,13 +69,14 @@ impl Engine {
             table.columns.iter().map(|column| format!("\n  {}", item(column))).collect::<Vec<_>>().join(",")
         };
         let null = |it: &ColumnSpec| format!("CAST(NULL AS {}) AS {}", self.type_name(it), self.column_name(it));
-        let no_rows = format!("AS SELECT{}\nWHERE false", each_column(&null));
+        let no_rows = format!("SELECT{}\nWHERE false", each_column(&null));
         let definition = match (self, folder) {
-            (_, None) => no_rows,
+            (_, None) => format!("AS {no_rows}"),
             // With partitioning on, a parent folder named `run=x` would overwrite the `run` column.
             (Engine::Duckdb, Some(folder)) => format!(
-                "{no_rows}\nUNION ALL BY NAME\n\
-                 SELECT * FROM read_parquet({}, union_by_name = true, hive_partitioning = false)",
+                "AS SELECT {} FROM ({no_rows}\nUNION ALL BY NAME\n\
+                 SELECT * FROM read_parquet({}, union_by_name = true, hive_partitioning = false))",
+                table.columns.iter().map(|it| self.column_name(it)).collect::<Vec<_>>().join(", "),
                 duckdb_pattern(folder)
             ),
             (Engine::Spark, Some(folder)) => format!(

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use object_store::{MultipartUpload, ObjectStoreExt, PutMode};
 
 use super::{Address, Staged, Store};
-use crate::input::bucket::{Object, block_on};
+use crate::input::bucket::{Object, block_on, retry_when_cut_off};
 
 /// A larger file goes up in parts of this size, one at a time, so this bounds an upload's memory.
 const PART_BYTES: u64 = 8 << 20;
@@ -84,10 +84,10 @@ impl Write for Upload {
 impl Staged for Upload {
     fn publish(mut self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()> {
         let (target, size_bytes) = (self.prefix.join(path), self.file.stream_position()?);
-        self.file.rewind()?;
         if size_bytes > PART_BYTES && may_replace {
-            return self.put_in_parts(&target, PART_BYTES.max(size_bytes.div_ceil(MAX_PARTS)));
+            return retry_when_cut_off(|| self.put_in_parts(&target, PART_BYTES.max(size_bytes.div_ceil(MAX_PARTS))));
         }
+        self.file.rewind()?;
         let content = self.next_part(size_bytes)?;
         let put = |mode: PutMode| {
             target.request(|store, key| {
@@ -112,6 +112,7 @@ impl Upload {
     }
 
     fn put_in_parts(&self, target: &Object, part_bytes: u64) -> io::Result<()> {
+        (&self.file).rewind()?;
         let mut upload = target.request(|store, key| async move { store.put_multipart(&key).await })?;
         let mut send_parts = || loop {
             match self.next_part(part_bytes)? {

@@ -18,7 +18,7 @@ use object_store::{
 };
 
 use super::failure::Service;
-use super::{aws, google, runtime};
+use super::{REWORDED, aws, google, runtime};
 
 /// Ranges this close are fetched as one. `object_store`'s 1 MiB would span most of a row group.
 const MAX_GAP_BYTES: u64 = 64 << 10;
@@ -107,7 +107,7 @@ impl ObjectStore for Client {
     async fn get_opts(&self, key: &Key, options: GetOptions) -> Result<GetResult> {
         // A connection lives on the runtime that opened it, and a query's runtime ends with its session.
         let runtime =
-            runtime().map_err(|error| object_store::Error::Generic { store: "bucket", source: error.into() })?;
+            runtime().map_err(|error| object_store::Error::Generic { store: REWORDED, source: error.into() })?;
         let (store, key) = (Arc::clone(&self.store), key.clone());
         let response = runtime.spawn(async move { store.get_opts(&key, options).await });
         let mut response = response.await?.map_err(self.reword())?;

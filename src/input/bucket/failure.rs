@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use object_store::Error;
 use object_store::client::{HttpError, HttpErrorKind};
 
-use super::CUT_OFF;
+use super::{CUT_OFF, REWORDED};
 
 /// What messages need to know about a connection.
 pub(super) struct Service {
@@ -28,7 +28,7 @@ impl Service {
     /// The result holds an [`io::Error`] with the message, and nothing of `error`.
     pub(super) fn reword(&self, error: &Error) -> Error {
         let (kind, message) = self.explain(error);
-        Error::Generic { store: "bucket", source: Box::new(io::Error::new(kind, message)) }
+        Error::Generic { store: REWORDED, source: Box::new(io::Error::new(kind, message)) }
     }
 
     fn explain(&self, error: &Error) -> (ErrorKind, String) {
@@ -68,6 +68,8 @@ impl Service {
                 ErrorKind::Other,
                 format!("{endpoint} does not accept the credentials ({answer}). Check {credentials}"),
             ),
+            // The answer to an upload's last request was lost, and the server has forgotten the upload since.
+            (_, "NoSuchUpload") => (CUT_OFF, format!("{endpoint} keeps losing the upload ({answer}). Try again later")),
             (_, "RequestTimeTooSkewed") => {
                 (ErrorKind::Other, format!("{endpoint} finds this machine's clock wrong ({answer}). Set the clock"))
             }

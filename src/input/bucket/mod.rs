@@ -27,6 +27,9 @@ use crate::parallel::lock;
 
 /// The kind of a failure in which the connection broke part way.
 const CUT_OFF: ErrorKind = ErrorKind::ConnectionAborted;
+/// The store's name in errors that have been reworded.
+#[cfg(any(feature = "buckets", feature = "query"))]
+const REWORDED: &str = "bucket";
 const RETRIES_WHEN_CUT_OFF: usize = 3;
 const CONCURRENT_LOOKUPS: usize = 16;
 
@@ -81,6 +84,24 @@ pub(crate) fn block_on<T: Send + 'static>(
     })
 }
 
+/// Repeats `attempt` when its connection breaks. `object_store` retries most passing errors by itself, but not a
+/// listing, a removal or the end of an upload that was cut off.
+pub(crate) fn retry_when_cut_off<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    let mut retries = 0;
+    loop {
+        match attempt() {
+            Err(error) if error.kind() == CUT_OFF && retries < RETRIES_WHEN_CUT_OFF => retries += 1,
+            result => return result,
+        }
+    }
+}
+
+/// The plain message of a bucket's failure, out of the text of an error that has wrapped it.
+#[cfg(feature = "query")]
+pub(crate) fn plain_message(wrapped: &str) -> Option<&str> {
+    wrapped.split_once(&format!("Generic {REWORDED} error: ")).map(|(_, plain)| plain)
+}
+
 #[cfg(not(feature = "buckets"))]
 fn connect(_scheme: &str, _bucket: &str) -> io::Result<Arc<dyn ObjectStore>> {
     Err(io::Error::other("this build cannot read URLs; build steplake with its `buckets` feature"))
@@ -124,19 +145,12 @@ impl Object {
         self.with_key(self.key.parts().chain(Key::from(relative).parts()).collect())
     }
 
-    /// Makes a request that is harmless to repeat. `object_store` retries most passing errors by itself, but not a
-    /// listing or a removal whose connection broke.
+    /// Makes a request that is harmless to repeat.
     pub(crate) fn request<T: Send + 'static, F: Future<Output = object_store::Result<T>> + Send + 'static>(
         &self,
         start: impl Fn(Arc<dyn ObjectStore>, Key) -> F,
     ) -> io::Result<T> {
-        let mut retries = 0;
-        loop {
-            match block_on(start(Arc::clone(&self.store), self.key.clone())) {
-                Err(error) if error.kind() == CUT_OFF && retries < RETRIES_WHEN_CUT_OFF => retries += 1,
-                result => return result,
-            }
-        }
+        retry_when_cut_off(|| block_on(start(Arc::clone(&self.store), self.key.clone())))
     }
 
     /// The size, or `None` if there is no such object.
@@ -213,6 +227,14 @@ mod tests {
         ] {
             assert_eq!(without_secrets(Path::new(given)), shown);
         }
+    }
+
+    #[test]
+    #[cfg(feature = "query")]
+    fn a_plain_message_is_found_again_in_the_text_that_wraps_it() {
+        let error = object_store::Error::Generic { store: REWORDED, source: "it is down".into() };
+        assert_eq!(plain_message(&format!("Parquet error: {error}")), Some("it is down"));
+        assert_eq!(plain_message("Parquet error: bad footer"), None);
     }
 
     #[test]
