@@ -9,9 +9,16 @@
 -- @column differs: Whether the configs disagree on this setting.
 WITH
 settings AS (
-  SELECT setting FROM config_settings
-  UNION SELECT 'inter_op_parallelism_threads' AS setting
-  UNION SELECT 'intra_op_parallelism_threads' AS setting
+  SELECT setting
+  FROM (
+    SELECT setting, row_number() OVER (PARTITION BY setting ORDER BY setting) AS nth
+    FROM (
+      SELECT setting FROM config_settings
+      UNION ALL SELECT 'inter_op_parallelism_threads' AS setting
+      UNION ALL SELECT 'intra_op_parallelism_threads' AS setting
+    ) AS named
+  ) AS numbered
+  WHERE nth = 1
 ),
 run_values AS (
   SELECT DISTINCT s.setting, c.run, coalesce(v.value, '(default)') AS value

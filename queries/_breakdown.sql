@@ -1,0 +1,51 @@
+-- `breakdown`: for each stretch and device, the time in each class.
+--
+-- A sweep over the starts and ends of ops keeps a clock for each class. A stretch's part is that clock at its end minus
+-- the clock at its start, which holds even where steps overlap or an op outlasts its step.
+-- @include _stretches
+,
+edges AS (
+  SELECT profile_id, host, device, CASE WHEN sign = 1 THEN start_ns ELSE end_ns END AS time_ns, sign, class,
+    CAST(NULL AS STRING) AS run, CAST(NULL AS STRING) AS format, CAST(NULL AS BIGINT) AS step,
+    CAST(NULL AS BIGINT) AS step_index, FALSE AS is_warmup, FALSE AS is_counted
+  FROM signs CROSS JOIN work
+  UNION ALL
+  SELECT profile_id, host, device, CASE WHEN sign = 1 THEN start_ns ELSE end_ns END AS time_ns, sign, 'mark' AS class,
+    run, format, step, step_index, is_warmup, is_counted
+  FROM signs CROSS JOIN stretches
+),
+segments AS (
+  SELECT edges.*,
+    lead(time_ns) OVER (PARTITION BY profile_id, host, device ORDER BY time_ns) - time_ns AS length_ns,
+    sum(CASE WHEN class = 'compute' THEN sign ELSE 0 END) OVER so_far > 0 AS has_compute,
+    sum(CASE WHEN class = 'collective' THEN sign ELSE 0 END) OVER so_far > 0 AS has_collective,
+    sum(CASE WHEN class = 'transfer' THEN sign ELSE 0 END) OVER so_far > 0 AS has_transfer,
+    sum(CASE WHEN class = 'input' THEN sign ELSE 0 END) OVER so_far > 0 AS has_input,
+    sum(CASE WHEN class = 'enclosing' THEN sign ELSE 0 END) OVER so_far > 0 AS has_enclosing
+  FROM edges
+  WINDOW so_far AS (PARTITION BY profile_id, host, device ORDER BY time_ns RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)
+),
+clocks AS (
+  SELECT run, format, profile_id, host, device, step, step_index, is_warmup, is_counted, time_ns, sign, class,
+    sum(CASE WHEN has_compute OR (has_enclosing AND NOT (has_collective OR has_transfer OR has_input))
+      THEN length_ns END) OVER earlier AS compute_ns,
+    sum(CASE WHEN has_collective AND NOT has_compute THEN length_ns END) OVER earlier AS collective_ns,
+    sum(CASE WHEN has_transfer AND NOT (has_compute OR has_collective) THEN length_ns END) OVER earlier AS transfer_ns,
+    sum(CASE WHEN has_input AND NOT (has_compute OR has_collective OR has_transfer)
+      THEN length_ns END) OVER earlier AS input_ns,
+    sum(CASE WHEN has_collective OR has_transfer THEN length_ns END) OVER earlier AS communication_ns
+  FROM segments
+  WINDOW earlier AS (PARTITION BY profile_id, host, device ORDER BY time_ns RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+),
+breakdown AS (
+  SELECT run, format, profile_id, host, device, step, step_index, is_warmup, is_counted,
+    min(time_ns) AS start_ns, max(time_ns) - min(time_ns) AS duration_ns,
+    CAST(sum(-sign * coalesce(compute_ns, 0)) AS BIGINT) AS compute_ns,
+    CAST(sum(-sign * coalesce(collective_ns, 0)) AS BIGINT) AS collective_ns,
+    CAST(sum(-sign * coalesce(transfer_ns, 0)) AS BIGINT) AS transfer_ns,
+    CAST(sum(-sign * coalesce(input_ns, 0)) AS BIGINT) AS input_ns,
+    CAST(sum(-sign * coalesce(communication_ns, 0)) AS BIGINT) AS communication_ns
+  FROM clocks
+  WHERE class = 'mark'
+  GROUP BY run, format, profile_id, host, device, step, step_index, is_warmup, is_counted
+)

@@ -1,0 +1,131 @@
+-- What each source holds, what is wrong with it, and which analyses its run cannot serve.
+--
+-- The table `diagnostics` has every problem in full, with its place in the file.
+-- @column run, path, status: The source, as in the table `sources`.
+-- @column profile_count, step_count, op_count, allocation_count: What it holds.
+-- @column holds: The kinds of data in it.
+-- @column repeated_count: Its profiles that the run holds a copy of, which analyses count in their place.
+-- @column problem_count, first_problem: Its errors and warnings, and the gravest of them.
+-- @column cannot_serve: The analyses for which no source of the run has data.
+WITH
+-- @include _distinct_profiles
+,
+facts AS (
+  SELECT profile_id, 'steps' AS fact, count(*) AS n FROM steps GROUP BY profile_id
+  UNION ALL
+  SELECT profile_id, CASE WHEN kind = 'launch' THEN 'launches' WHEN kind = 'input' THEN 'input'
+    WHEN kind <> 'compute' THEN 'communication' WHEN flops > 0 OR bytes_accessed > 0 THEN 'flops' ELSE 'compute' END AS fact,
+    1 AS n
+  FROM ops
+  UNION ALL SELECT profile_id, 'allocations' AS fact, count(*) AS n FROM allocations GROUP BY profile_id
+  UNION ALL SELECT profile_id, 'gauges' AS fact, count(*) AS n FROM node_memory WHERE allocator_bytes_in_use > 0 GROUP BY profile_id
+  UNION ALL SELECT profile_id, 'queues' AS fact, count(*) AS n FROM node_stats WHERE queued_ns IS NOT NULL GROUP BY profile_id
+  UNION ALL
+  SELECT profile_id, 'queues' AS fact, count(*) AS n
+  FROM events WHERE correlation_id IS NOT NULL AND plane LIKE '/host:%' GROUP BY profile_id
+  UNION ALL SELECT profile_id, 'transfers' AS fact, count(*) AS n FROM transfers GROUP BY profile_id
+  UNION ALL SELECT profile_id, 'host_transfers' AS fact, count(*) AS n FROM host_transfers GROUP BY profile_id
+  UNION ALL SELECT profile_id, 'graphs' AS fact, count(*) AS n FROM profile_graphs GROUP BY profile_id
+  UNION ALL SELECT profile_id, 'costs' AS fact, count(*) AS n FROM op_costs GROUP BY profile_id
+  UNION ALL SELECT profile_id, 'configs' AS fact, count(*) AS n FROM session_configs GROUP BY profile_id
+  UNION ALL
+  SELECT p.profile_id, 'repeated' AS fact, 1 AS n
+  FROM profiles AS p
+  LEFT JOIN distinct_profiles AS d ON d.profile_id = p.profile_id
+  WHERE p.fingerprint IS NOT NULL AND d.profile_id IS NULL
+),
+contents AS (
+  SELECT p.run, p.source_id,
+    CAST(sum(CASE WHEN fact = 'steps' THEN n END) AS BIGINT) AS n_steps,
+    CAST(sum(CASE WHEN fact = 'allocations' THEN n END) AS BIGINT) AS n_allocations,
+    CAST(sum(CASE WHEN fact = 'gauges' THEN n END) AS BIGINT) AS n_gauges,
+    CAST(sum(CASE WHEN fact = 'queues' THEN n END) AS BIGINT) AS n_queues,
+    CAST(sum(CASE WHEN fact = 'input' THEN n END) AS BIGINT) AS n_input,
+    CAST(sum(CASE WHEN fact = 'communication' THEN n END) AS BIGINT) AS n_communication,
+    CAST(sum(CASE WHEN fact = 'flops' THEN n END) AS BIGINT) AS n_flops,
+    CAST(sum(CASE WHEN fact = 'transfers' THEN n END) AS BIGINT) AS n_transfers,
+    CAST(sum(CASE WHEN fact = 'host_transfers' THEN n END) AS BIGINT) AS n_host_transfers,
+    CAST(sum(CASE WHEN fact = 'graphs' THEN n END) AS BIGINT) AS n_graphs,
+    CAST(sum(CASE WHEN fact = 'costs' THEN n END) AS BIGINT) AS n_costs,
+    CAST(sum(CASE WHEN fact = 'configs' THEN n END) AS BIGINT) AS n_configs,
+    CAST(sum(CASE WHEN fact = 'repeated' THEN n END) AS BIGINT) AS n_repeated,
+    count(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication') THEN 1 END) AS n_work,
+    count(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication', 'launches') THEN 1 END) AS n_ops
+  FROM profiles AS p
+  JOIN facts AS f ON f.profile_id = p.profile_id
+  GROUP BY p.run, p.source_id
+),
+run_contents AS (
+  SELECT run,
+    max(n_steps) AS n_steps, max(n_allocations) AS n_allocations, max(n_gauges) AS n_gauges,
+    max(n_queues) AS n_queues, max(n_input) AS n_input, max(n_communication) AS n_communication,
+    max(n_flops) AS n_flops, max(n_transfers) AS n_transfers, max(n_host_transfers) AS n_host_transfers,
+    max(n_graphs) AS n_graphs, max(n_costs) AS n_costs, max(n_configs) AS n_configs,
+    max(n_work) AS n_work, max(n_ops) AS n_ops
+  FROM contents
+  GROUP BY run
+),
+peers AS (
+  SELECT run, count(CASE WHEN device NOT LIKE 'CPU%' THEN 1 END) AS accelerator_count, count(*) AS device_count
+  FROM (SELECT DISTINCT run, host, device FROM ops WHERE kind <> 'launch') AS used
+  GROUP BY run
+),
+problems AS (
+  SELECT source_id, message, count(*) OVER (PARTITION BY source_id) AS problem_count,
+    row_number() OVER (PARTITION BY source_id ORDER BY severity, byte_offset NULLS LAST, message) AS nth
+  FROM diagnostics
+  WHERE severity <> 'info'
+),
+checked AS (
+  SELECT s.run, s.source_id, s.path, s.status, s.profile_count, c.n_steps, c.n_ops, c.n_allocations, c.n_repeated,
+    concat_ws(', ',
+      CASE WHEN c.n_steps > 0 THEN 'steps' END,
+      CASE WHEN c.n_ops > 0 THEN 'ops' END,
+      CASE WHEN c.n_allocations > 0 THEN 'allocations' END,
+      CASE WHEN c.n_transfers > 0 THEN 'transfers' END,
+      CASE WHEN c.n_host_transfers > 0 THEN 'host transfers' END,
+      CASE WHEN c.n_graphs > 0 THEN 'graphs' END,
+      CASE WHEN c.n_costs > 0 THEN 'costs' END,
+      CASE WHEN c.n_configs > 0 THEN 'configs' END) AS holds,
+    coalesce(k.accelerator_count > 1 OR (k.accelerator_count = 0 AND k.device_count > 1), FALSE) AS has_peers,
+    coalesce(r.n_steps, 0) > 0 AS has_steps,
+    coalesce(r.n_allocations, 0) > 0 AS has_allocations,
+    coalesce(r.n_gauges, 0) > 0 AS has_gauges,
+    coalesce(r.n_queues, 0) > 0 AS has_queues,
+    coalesce(r.n_input, 0) > 0 AS has_input,
+    coalesce(r.n_communication, 0) > 0 AS has_communication,
+    coalesce(r.n_flops, 0) > 0 AS has_flops,
+    coalesce(r.n_transfers, 0) > 0 AS has_transfers,
+    coalesce(r.n_host_transfers, 0) > 0 AS has_host_transfers,
+    coalesce(r.n_graphs, 0) > 0 AS has_graphs,
+    coalesce(r.n_costs, 0) > 0 AS has_costs,
+    coalesce(r.n_configs, 0) > 0 AS has_configs,
+    coalesce(r.n_work, 0) > 0 AS has_work,
+    coalesce(r.n_ops, 0) > 0 AS has_ops
+  FROM sources AS s
+  LEFT JOIN contents AS c ON c.source_id = s.source_id
+  LEFT JOIN peers AS k ON k.run = s.run
+  LEFT JOIN run_contents AS r ON r.run = s.run
+)
+SELECT c.run, c.path, c.status, c.profile_count, coalesce(c.n_steps, 0) AS step_count, coalesce(c.n_ops, 0) AS op_count,
+  coalesce(c.n_allocations, 0) AS allocation_count, c.holds, coalesce(c.n_repeated, 0) AS repeated_count,
+  coalesce(d.problem_count, 0) AS problem_count, d.message AS first_problem,
+  concat_ws(', ',
+    CASE WHEN NOT has_configs THEN 'configs' END,
+    CASE WHEN NOT (has_costs AND has_work) THEN 'cost_vs_actual' END,
+    CASE WHEN NOT (has_graphs AND has_ops) THEN 'critical_path' END,
+    CASE WHEN NOT has_communication THEN 'exposed_communication' END,
+    CASE WHEN NOT has_host_transfers THEN 'host_transfers' END,
+    CASE WHEN NOT has_work THEN 'idle_gaps, parallelism, step_breakdown' END,
+    CASE WHEN NOT has_input THEN 'input_pipeline' END,
+    CASE WHEN NOT has_allocations THEN 'live_at_peak, memory_timeline' END,
+    CASE WHEN NOT (has_allocations OR has_gauges) THEN 'memory_peak' END,
+    CASE WHEN NOT has_ops THEN 'op_types, scopes, top_ops' END,
+    CASE WHEN NOT has_flops THEN 'roofline' END,
+    CASE WHEN NOT has_queues THEN 'scheduling_delay' END,
+    CASE WHEN NOT has_steps THEN 'steps' END,
+    CASE WHEN NOT has_peers THEN 'stragglers' END,
+    CASE WHEN NOT has_transfers THEN 'transfers' END) AS cannot_serve
+FROM checked AS c
+LEFT JOIN (SELECT * FROM problems WHERE nth = 1) AS d ON d.source_id = c.source_id
+ORDER BY c.run, c.path, c.source_id

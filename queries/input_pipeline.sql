@@ -1,0 +1,56 @@
+-- Self time by tf.data stage, and then the share of each step spent waiting for input.
+--
+-- A wait is an `IteratorGetNext`, a dequeue, an infeed, or the outermost iterator on a thread that is not tf.data's own.
+-- Overlapping waits count once. Steps that fetch no input have no row. Waits outside every step have one row for each
+-- profile, as a share of the whole profile.
+--
+-- A stage that buffers, such as `Prefetch`, shows the time that its consumer waited. The stage to speed up is the
+-- slowest one behind it, which runs in the background.
+-- @needs input ops. Feed the model from `tf.data` or a queue while it is traced; feeds and NumPy arrays leave no trace.
+-- @column run, host: Whose pipeline it is.
+-- @column measure: `stage` or `wait`.
+-- @column stage: The stage, under those that it feeds.
+-- @column step: The step that waited.
+-- @column count, total_ns: The calls, and their time.
+-- @column share_percent: Of the time of all stages, or of the step.
+-- @column profile_id, step_index: For a wait, the key of the table `steps`.
+WITH
+-- @include _counted_ops
+,
+-- @include _work
+,
+-- @include _input_waits
+,
+stages AS (
+  SELECT run, format, host, stage, CAST(sum(coalesce(num_occurrences, 1)) AS BIGINT) AS call_count,
+    CAST(sum(self_ns) AS BIGINT) AS total_ns
+  FROM (
+    -- Drops indices such as [3]. Only Spark replaces more than one at a time, and the engines spell a backslash differently.
+    SELECT run, format, host, num_occurrences, self_ns,
+      regexp_replace(regexp_replace(regexp_replace(regexp_replace(name,
+        chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', '') AS stage
+    FROM counted_ops
+    WHERE kind = 'input' AND op_type = 'Dataset'
+  ) AS named
+  GROUP BY run, format, host, stage
+),
+measures AS (
+  SELECT run, format, host, 'stage' AS measure, stage, CAST(NULL AS BIGINT) AS step, call_count, total_ns,
+    CAST(sum(total_ns) OVER (PARTITION BY run, format, host) AS BIGINT) AS whole_ns,
+    CAST(NULL AS BIGINT) AS profile_id, CAST(NULL AS BIGINT) AS step_index, -total_ns AS position
+  FROM stages
+  UNION ALL
+  SELECT p.run, p.format, w.host, 'wait' AS measure, CAST(NULL AS STRING) AS stage, s.step, w.wait_count AS call_count,
+    w.wait_ns AS total_ns, coalesce(s.duration_ns, e.duration_ns) AS whole_ns, w.profile_id, w.step_index,
+    s.start_ns AS position
+  FROM counted_profiles AS p
+  JOIN input_waits AS w ON w.profile_id = p.profile_id
+  JOIN (SELECT profile_id, max(end_ns) - min(start_ns) AS duration_ns FROM work GROUP BY profile_id) AS e
+    ON e.profile_id = p.profile_id
+  LEFT JOIN steps AS s ON s.profile_id = w.profile_id AND s.step_index = w.step_index
+  WHERE NOT p.skips_first_step OR w.step_index IS NULL OR w.step_index > 0
+)
+SELECT run, host, measure, stage, step, call_count AS count, total_ns,
+  round(100 * CAST(total_ns AS DOUBLE) / nullif(whole_ns, 0), 2) AS share_percent, profile_id, step_index
+FROM measures
+ORDER BY run, format, host, measure, position NULLS LAST, stage NULLS LAST, profile_id NULLS LAST, step_index NULLS LAST

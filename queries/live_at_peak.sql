@@ -1,0 +1,145 @@
+-- Who holds memory at the traced peak, for each run, host and allocator.
+--
+-- It takes the profile with the highest peak. `live_bytes` adds up to that peak exactly. The row `(other holders)` sums
+-- those past `top`. The row `(remainder)` is what no live buffer explains: it is negative where memory from before the
+-- trace was freed. What was allocated before the trace and is still held has no records; `memory_peak` shows its size
+-- as the difference between the two peaks.
+--
+-- In StepStats a holder is a node. In an XSpace it is the buffers of one op, size and shape; where no op is named, the
+-- host event around the allocation says what asked for it.
+-- @param top count = 20: Holders for each allocator.
+-- @param step int = NULL: Only peaks of this step, as `memory_peak` lists them.
+-- @param profile_id int = NULL: Only this profile.
+-- @needs allocation records. In TF1, run with `RunOptions(trace_level=FULL_TRACE)`. The profiler of TF2 and JAX records
+--   them on GPUs and TPUs; on a CPU, TensorFlow does with `TF_CPU_ALLOCATOR_USE_BFC=true`.
+-- @column run, step, host, allocator_name: Whose peak it is.
+-- @column name, op_type: The op that allocated. Only StepStats gives its type.
+-- @column live_bytes, share_percent: What it holds, and that as a share of the peak.
+-- @column scratch_bytes: How much of it is temporary, and not an output.
+-- @column buffer_count: Its live buffers.
+-- @column dtype, shape: Its buffers' type and dimensions; in StepStats, those of its largest live output.
+-- @column allocated_in: In an XSpace, the host event around the allocation.
+-- @column traced_peak_bytes, profile_id: The peak, and the key of its profile.
+WITH
+-- @include _distinct_profiles
+,
+-- @include _traced_peaks
+,
+peaks AS (
+  SELECT *
+  FROM (
+    SELECT p.run, coalesce(k.step, p.step) AS peak_step, k.profile_id, k.host, k.allocator_name, k.traced_peak_bytes,
+      k.peak_time_ns,
+      row_number() OVER (
+        PARTITION BY p.run, p.format, k.host, k.allocator_name
+        ORDER BY k.traced_peak_bytes DESC, k.peak_time_ns, k.profile_id) AS place
+    FROM distinct_profiles AS p
+    JOIN traced_peaks AS k ON k.profile_id = p.profile_id
+    WHERE k.traced_peak_bytes IS NOT NULL AND ($profile_id IS NULL OR p.profile_id = $profile_id)
+      AND ($step IS NULL OR coalesce(k.step, p.step) = $step)
+  ) AS placed
+  WHERE place = 1
+),
+-- One row for each address, where the last record decides. Without addresses, an execution's frees cancel its
+-- allocations of the same size.
+buffers AS (
+  SELECT run, peak_step, profile_id, host, allocator_name, traced_peak_bytes, exec_id, event_id, node_name, dtype, shape,
+    region_type, abs(alloc_bytes) AS size_bytes,
+    CAST(greatest(coalesce(CASE WHEN addr IS NULL THEN net_bytes ELSE alloc_bytes END, 0), 0) AS BIGINT) AS live_bytes
+  FROM (
+    SELECT records.*, sum(alloc_bytes) OVER (PARTITION BY profile_id, host, allocator_name, exec_id, buffer_key) AS net_bytes,
+      row_number() OVER (
+        PARTITION BY profile_id, host, allocator_name, exec_id, buffer_key
+        ORDER BY time_ns DESC, event_id DESC NULLS LAST) AS nth
+    FROM (
+      SELECT k.run, k.peak_step, k.profile_id, k.host, k.allocator_name, k.traced_peak_bytes, a.exec_id, a.event_id,
+        a.node_name, a.dtype, a.shape, a.region_type, a.alloc_bytes, a.addr, a.time_ns,
+        coalesce(a.addr, abs(a.alloc_bytes)) AS buffer_key
+      FROM peaks AS k
+      JOIN allocations AS a ON a.profile_id = k.profile_id AND a.host = k.host
+        AND coalesce(a.allocator_name, '') = coalesce(k.allocator_name, '')
+      WHERE a.time_ns <= k.peak_time_ns
+    ) AS records
+  ) AS numbered
+  WHERE nth = 1
+),
+-- A buffer is an output if its execution has one of that size. The others are scratch, up to what it declared.
+described AS (
+  SELECT *
+  FROM (
+    SELECT b.run, b.peak_step, b.profile_id, b.host, b.allocator_name, b.traced_peak_bytes, b.exec_id, b.node_name,
+      n.op_type, parent.name AS allocated_in, b.size_bytes, b.live_bytes, coalesce(b.dtype, o.dtype) AS dtype,
+      coalesce(b.shape, o.shape) AS shape,
+      CASE
+        WHEN b.region_type = 'temp' THEN b.live_bytes
+        WHEN b.exec_id IS NULL THEN 0
+        ELSE least(
+          greatest(b.live_bytes - b.size_bytes * count(o.exec_id) OVER same_buffer, 0),
+          greatest(coalesce(n.temp_memory_size, 0) + coalesce(n.device_temp_memory_size, 0), 0))
+      END AS scratch_bytes,
+      row_number() OVER (
+        PARTITION BY b.profile_id, b.host, b.allocator_name, b.exec_id, b.event_id, b.size_bytes
+        ORDER BY o.slot NULLS LAST) AS nth
+    FROM buffers AS b
+    LEFT JOIN node_outputs AS o ON o.profile_id = b.profile_id AND o.exec_id = b.exec_id
+      AND b.size_bytes IN (o.requested_bytes, o.allocated_bytes)
+    LEFT JOIN node_stats AS n ON n.profile_id = b.profile_id AND n.exec_id = b.exec_id
+    LEFT JOIN events AS e ON e.profile_id = b.profile_id AND e.event_id = b.event_id
+    LEFT JOIN events AS parent ON parent.profile_id = e.profile_id AND parent.event_id = e.parent_event_id
+    WINDOW same_buffer AS (PARTITION BY b.profile_id, b.host, b.allocator_name, b.exec_id, b.event_id, b.size_bytes)
+  ) AS with_outputs
+  WHERE nth = 1
+),
+holders AS (
+  SELECT *
+  FROM (
+    SELECT run, peak_step, profile_id, host, allocator_name, traced_peak_bytes, node_name, op_type, allocated_in, dtype,
+      shape, size_key, sum(live_bytes) OVER holder AS live_bytes, sum(scratch_bytes) OVER holder AS scratch_bytes,
+      sum(CAST(live_bytes AS DOUBLE) / nullif(size_bytes, 0)) OVER holder AS buffer_count,
+      row_number() OVER (
+        PARTITION BY profile_id, host, allocator_name, node_name, allocated_in, size_key, dtype_key, shape_key
+        ORDER BY live_bytes > 0 DESC, dtype IS NULL, size_bytes DESC NULLS LAST, exec_id NULLS LAST) AS nth
+    FROM (
+      SELECT described.*, CASE WHEN exec_id IS NULL THEN size_bytes END AS size_key,
+        CASE WHEN exec_id IS NULL THEN dtype END AS dtype_key,
+        CASE WHEN exec_id IS NULL THEN CAST(shape AS STRING) END AS shape_key
+      FROM described
+    ) AS keyed
+    WINDOW holder AS (PARTITION BY profile_id, host, allocator_name, node_name, allocated_in, size_key, dtype_key, shape_key)
+  ) AS summed
+  WHERE nth = 1
+),
+placed AS (
+  SELECT numbered.*, sum(live_bytes) OVER same_peak AS explained_bytes,
+    sum(CASE WHEN place > $top THEN live_bytes END) OVER same_peak AS other_bytes,
+    sum(CASE WHEN place > $top THEN scratch_bytes END) OVER same_peak AS other_scratch_bytes,
+    sum(CASE WHEN place > $top THEN buffer_count END) OVER same_peak AS other_count
+  FROM (
+    SELECT holders.*, CAST(row_number() OVER (
+      PARTITION BY profile_id, host, allocator_name
+      ORDER BY live_bytes DESC, node_name NULLS LAST, allocated_in NULLS LAST, size_key NULLS LAST, dtype NULLS LAST,
+        replace(replace(CAST(shape AS STRING), ' ', ''), ']', '') NULLS LAST) AS BIGINT) AS place
+    FROM holders
+  ) AS numbered
+  WINDOW same_peak AS (PARTITION BY profile_id, host, allocator_name)
+),
+-- The first holder of each peak also yields the two closing rows.
+lines AS (
+  SELECT placed.*, part,
+    CAST(CASE part WHEN 1 THEN live_bytes WHEN 2 THEN other_bytes ELSE traced_peak_bytes - explained_bytes END AS BIGINT)
+      AS line_bytes
+  FROM (SELECT 1 AS part UNION ALL SELECT 2 AS part UNION ALL SELECT 3 AS part) AS parts
+  CROSS JOIN placed
+  WHERE place = 1 OR (part = 1 AND place <= $top)
+)
+SELECT run, peak_step AS step, host, allocator_name,
+  CASE part WHEN 1 THEN node_name WHEN 2 THEN '(other holders)' ELSE '(remainder)' END AS name,
+  CASE WHEN part = 1 THEN op_type END AS op_type, line_bytes AS live_bytes,
+  round(100 * CAST(line_bytes AS DOUBLE) / nullif(traced_peak_bytes, 0), 2) AS share_percent,
+  CAST(CASE part WHEN 1 THEN scratch_bytes WHEN 2 THEN other_scratch_bytes END AS BIGINT) AS scratch_bytes,
+  CAST(CASE part WHEN 1 THEN buffer_count WHEN 2 THEN other_count END AS BIGINT) AS buffer_count,
+  CASE WHEN part = 1 THEN dtype END AS dtype, CASE WHEN part = 1 THEN shape END AS shape,
+  CASE WHEN part = 1 THEN allocated_in END AS allocated_in, traced_peak_bytes, profile_id
+FROM lines
+WHERE line_bytes <> 0
+ORDER BY run, host, allocator_name NULLS LAST, profile_id, part, place

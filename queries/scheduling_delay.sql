@@ -1,0 +1,46 @@
+-- The ops that spend the most time queued, laid out as in `top_ops`.
+--
+-- In StepStats, that is the time from being scheduled until the executor picks the node up: long delays mean too few
+-- inter-op threads. In an XSpace it is the time from the end of a launch call until its GPU kernel starts: long delays
+-- mean that the host runs ahead, and short ones that the GPU waits for it.
+-- @needs scheduled times, which a RunMetadata traced with `RunOptions(trace_level=FULL_TRACE)` has, or an XSpace with GPU
+--   kernels and their launch calls. An XSpace of a CPU or a TPU has neither.
+-- @column run, device_type, kind, name, op_type: The op.
+-- @column count: Executions whose delay is known.
+-- @column total_ns, per_step_ns: Time queued in all, and on average in one step. Ops queue side by side, so this can
+--   exceed the step.
+-- @column median_ns, p95_ns: The delay of one execution.
+-- @column share_percent: Of all the time queued on this type of device.
+-- @column hlo_module: HLO op names repeat between modules.
+-- @column format: `step_stats` or `xspace`.
+WITH
+-- @include _counted_profiles
+,
+delays AS (
+  SELECT profile_id, CAST(0 AS BIGINT) AS step_index, device, kind, op_name, op_type, CAST(NULL AS STRING) AS hlo_module,
+    queued_ns
+  FROM node_stats
+  WHERE queued_ns IS NOT NULL AND kind <> 'span' AND kind <> 'duplicate'
+  UNION ALL
+  SELECT profile_id, step_index, device, kind, op_name, op_type, hlo_module, greatest(start_ns - launched_ns, 0) AS queued_ns
+  FROM (
+    SELECT profile_id, step_index, device, plane, kind, op_name, op_type, hlo_module, start_ns,
+      max(CASE WHEN plane LIKE '/host:%' THEN start_ns + duration_ns END)
+        OVER (PARTITION BY profile_id, correlation_id) AS launched_ns
+    FROM events
+    WHERE correlation_id IS NOT NULL AND start_ns IS NOT NULL AND kind <> 'duplicate'
+  ) AS correlated
+  WHERE launched_ns IS NOT NULL AND plane NOT LIKE '/host:%' AND kind <> 'span'
+),
+timed AS (
+  SELECT p.series_id, d.step_index, d.device, d.kind, d.op_name AS label, d.op_type, d.hlo_module, d.queued_ns AS time_ns,
+    CAST(NULL AS BIGINT) AS num_occurrences
+  FROM counted_profiles AS p
+  JOIN delays AS d ON d.profile_id = p.profile_id
+  WHERE NOT p.skips_first_step OR d.step_index IS NULL OR d.step_index > 0
+),
+-- @include _ranked
+SELECT run, device_type, kind, label AS name, op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,
+  share_percent, hlo_module, format
+FROM ranked
+ORDER BY run, format, section, device_type NULLS LAST, place

@@ -1,0 +1,22 @@
+-- Measured copies by device and direction: bytes, time and bandwidth.
+--
+-- A `network` transfer lasts from the request, so its time includes waiting for the sender.
+-- @needs GPU copies or RecvTensor calls between tasks, which only a trace of such a job holds. For the copies of a TPU,
+--   see `exposed_communication`; for transfers that a program declares, `host_transfers`.
+-- @column run, host, device, direction: Where the copies went.
+-- @column count, total_bytes, largest_bytes: How many, and how large.
+-- @column total_ns: Their summed durations.
+-- @column bytes_per_second: Bytes over time, for the copies that have both.
+-- @column format: `step_stats` or `xspace`.
+WITH
+-- @include _counted_profiles
+SELECT p.run, t.host, t.device, t.direction, count(*) AS count, CAST(sum(t.size_bytes) AS BIGINT) AS total_bytes,
+  max(t.size_bytes) AS largest_bytes, CAST(sum(t.duration_ns) AS BIGINT) AS total_ns,
+  round(1e9 * CAST(sum(CASE WHEN t.duration_ns > 0 THEN t.size_bytes END) AS DOUBLE)
+    / nullif(sum(CASE WHEN t.size_bytes IS NOT NULL THEN t.duration_ns END), 0), 0) AS bytes_per_second,
+  p.format
+FROM counted_profiles AS p
+JOIN transfers AS t ON t.profile_id = p.profile_id
+WHERE NOT p.skips_first_step OR t.step_index IS NULL OR t.step_index > 0
+GROUP BY p.run, p.format, t.host, t.device, t.direction
+ORDER BY p.run, p.format, t.host, t.device NULLS LAST, t.direction NULLS LAST
