@@ -3,6 +3,7 @@
 mod answer;
 mod checked_sum;
 mod errors;
+mod false_keys;
 mod lake;
 mod provider;
 
@@ -12,6 +13,7 @@ use arrow::datatypes::DataType;
 use datafusion::common::config::Dialect;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::ViewTable;
+use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::SQLOptions;
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
@@ -98,7 +100,11 @@ impl Session {
             config.options_mut().optimizer.prefer_hash_join = false;
             config = config.with_sort_spill_reservation_bytes((limit_bytes / 16 / threads).min(10 << 20));
         }
-        let context = SessionContext::new_with_config_rt(config, environment.build_arc().map_err(explain)?);
+        let state =
+            SessionStateBuilder::new_with_default_features().with_optimizer_rules(false_keys::optimizer_rules());
+        let context = SessionContext::from(
+            state.with_config(config).with_runtime_env(environment.build_arc().map_err(explain)?).build(),
+        );
         context.register_udaf(checked_sum::CheckedSum::default().into());
         let decoded_bytes = options.memory_limit_bytes.map_or(DEFAULT_DECODED_BYTES, |limit_bytes| limit_bytes / 4);
         let lake = Arc::new(Lake::new(inputs, decoded_bytes));

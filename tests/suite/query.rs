@@ -131,3 +131,16 @@ fn a_sum_that_does_not_fit_fails_instead_of_wrapping() {
         format!("SELECT sum(x) OVER (ORDER BY i ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) FROM {values} ORDER BY i");
     assert_eq!(rows(&session, &sliding), ["5", "5", "-7", "-7", "2"]);
 }
+
+/// The three runs have twelve steps each, and ops of one kind.
+#[test]
+fn a_grouped_subquerys_key_is_not_taken_for_the_key_of_its_join() {
+    let session = session(sample("recorded/logs"));
+    let with = "WITH kinds AS (SELECT DISTINCT kind FROM ops),
+                     joined AS (SELECT DISTINCT kind, run, step FROM kinds CROSS JOIN steps)";
+    let sorted = rows(&session, &format!("{with} SELECT * FROM joined ORDER BY kind, step DESC, run DESC LIMIT 2"));
+    assert_eq!(sorted, ["compute,wide,11", "compute,baseline_again,11"]);
+    let counted =
+        format!("{with} SELECT kind, count(*) FROM (SELECT kind, run FROM joined GROUP BY kind, run) GROUP BY kind");
+    assert_eq!(rows(&session, &counted), ["compute,3"]);
+}
