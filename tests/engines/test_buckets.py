@@ -138,7 +138,9 @@ def test_a_download_goes_on_however_often_it_is_cut(s3, proxy, prefix):
     s3.put(f"{prefix}/run_metadata.pb", made.step_stats([7] * 100, 7000))
     # Each answer is halved until little is left, and no request may be retried.
     starts = re.compile(r"bytes=(\d+)-$")
-    proxy.fault = lambda it: CUT_BODY if (at := starts.match(it.headers.get("range", ""))) and int(at[1]) < 6e5 else None
+    proxy.fault = lambda it: (
+        CUT_BODY if (at := starts.match(it.headers.get("range", ""))) and int(at[1]) < 6e5 else None
+    )
     assert totals(f"s3://{prefix}/run_metadata.pb", env=environment(proxy.port, AWS_MAX_ATTEMPTS="1")) == (100, 700_000)
     assert len({request.headers.get("range") for request in proxy.requests}) > 4
 

@@ -45,9 +45,9 @@ def test_files_of_other_versions_fit(new_engine, tmp_path):
 
 # Each has a neighbour that it would match if it were taken for a pattern.
 ODD_FOLDERS = {
-    "it's \"a\"; -- b\n%20 ☃ ${x}#": "other",
+    'it\'s "a"; -- b\n%20 ☃ ${x}#': "other",
     "a*[b]?{c,d}": "aab!c",
-    "back\\slash": "back_slash",
+    "back\\slash": "back]slash",
     "10:30 [x]": "10:30 x",
 }
 

@@ -14,6 +14,8 @@ use crate::tables::shared::Sources;
 use crate::tables::{Builder, ColumnSpec, ColumnType, TABLES, ops};
 use crate::{Error, FileFormat, Outcome, Result, Table};
 
+const DUCKDB_WILDCARDS: [char; 3] = ['*', '?', '['];
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum Engine {
     Duckdb,
@@ -27,6 +29,17 @@ pub(super) fn run(engine: Engine, location: &Path, output: &OutputArgs) -> Resul
             "holds Arrow files, and the statements need Parquet. Convert it: steplake export --parquet NEW DIR";
         return Err(Error::dataset(store.describe(""), advice));
     }
+    // DuckDB splits a pattern at backslashes on every system.
+    let root = store.describe("");
+    let is_beyond_patterns = matches!(engine, Engine::Duckdb) && root.contains('\\') && !cfg!(windows);
+    if is_beyond_patterns {
+        if root.contains(DUCKDB_WILDCARDS) {
+            return Err(Error::dataset(root, "DuckDB cannot read a path with a backslash and a wildcard. Rename it"));
+        }
+        terminal::note(
+            "warning: the path has a backslash, so DuckDB is given each file by name. Redo this after an export",
+        );
+    }
     let mut outcome = Outcome::default();
     let sources = dataset.committed_sources(&mut outcome)?;
     let committed: HashSet<_> = sources.iter().flat_map(|source| &source.files).map(|file| &file.path).collect();
@@ -36,8 +49,13 @@ pub(super) fn run(engine: Engine, location: &Path, output: &OutputArgs) -> Resul
         let folder = store.describe(table.name);
         let mut files = store.list(table.name).map_err(Error::io("list", &folder))?;
         files.retain(|(name, _)| name.ends_with(".parquet"));
+        let place = match engine {
+            Engine::Duckdb if is_beyond_patterns => duckdb_list(&folder, &files),
+            Engine::Duckdb => duckdb_pattern(&folder),
+            Engine::Spark => spark_path(&folder),
+        };
         // A dataset from an older version can lack a table, and both engines refuse a folder with no files.
-        script += &engine.view(table, (!files.is_empty()).then_some(&folder));
+        script += &engine.view(table, (!files.is_empty()).then_some(&place));
         script += ";\n\n";
         let with_rows = files.iter().filter(|(name, _)| name != "empty.parquet" && *table != Sources::TABLE);
         let paths = with_rows.map(|(name, _)| format!("{}/{name}", table.name));
@@ -64,25 +82,24 @@ impl Engine {
         }
     }
 
-    fn view(self, table: &Table, folder: Option<&str>) -> String {
+    /// `place` is the engine's expression for the table's files, if it has any.
+    fn view(self, table: &Table, place: Option<&str>) -> String {
         let each_column = |item: &dyn Fn(&ColumnSpec) -> String| {
             table.columns.iter().map(|column| format!("\n  {}", item(column))).collect::<Vec<_>>().join(",")
         };
         let null = |it: &ColumnSpec| format!("CAST(NULL AS {}) AS {}", self.type_name(it), self.column_name(it));
         let no_rows = format!("SELECT{}\nWHERE false", each_column(&null));
-        let definition = match (self, folder) {
+        let definition = match (self, place) {
             (_, None) => format!("AS {no_rows}"),
             // With partitioning on, a parent folder named `run=x` would overwrite the `run` column.
-            (Engine::Duckdb, Some(folder)) => format!(
+            (Engine::Duckdb, Some(place)) => format!(
                 "AS SELECT {} FROM ({no_rows}\nUNION ALL BY NAME\n\
-                 SELECT * FROM read_parquet({}, union_by_name = true, hive_partitioning = false))",
-                table.columns.iter().map(|it| self.column_name(it)).collect::<Vec<_>>().join(", "),
-                duckdb_pattern(folder)
+                 SELECT * FROM read_parquet({place}, union_by_name = true, hive_partitioning = false))",
+                table.columns.iter().map(|it| self.column_name(it)).collect::<Vec<_>>().join(", ")
             ),
-            (Engine::Spark, Some(folder)) => format!(
-                "({}\n) USING parquet OPTIONS (path {}, pathGlobFilter '*.parquet')",
-                each_column(&|it| format!("{} {}", self.column_name(it), self.type_name(it))),
-                spark_path(folder)
+            (Engine::Spark, Some(place)) => format!(
+                "({}\n) USING parquet OPTIONS (path {place}, pathGlobFilter '*.parquet')",
+                each_column(&|it| format!("{} {}", self.column_name(it), self.type_name(it)))
             ),
         };
         format!("{} {} {definition}", self.create_view(), table.name)
@@ -108,15 +125,22 @@ impl Engine {
 
 /// An expression for the pattern that matches the Parquet files in `folder`, and no others.
 fn duckdb_pattern(folder: &str) -> String {
+    let literally = |it: char| if DUCKDB_WILDCARDS.contains(&it) { format!("[{it}]") } else { it.to_string() };
+    duckdb_text(&format!("{}/*.parquet", folder.chars().map(literally).collect::<String>()))
+}
+
+fn duckdb_list(folder: &str, files: &[(String, u64)]) -> String {
+    let paths: Vec<_> = files.iter().map(|(name, _)| duckdb_text(&format!("{folder}/{name}"))).collect();
+    format!("[{}]", paths.join(", "))
+}
+
+fn duckdb_text(text: &str) -> String {
     let escape = |character: char| match character {
         '\'' => "''".to_owned(),
-        '*' | '?' | '[' => format!("[{character}]"),
-        // DuckDB splits a pattern at backslashes on every system, so this one is named by what it is not.
-        '\\' if !cfg!(windows) => "[!' || chr(1) || '-[^-~]".to_owned(),
         _ if character == ';' || character.is_control() => format!("' || chr({}) || '", character as u32),
         _ => character.to_string(),
     };
-    format!("'{}/*.parquet'", folder.chars().map(escape).collect::<String>())
+    format!("'{}'", text.chars().map(escape).collect::<String>())
 }
 
 /// A string literal for Hadoop, which takes it as a pattern, calls S3 `s3a`, and looks on HDFS for a bare path.
