@@ -15,6 +15,7 @@ use crate::tables::{Builder, ColumnSpec, ColumnType, TABLES, ops};
 use crate::{Error, FileFormat, Outcome, Result, Table};
 
 const DUCKDB_WILDCARDS: [char; 3] = ['*', '?', '['];
+const HADOOP_WILDCARDS: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum Engine {
@@ -52,7 +53,7 @@ pub(super) fn run(engine: Engine, location: &Path, output: &OutputArgs) -> Resul
         let place = match engine {
             Engine::Duckdb if is_beyond_patterns => duckdb_list(&folder, &files),
             Engine::Duckdb => duckdb_pattern(&folder),
-            Engine::Spark => spark_path(&folder),
+            Engine::Spark => spark_options(&folder),
         };
         // A dataset from an older version can lack a table, and both engines refuse a folder with no files.
         script += &engine.view(table, (!files.is_empty()).then_some(&place));
@@ -82,7 +83,7 @@ impl Engine {
         }
     }
 
-    /// `place` is the engine's expression for the table's files, if it has any.
+    /// `place` is how the engine is told of the table's files, if it has any.
     fn view(self, table: &Table, place: Option<&str>) -> String {
         let each_column = |item: &dyn Fn(&ColumnSpec) -> String| {
             table.columns.iter().map(|column| format!("\n  {}", item(column))).collect::<Vec<_>>().join(",")
@@ -98,7 +99,7 @@ impl Engine {
                 table.columns.iter().map(|it| self.column_name(it)).collect::<Vec<_>>().join(", ")
             ),
             (Engine::Spark, Some(place)) => format!(
-                "({}\n) USING parquet OPTIONS (path {place}, pathGlobFilter '*.parquet')",
+                "({}\n) USING parquet OPTIONS ({place}, pathGlobFilter '*.parquet')",
                 each_column(&|it| format!("{} {}", self.column_name(it), self.type_name(it)))
             ),
         };
@@ -143,20 +144,23 @@ fn duckdb_text(text: &str) -> String {
     format!("'{}'", text.chars().map(escape).collect::<String>())
 }
 
-/// A string literal for Hadoop, which takes it as a pattern, calls S3 `s3a`, and looks on HDFS for a bare path.
-fn spark_path(folder: &str) -> String {
+/// The path for Hadoop, which takes it as a pattern, calls S3 `s3a`, and looks on HDFS for a bare path.
+fn spark_options(folder: &str) -> String {
     let url = match folder.split_once("://") {
         Some(("s3", rest)) => format!("s3a://{rest}"),
         Some(("gs", _)) => folder.to_owned(),
         _ if cfg!(windows) => format!("file:///{}", folder.replace('\\', "/")),
         _ => format!("file://{folder}"),
     };
+    // Hadoop cannot match any pattern under a folder with a colon in its name, such as a time.
+    let is_pattern = !(folder.contains(HADOOP_WILDCARDS) && url.matches(':').count() > 1);
+    let literally = |it: char| (is_pattern && HADOOP_WILDCARDS.contains(&it)).then_some('\\').into_iter().chain([it]);
     let escape = |character: char| match character {
-        '\'' => r"\'".to_owned(),
-        '\\' => r"\\\\".to_owned(),
-        '*' | '?' | '[' | ']' | '{' | '}' => format!(r"\\{character}"),
-        _ if character == ';' || character.is_control() => format!(r"\u{:04X}", character as u32),
+        '\'' | '\\' => format!("\\{character}"),
+        // Spark would substitute `${name}`.
+        _ if matches!(character, ';' | '$') || character.is_control() => format!(r"\u{:04X}", character as u32),
         _ => character.to_string(),
     };
-    format!("'{}'", url.chars().map(escape).collect::<String>())
+    let path: String = url.chars().flat_map(literally).map(escape).collect();
+    format!("path '{path}'{}", if is_pattern { "" } else { ", __globPaths__ 'false'" })
 }
