@@ -201,6 +201,25 @@ def test_concurrent_exports_into_a_new_dataset_double_nothing(s3, prefix, tmp_pa
     assert_same_dataset(download(s3, prefix, tmp_path / "copy"), tmp_path / "local")
 
 
+def test_a_race_between_two_lengths_of_a_log_counts_once_and_is_healed(s3, proxy, prefix, tmp_path):
+    def log(folder, durations_micros):
+        events = [made.field(8, made.field(2, made.step_stats([micros]))) for micros in durations_micros]
+        return made.write(tmp_path / folder / "run/events.out.tfevents.1.host", b"".join(map(made.record, events)))
+
+    def export_the_longer_meanwhile(request):
+        if request.method == "PUT" and "/node_stats/" in request.path and "empty" not in request.path:
+            steplake("export", "--parquet", lake, longer, env=env)
+
+    shorter, longer, lake, env = log("early", [1]), log("late", [1, 2]), f"s3://{prefix}", environment(s3.port)
+    proxy.fault = export_the_longer_meanwhile
+    steplake("export", "--parquet", lake, shorter, env=environment(proxy.port))
+    assert totals(lake, env=env) == (1, 1000)
+    assert "other engines will read" in steplake("schema", "--ddl", "duckdb", lake, env=env).stderr
+    steplake("export", "--parquet", lake, longer, env=env)
+    assert totals(lake, env=env) == (2, 3000)
+    assert steplake("schema", "--ddl", "duckdb", lake, env=env).stderr == ""
+
+
 def test_the_google_client_works_against_a_server_with_the_same_xml_api(s3, proxy, tmp_path):
     """This is no Google server, and no token is fetched. It shows only that gs:// takes the same path as s3://."""
     env = environment(s3.port, STORAGE_EMULATOR_HOST=f"{HOST}:{proxy.port}", GOOGLE_BEARER_TOKEN="dummy")

@@ -37,18 +37,20 @@ def test_the_dataset_equals_a_single_export_even_when_tasks_die(spark, sources, 
         pwd >> {tmp_path}/folders
         mkdir {tmp_path}/tried-$(cksum <<<"$lines" | cut -d' ' -f1) 2>/dev/null || exit $code
         path=$(head -1 <<<"$lines" | grep -o '"path":"[^"]*' | cut -d'"' -f4)
-        rm $(grep -lF "$path" {tmp_path}/lake/sources/*)
+        id=$({STEPLAKE} query --format csv "SELECT source_id FROM sources WHERE path = '$path'" {tmp_path}/lake)
+        rm {tmp_path}/lake/sources/$(printf %016x $(tail -1 <<<"$id")).parquet && echo >> {tmp_path}/removed
         kill -9 $$
         """,
     )
     flaky.chmod(0o755)
-    options = ["--run", "night", "--label", "by=spark", "--compression", "none", *map(str, sources)]
+    options = ["--run", "night", "--label", "by=spark", "--compression", "snappy", *map(str, sources)]
     assert steplake_export.main(["--parquet", str(tmp_path / "lake"), "--steplake", str(flaky), *options]) == 0
     single = steplake("export", "--parquet", tmp_path / "single", *options, exits=(3,))
 
     assert_same_dataset(tmp_path / "lake", tmp_path / "single")
     folders = (tmp_path / "folders").read_text().splitlines()
     assert len(folders) == 2 * len(list(tmp_path.glob("tried-*"))) == 8, "four tasks, each run twice"
+    assert (tmp_path / "removed").read_text() == "\n" * 4
     assert len(set(folders)) == 2, "each executor has a folder of its own"
     printed = capsys.readouterr().out
     for name in ["tfevents.1.damaged", "bad/host.xplane.pb", "notes.txt"]:
