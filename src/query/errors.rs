@@ -33,7 +33,6 @@ pub(super) fn explain(error: DataFusionError) -> Error {
             )
         }
         DataFusionError::ResourcesExhausted(cause) => {
-            let cause = cause.lines().next().unwrap_or_default();
             format!(
                 "this part of the query cannot spill to disk, and needs more memory ({cause}). Raise --memory-limit"
             )

@@ -5,6 +5,7 @@ mod checked_sum;
 mod errors;
 mod false_keys;
 mod lake;
+mod memory;
 mod provider;
 
 use std::sync::Arc;
@@ -15,7 +16,6 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::ViewTable;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::SQLOptions;
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
@@ -33,6 +33,8 @@ use crate::{Error, Inputs, Outcome, Result};
 
 /// Decoded rows beyond this go to temporary files, when no limit is given.
 const DEFAULT_DECODED_BYTES: usize = 2 << 30;
+
+const MAX_SPILLS_MERGED_AT_ONCE: usize = 16;
 
 /// How to run SQL. Start from `QueryOptions::default()` and set what you need.
 #[derive(Debug, Clone, Default)]
@@ -89,8 +91,8 @@ impl Session {
         let mut config = SessionConfig::new().with_target_partitions(threads).with_information_schema(true);
         let (mut environment, mut text) = (RuntimeEnvBuilder::new(), DataType::Utf8View);
         if let Some(limit_bytes) = options.memory_limit_bytes {
-            // A quarter is for decoded rows, and a quarter for batches in flight, which nothing counts.
-            environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(limit_bytes / 2)));
+            let pool = Arc::new(memory::SpillEarly::new(limit_bytes, threads));
+            environment = environment.with_memory_pool(pool).with_max_spill_merge_fan_in(MAX_SPILLS_MERGED_AT_ONCE);
             // Each slice of a string view is charged for all the text behind it, so views exhaust any limit.
             text = DataType::Utf8;
             config.options_mut().sql_parser.map_string_types_to_utf8view = false;
@@ -98,7 +100,7 @@ impl Session {
             config = config.with_batch_size((limit_bytes / threads / (32 << 10)).clamp(256, 8192));
             // A hash join cannot spill.
             config.options_mut().optimizer.prefer_hash_join = false;
-            config = config.with_sort_spill_reservation_bytes((limit_bytes / 16 / threads).min(10 << 20));
+            config = config.with_sort_spill_reservation_bytes((limit_bytes / 128 / threads).min(1 << 20));
         }
         let state =
             SessionStateBuilder::new_with_default_features().with_optimizer_rules(false_keys::optimizer_rules());

@@ -81,18 +81,11 @@ pub(crate) trait Column {
     const TYPE: ColumnType;
     type Value<'a>: Default;
 
-    /// A column that no one wants ignores its values.
-    fn new(slot: Slot) -> Self;
+    /// `position` is the column's place in its table.
+    fn new(position: usize) -> Self;
     fn push(&mut self, row: usize, value: Self::Value<'_>);
     /// An array with one entry for each row, or a single entry that stands for all of them.
     fn finish(self, rows: usize, strings: &ArrayRef) -> ArrayRef;
-}
-
-/// Where a column stands in its table, and whether anyone will read it.
-#[derive(Clone, Copy)]
-pub(crate) struct Slot {
-    pub position: usize,
-    pub is_wanted: bool,
 }
 
 /// Values that take no room until they differ.
@@ -103,20 +96,19 @@ pub(crate) struct Cells<T> {
     /// Unused entries before the first row. Large buffers are all aligned alike, so without a
     /// different lead for each, the columns of one row would compete for one set of the cache.
     lead: usize,
-    is_wanted: bool,
 }
 
 impl<T: Copy + Default + PartialEq> Cells<T> {
-    fn new(slot: Slot) -> Self {
-        let lead = slot.position * CACHE_LINE_BYTES / size_of::<T>();
-        Cells { usual: T::default(), all: Vec::new(), lead, is_wanted: slot.is_wanted }
+    fn new(position: usize) -> Self {
+        let lead = position * CACHE_LINE_BYTES / size_of::<T>();
+        Cells { usual: T::default(), all: Vec::new(), lead }
     }
 
     #[inline(always)]
     fn push(&mut self, row: usize, value: T) {
         if let Some(cell) = self.all.get_mut(self.lead + row) {
             *cell = value;
-        } else if value != self.usual && self.is_wanted {
+        } else if value != self.usual {
             self.make_room_and_set(row, value);
         }
     }
@@ -197,8 +189,8 @@ pub(crate) struct Nullable<T> {
 }
 
 impl<T: ArrowNativeType> Nullable<T> {
-    fn new(slot: Slot) -> Self {
-        Nullable { values: Cells::new(slot), unbroken_rows: 0, is_valid: Cells::new(slot) }
+    fn new(position: usize) -> Self {
+        Nullable { values: Cells::new(position), unbroken_rows: 0, is_valid: Cells::new(position) }
     }
 
     #[inline(always)]
@@ -231,14 +223,14 @@ pub(crate) struct Lists<T> {
 }
 
 impl<T: Copy> Lists<T> {
-    fn new(slot: Slot) -> Self {
-        Lists { sizes: Cells::new(slot), items: Vec::new() }
+    fn new(position: usize) -> Self {
+        Lists { sizes: Cells::new(position), items: Vec::new() }
     }
 
     #[inline(always)]
     fn push(&mut self, row: usize, list: Option<&[T]>) {
         self.sizes.push(row, list.map_or(0, |list| list.len() as u32 + 1));
-        if let Some(list) = list.filter(|list| !list.is_empty() && self.sizes.is_wanted) {
+        if let Some(list) = list.filter(|list| !list.is_empty()) {
             self.items.extend_from_slice(list);
         }
     }
@@ -260,8 +252,8 @@ macro_rules! column {
             const TYPE: ColumnType = ColumnType::$type;
             type Value<'a> = $value_type;
 
-            fn new(slot: Slot) -> Self {
-                $name(<$storage>::new(slot))
+            fn new(position: usize) -> Self {
+                $name(<$storage>::new(position))
             }
 
             #[inline(always)]

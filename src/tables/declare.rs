@@ -144,8 +144,10 @@ macro_rules! table {
             #[inline(always)]
             pub(crate) fn push(&mut self, row: $row<'_>) {
                 if self.wanted.is_some() {
-                    let index = self.rows;
-                    $($crate::tables::column::Column::push(&mut self.$column, index, row.$column);)+
+                    let (index, mut is_wanted) = (self.rows, $crate::tables::Wanted::bits(self.wanted));
+                    $(if is_wanted() {
+                        $crate::tables::column::Column::push(&mut self.$column, index, row.$column);
+                    })+
                     self.rows = index + 1;
                 }
             }
@@ -164,9 +166,9 @@ macro_rules! table {
             };
 
             fn new(wanted: Option<u64>) -> Self {
-                let (mut is_wanted, mut positions) = ($crate::tables::Wanted::bits(wanted), 0..);
-                let mut slot = || $crate::tables::column::Slot { position: positions.next().unwrap_or(0), is_wanted: is_wanted() };
-                $builder { rows: 0, wanted, $($column: $crate::tables::column::Column::new(slot()),)+ }
+                let mut positions = 0..;
+                let mut position = || positions.next().unwrap_or(0);
+                $builder { rows: 0, wanted, $($column: $crate::tables::column::Column::new(position()),)+ }
             }
 
             fn finish(self, strings: &arrow::array::ArrayRef) -> Option<$crate::tables::Batch> {

@@ -116,6 +116,7 @@ impl Wanted {
     }
 
     /// Says of each column in turn whether it is wanted.
+    #[inline(always)]
     fn bits(columns: Option<u64>) -> impl FnMut() -> bool {
         let mut bits = columns.unwrap_or(0);
         move || {
