@@ -1,9 +1,11 @@
 //! The analyses of `queries/`: documented SQL with typed parameters, and how to run it.
 
+mod critical_path;
 mod header;
 mod parameter;
 pub(crate) mod reference;
 mod rows;
+pub(crate) mod summary;
 
 use std::sync::LazyLock;
 
@@ -13,10 +15,13 @@ use arrow::datatypes::SchemaRef;
 pub(crate) use self::parameter::Parameter;
 pub(crate) use self::rows::Rows;
 use crate::query::closest;
-use crate::{Error, Result, Session};
+use crate::{Answer, Error, Result, Session};
 
 /// Each file's stem and text. A stem that starts with `_` is a fragment for `@include`.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+
+/// Turns a statement's rows into the result, where SQL cannot.
+type Finish = fn(&Rows) -> Result<Rows>;
 
 /// A parsed file.
 #[derive(Debug, Clone, Default)]
@@ -35,13 +40,15 @@ pub(crate) struct Analysis {
     pub not_portable: Option<String>,
     /// With fragments in place, and parameters not yet.
     body: String,
+    finish: Option<Finish>,
 }
 
 /// The built-in analyses, by name.
 pub(crate) fn all() -> Result<&'static [Analysis]> {
     static PARSED: LazyLock<Result<Vec<Analysis>, String>> = LazyLock::new(|| {
         let public = FILES.iter().filter(|(name, _)| !name.starts_with('_'));
-        public.map(|(name, text)| header::parse(name, text)).collect()
+        let finish = |name: &str| (name == "critical_path").then_some(critical_path::walk as Finish);
+        public.map(|(name, text)| Ok(Analysis { finish: finish(name), ..header::parse(name, text)? })).collect()
     });
     PARSED.as_deref().map_err(|problem| Error::Query(problem.clone()))
 }
@@ -65,7 +72,7 @@ impl Analysis {
     pub(crate) fn bind(&self, values: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Statement> {
         let values: Vec<_> = values.iter().map(|(name, value)| (name.as_ref(), value.as_ref())).collect();
         let sql = parameter::fill(self, &values).map_err(Error::Usage)?;
-        Ok(Statement { sql })
+        Ok(Statement { sql, finish: self.finish })
     }
 
     pub(crate) fn with_defaults(&self) -> Result<Statement> {
@@ -85,12 +92,13 @@ impl Analysis {
 #[derive(Debug, Clone)]
 pub(crate) struct Statement {
     pub sql: String,
+    finish: Option<Finish>,
 }
 
 impl Statement {
     /// Plain SQL, to share one pass over the raw files with analyses.
     pub(crate) fn of_sql(sql: impl Into<String>) -> Statement {
-        Statement { sql: sql.into() }
+        Statement { sql: sql.into(), finish: None }
     }
 }
 
@@ -109,11 +117,14 @@ impl Stream {
 /// Starts all statements at once, after one pass over the raw files. The streams are in the same order.
 pub(crate) fn start(session: &Session, statements: &[Statement]) -> Result<Vec<Stream>> {
     let plans = statements.iter().map(|statement| session.plan(&statement.sql)).collect::<Result<Vec<_>>>()?;
-    let start = |plan| {
-        let answer = session.run_prepared(plan)?;
-        Ok(Stream { schema: answer.schema(), batches: Box::new(answer) })
+    let answers = session.prepare(&plans)?.iter().map(|plan| session.run_prepared(plan)).collect::<Result<Vec<_>>>()?;
+    let stream = |(answer, statement): (Answer, &Statement)| {
+        let stream = Stream { schema: answer.schema(), batches: Box::new(answer) };
+        let Some(finish) = statement.finish else { return Ok(stream) };
+        let Rows(batch) = finish(&stream.into_rows()?)?;
+        Ok(Stream { schema: batch.schema(), batches: Box::new(std::iter::once(Ok(batch))) })
     };
-    session.prepare(&plans)?.iter().map(start).collect()
+    answers.into_iter().zip(statements).map(stream).collect()
 }
 
 /// As [`start`], with each result whole.

@@ -40,3 +40,52 @@ pub(crate) fn markdown(analysis: &Analysis) -> String {
     add_table("Column | Meaning", analysis.columns.iter().map(column).collect());
     parts.join("\n\n") + "\n"
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::{all, run};
+    use crate::{Inputs, QueryOptions, ReadOptions, Session};
+
+    const INTRODUCTION: &str = include_str!("introduction.md");
+
+    fn session() -> Session {
+        let inputs = Inputs::open(["samples/recorded/two_devices"], &ReadOptions::default()).unwrap();
+        Session::new(inputs, &QueryOptions::default()).unwrap()
+    }
+
+    #[test]
+    fn the_reference_page_is_current() {
+        let line = |it: &Analysis| format!("| [{0}](#{0}) | {1} |\n", it.name, it.description);
+        let contents: String = all().unwrap().iter().map(line).collect();
+        let sections: Vec<_> = all().unwrap().iter().map(markdown).collect();
+        let introduction = INTRODUCTION.replace("\r\n", "\n");
+        let page = format!("{introduction}\n| Analysis | Answers |\n|---|---|\n{contents}\n{}", sections.join("\n"));
+        crate::testing::check_generated_page("docs/analyses.md", &page);
+    }
+
+    #[test]
+    fn headers_name_every_column_and_use_every_parameter() {
+        let statements: Vec<_> = all().unwrap().iter().map(|analysis| analysis.with_defaults().unwrap()).collect();
+        for (analysis, rows) in all().unwrap().iter().zip(run(&session(), &statements).unwrap()) {
+            let mut documented: Vec<_> = analysis.columns.iter().flat_map(|(names, _)| names.split(", ")).collect();
+            let mut found: Vec<_> = rows.0.schema_ref().fields().iter().map(|field| &field.name()[..]).collect();
+            documented.sort_unstable();
+            found.sort_unstable();
+            assert_eq!(found, documented, "{}", analysis.name);
+            for parameter in &analysis.parameters {
+                assert!(analysis.body.contains(&format!("${}", parameter.name)), "{}: {parameter:?}", analysis.name);
+            }
+        }
+    }
+
+    #[test]
+    fn the_example_in_the_manual_runs() {
+        let example = INTRODUCTION.split("```sql").nth(1).unwrap().split("```").next().unwrap();
+        let statement = Analysis::parse("example", example).unwrap().bind(&[("op_type", "Conv2D"), ("min_ns", "0")]);
+        let rows = run(&session(), &[statement.unwrap()]).unwrap().remove(0);
+        let mut names: Vec<_> = rows.iter().filter_map(|row| row.text("name")).collect();
+        names.sort_unstable();
+        assert_eq!(names, ["conv0/Conv2D", "conv1/Conv2D"]);
+    }
+}

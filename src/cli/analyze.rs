@@ -42,7 +42,7 @@ pub(super) struct Args {
     #[arg(long, conflicts_with_all = ["sources", "params", "print_sql"])]
     list: bool,
     /// Print the statement with its parameters filled in, and run nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["format", "output"])]
     print_sql: bool,
     #[command(flatten)]
     output: OutputArgs,
@@ -55,11 +55,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let Some(name) = &args.name else {
         return list(analysis::all()?, &args.output);
     };
-    args.output.check(&[&args.sources[..], std::slice::from_ref(name)].concat()).or_else(|error| match error {
-        // SQL goes into a file of any name, though never over an input.
-        _ if args.print_sql && args.output.format().is_err() && name.extension().is_none() => Ok(()),
-        error => Err(error),
-    })?;
+    args.output.check(&[&args.sources[..], std::slice::from_ref(name)].concat())?;
     let analysis = load(name)?;
     if args.list {
         return match args.output.format()? {
@@ -74,7 +70,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         if let Some(reason) = &analysis.not_portable {
             terminal::note(&format!("note: `{}` is not portable: {reason}", analysis.name));
         }
-        return args.output.write_text(&format!("{}\n", statement.sql)).map(|()| Exit::Done);
+        return terminal::print(&format!("{}\n", statement.sql)).map(|()| Exit::Done);
     }
     if args.sources.is_empty() {
         return Err(Error::Usage(format!("give at least one source: steplake analyze {} logs", analysis.name)));

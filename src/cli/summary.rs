@@ -1,12 +1,53 @@
 //! `steplake summary`.
 
-use super::Exit;
-use crate::{Error, Result};
+use std::path::PathBuf;
+use std::time::Instant;
 
+use super::args::{OutputArgs, SessionArgs};
+use super::{Exit, terminal};
+use crate::Result;
+use crate::analysis::summary::{summarise, text};
+use crate::render::Format;
+
+const EXAMPLES: &str = "\
+Examples:
+  steplake summary logs/train
+  steplake summary --all logs
+  steplake summary --format json lake";
+
+/// Show step time, where it goes, the top ops, peak memory and findings, on one screen
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Profiles, folders of them, or datasets
+    #[arg(value_name = "SOURCE", required = true)]
+    sources: Vec<PathBuf>,
+    /// With more than three runs, show each in full instead of on one line
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    session: SessionArgs,
+}
 
-pub(super) fn run(_: &Args) -> Result<Exit> {
-    Err(Error::Usage("`summary` is not built yet".into()))
+/// With more runs than this, each gets one line.
+const MAX_DETAILED_RUNS: usize = 3;
+
+pub(super) fn run(args: &Args) -> Result<Exit> {
+    let started = Instant::now();
+    args.output.check(&args.sources)?;
+    let (session, bar) = args.session.open(&args.sources)?;
+    let runs = summarise(&session)?;
+    drop(bar);
+    let written = match args.output.format()? {
+        Format::Table => {
+            let lay_out = if args.all || runs.len() <= MAX_DETAILED_RUNS { text::details } else { text::overview };
+            args.output.write_text(&lay_out(&runs, terminal::width()))
+        }
+        _ => text::rows(&runs).and_then(|rows| args.output.write(&rows.schema(), std::iter::once(Ok(rows))).map(drop)),
+    };
+    let outcome = session.outcome();
+    terminal::report_reading(&outcome, started);
+    written.map(|()| Exit::after(&outcome))
 }

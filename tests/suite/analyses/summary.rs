@@ -1,0 +1,76 @@
+//! `steplake summary`.
+
+use std::collections::BTreeMap;
+
+use super::*;
+use crate::steplake;
+use crate::support::sample;
+
+#[track_caller]
+fn assert_shows(source: impl AsRef<Path>, expected: &[&str]) {
+    let screen = steplake!["summary", source.as_ref()].exits(0).stdout;
+    assert!(screen.lines().count() <= 24, "{screen}");
+    expected.iter().for_each(|text| assert!(screen.contains(text), "expected `{text}` in\n{screen}"));
+}
+
+#[test]
+fn it_gives_step_time_top_ops_and_an_outlier() {
+    assert_shows(
+        four_steps(),
+        &[
+            "3 steps, median 30.0 µs, from 20.0 µs to 70.0 µs; warm-up (110 µs) left out",
+            "75.0% 30.0 µs/step  CPU  a/x/mm",
+            "Step 3 took 70.0 µs, 2.3 times the median",
+        ],
+    );
+}
+
+#[test]
+fn findings_carry_their_evidence() {
+    // The two TPUs have 400 ns of steps, of which 60 are collectives and 20 transfers.
+    assert_shows(
+        tpu_steps(),
+        &[
+            "40% of each step waits for input",
+            "20% of step time on the TPU is collectives and transfers that no compute hides",
+            "TPU:1 computes for 125 ns, and the others for 80 ns",
+        ],
+    );
+    assert_shows(sample("recorded/logs/wide"), &["traced peak 27.4 MiB", "allows one thread"]);
+    assert_shows(sample("recorded/config"), &["No timed ops"]);
+}
+
+#[test]
+fn a_nearly_full_allocator_is_a_finding() {
+    let stats = "allocator_name=GPU_0_bfc;addr=1;allocation_bytes=50;bytes_allocated=950;bytes_available=50";
+    let host = Plane::new("/host:CPU").line(1, "python", 0).event("MemoryAllocation", 1, 0, stats);
+    assert_shows(xspace([host]), &["GPU_0_bfc is 95% full at its peak: 950 B of 1000 B"]);
+}
+
+#[test]
+fn its_sums_equal_those_of_the_analyses_on_every_sample() {
+    let (samples, tpu) = (sample(""), tpu_steps());
+    for source in [&samples, tpu.path()] {
+        let mut expected = BTreeMap::new();
+        let mut add = |row: &Value, measure: &str, subject: String, column: &str| {
+            *expected.entry((row["run"].to_string(), measure.to_owned(), subject)).or_insert(0.0) +=
+                row[column].as_f64().unwrap();
+        };
+        for row in analyze_json("step_breakdown include_warmup=false", source) {
+            let subject = format!("{} {}", row["host"].as_str().unwrap(), row["device"].as_str().unwrap());
+            for part in ["compute_ns", "collective_ns", "transfer_ns", "input_ns", "idle_ns"] {
+                add(&row, part, subject.clone(), part);
+            }
+        }
+        for row in analyze_json("input_pipeline", source).iter().filter(|row| row["measure"] == "wait") {
+            add(row, "input_wait_ns", String::new(), "total_ns");
+        }
+        let rows: Vec<Value> =
+            serde_json::from_str(&steplake!["summary", "--format=json", source].exits(0).stdout).unwrap();
+        let text = |cell: &Value| cell.as_str().unwrap_or_default().to_owned();
+        let key = |row: &Value| (row["run"].to_string(), text(&row["measure"]), text(&row["subject"]));
+        let found: BTreeMap<_, _> = rows.iter().map(|row| (key(row), row["value"].as_f64())).collect();
+        assert!(!expected.is_empty());
+        expected.iter().for_each(|(key, sum)| assert_eq!(found.get(key), Some(&Some(*sum)), "{key:?}"));
+    }
+}
