@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 
-use super::rows::{Row, Rows};
+use super::{Row, Rows};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]

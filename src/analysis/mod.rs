@@ -13,7 +13,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
 pub(crate) use self::parameter::Parameter;
-pub(crate) use self::rows::Rows;
+pub(crate) use self::rows::{Row, Rows};
 use crate::query::closest;
 use crate::{Answer, Error, Result, Session};
 

@@ -213,9 +213,7 @@ fn finish<'a>(
         summary.threads = settings.get(&run).and_then(|row| row.int("inter_op").zip(row.int("intra_op")));
         summary.steps.sort_by_key(|(step, duration_ns)| (*duration_ns, *step));
         summary.devices.sort_by_key(|it| (!it.is_accelerator(), it.host.clone(), it.device.len(), it.device.clone()));
-        summary.memory.sort_by_key(|it| {
-            std::cmp::Reverse((it.peak_in_use_bytes.max(it.traced_peak_bytes), it.traced_peak_bytes))
-        });
+        summary.memory.sort_by_key(|it| std::cmp::Reverse((it.traced_peak_bytes, it.peak_in_use_bytes)));
         summary.findings = findings::of(&summary);
         summary
     };
