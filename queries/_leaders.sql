@@ -28,8 +28,8 @@ leaders AS (
     CASE WHEN t.kind = 'launch' THEN 3 WHEN t.device_type = 'CPU' THEN 2 ELSE 1 END AS section
   FROM (
     SELECT series_id, device_type, kind, label, op_type, hlo_module, run_count, single_count, total_ns, in_steps_ns,
-      round(100 * CAST(total_ns AS DOUBLE)
-        / nullif(sum(total_ns) OVER (PARTITION BY series_id, device_type, kind = 'launch'), 0), 2) AS share_percent,
+      round(10000 * CAST(total_ns AS DOUBLE)
+        / nullif(sum(total_ns) OVER (PARTITION BY series_id, device_type, kind = 'launch'), 0)) / 100 AS share_percent,
       row_number() OVER (
         PARTITION BY series_id, device_type, kind = 'launch'
         ORDER BY total_ns DESC NULLS LAST, label NULLS LAST, op_type NULLS LAST, hlo_module NULLS LAST, kind) AS place

@@ -49,7 +49,7 @@ compared AS (
   JOIN actuals AS a ON a.run = c.run AND a.name = c.node_name
 )
 SELECT run, name, op_type, origin, cost_ns, actual_ns, actual_ns - cost_ns AS error_ns,
-  round(CAST(actual_ns AS DOUBLE) / nullif(cost_ns, 0), 3) AS actual_over_cost, step_count, format
+  round(1000 * CAST(actual_ns AS DOUBLE) / nullif(cost_ns, 0)) / 1000 AS actual_over_cost, step_count, format
 FROM compared
 WHERE place <= $top
 ORDER BY run, format, origin, place

@@ -51,6 +51,6 @@ measures AS (
   WHERE NOT p.skips_first_step OR w.step_index IS NULL OR w.step_index > 0
 )
 SELECT run, host, measure, stage, step, call_count AS count, total_ns,
-  round(100 * CAST(total_ns AS DOUBLE) / nullif(whole_ns, 0), 2) AS share_percent, profile_id, step_index
+  round(10000 * CAST(total_ns AS DOUBLE) / nullif(whole_ns, 0)) / 100 AS share_percent, profile_id, step_index
 FROM measures
 ORDER BY run, format, host, measure, position NULLS LAST, stage NULLS LAST, profile_id NULLS LAST, step_index NULLS LAST

@@ -135,7 +135,7 @@ lines AS (
 SELECT run, peak_step AS step, host, allocator_name,
   CASE part WHEN 1 THEN node_name WHEN 2 THEN '(other holders)' ELSE '(remainder)' END AS name,
   CASE WHEN part = 1 THEN op_type END AS op_type, line_bytes AS live_bytes,
-  round(100 * CAST(line_bytes AS DOUBLE) / nullif(traced_peak_bytes, 0), 2) AS share_percent,
+  round(10000 * CAST(line_bytes AS DOUBLE) / nullif(traced_peak_bytes, 0)) / 100 AS share_percent,
   CAST(CASE part WHEN 1 THEN scratch_bytes WHEN 2 THEN other_scratch_bytes END AS BIGINT) AS scratch_bytes,
   CAST(CASE part WHEN 1 THEN buffer_count WHEN 2 THEN other_count END AS BIGINT) AS buffer_count,
   CASE WHEN part = 1 THEN dtype END AS dtype, CASE WHEN part = 1 THEN shape END AS shape,

@@ -41,7 +41,7 @@ levels AS (
   GROUP BY p.run, p.format, s.host, s.device, s.concurrency
 )
 SELECT run, host, device, concurrency, total_ns,
-  round(100 * CAST(total_ns AS DOUBLE) / sum(total_ns) OVER (PARTITION BY run, format, host, device), 2) AS share_percent,
+  round(10000 * CAST(total_ns AS DOUBLE) / sum(total_ns) OVER (PARTITION BY run, format, host, device)) / 100 AS share_percent,
   format
 FROM levels
 ORDER BY run, format, host, device NULLS LAST, concurrency

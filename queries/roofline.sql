@@ -30,10 +30,10 @@ totals AS (
   GROUP BY o.run, split_part(o.device, ':', 1), o.name, o.op_type, o.hlo_module
 )
 SELECT run, device_type, name, op_type, run_count AS count, total_ns,
-  round(flops / total_ns * 1e9, 0) AS flops_per_second, round(bytes / total_ns * 1e9, 0) AS bytes_per_second,
-  round(flops / nullif(bytes, 0), 3) AS flops_per_byte,
-  round(flops / total_ns * 1e11 / peak_flops, 2) AS of_peak_flops_percent,
-  round(bytes / total_ns * 1e11 / peak_bytes, 2) AS of_peak_bandwidth_percent,
+  round(flops / total_ns * 1e9) AS flops_per_second, round(bytes / total_ns * 1e9) AS bytes_per_second,
+  round(1000 * flops / nullif(bytes, 0)) / 1000 AS flops_per_byte,
+  round(100 * flops / total_ns * 1e11 / peak_flops) / 100 AS of_peak_flops_percent,
+  round(100 * bytes / total_ns * 1e11 / peak_bytes) / 100 AS of_peak_bandwidth_percent,
   CASE WHEN flops * peak_bytes < bytes * peak_flops THEN 'memory' WHEN flops * peak_bytes >= bytes * peak_flops THEN 'compute' END
     AS bound,
   hlo_module

@@ -17,8 +17,8 @@ WITH
 -- @include _breakdown
 SELECT run, step, host, device, duration_ns, compute_ns, collective_ns, transfer_ns, input_ns,
   duration_ns - compute_ns - collective_ns - transfer_ns - input_ns AS idle_ns,
-  round(100 * CAST(duration_ns - compute_ns - collective_ns - transfer_ns - input_ns AS DOUBLE)
-    / nullif(duration_ns, 0), 2) AS idle_percent,
+  round(10000 * CAST(duration_ns - compute_ns - collective_ns - transfer_ns - input_ns AS DOUBLE)
+    / nullif(duration_ns, 0)) / 100 AS idle_percent,
   is_warmup, profile_id, step_index
 FROM breakdown
 WHERE is_counted

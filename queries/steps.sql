@@ -23,7 +23,7 @@ medians AS (
   GROUP BY series_id
 )
 SELECT s.run, s.host, s.step, s.duration_ns, CAST(floor(m.median_ns) AS BIGINT) AS median_ns,
-  round(100 * (s.duration_ns - m.median_ns) / nullif(m.median_ns, 0), 2) AS vs_median_percent,
+  round(10000 * (s.duration_ns - m.median_ns) / nullif(m.median_ns, 0)) / 100 AS vs_median_percent,
   s.is_warmup, s.start_ns, s.format, s.profile_id, s.step_index
 FROM medians AS m
 JOIN counted_steps AS s ON s.series_id = m.series_id

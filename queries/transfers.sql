@@ -13,7 +13,7 @@ WITH
 SELECT p.run, t.host, t.device, t.direction, count(*) AS count, CAST(sum(t.size_bytes) AS BIGINT) AS total_bytes,
   max(t.size_bytes) AS largest_bytes, CAST(sum(t.duration_ns) AS BIGINT) AS total_ns,
   round(1e9 * CAST(sum(CASE WHEN t.duration_ns > 0 THEN t.size_bytes END) AS DOUBLE)
-    / nullif(sum(CASE WHEN t.size_bytes IS NOT NULL THEN t.duration_ns END), 0), 0) AS bytes_per_second,
+    / nullif(sum(CASE WHEN t.size_bytes IS NOT NULL THEN t.duration_ns END), 0)) AS bytes_per_second,
   p.format
 FROM counted_profiles AS p
 JOIN transfers AS t ON t.profile_id = p.profile_id
