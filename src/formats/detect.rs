@@ -109,6 +109,8 @@ fn is_evidence(field: &FieldDescriptor, kind: &Kind, value: Value<'_>) -> Option
                 _ if text.is_empty() => Some(false),
                 // Nested messages pass for text, but for their tags and lengths.
                 ("NodeDef" | "OpInfo", "op") | ("OpDef", "name") => is_op_type(&text).then_some(true),
+                // A set of protobuf descriptors has the shape of a graph.
+                ("NodeDef", "name") if text.ends_with(".proto") => None,
                 ("Node", "device") => text.contains(':').then_some(true),
                 ("DeviceStepStats", "device") | ("XPlane", "name") => {
                     is_name(&text).then_some(text.starts_with('/') || text == "Task Environment")

@@ -104,19 +104,17 @@ fn sniff_records(after_header: &[u8], length: usize, given: Option<InputType>) -
     {
         return Ok(Format::Records);
     }
-    Err("this is a TFRecord file, but of other data, such as training examples. Pass the job's log folder".into())
+    Err("this is a TFRecord file, but of other data, such as training examples or a debugger dump. Pass the job's \
+         log folder"
+        .into())
 }
 
 fn sniff_text(head: &Head<'_>, given: Option<InputType>) -> Result<Format, Unrecognised> {
     let document = Document::new(head.bytes);
-    let input_type = match (document.recognise(), given) {
+    let input_type = match (document.recognise(head.is_expected), given) {
         (Err(Unrecognised::NoType), Some(_)) if head.bytes.first() == Some(&b'\n') => return Err(Unrecognised::NoType),
         (_, Some(given)) => given,
-        // Training logs and notes quote configs and graphs. They are not profiles for that.
-        (Ok((InputType::ConfigProto | InputType::GraphDef, true)), None) if !head.is_expected => {
-            return Err(Unrecognised::NoType);
-        }
-        (recognised, None) => recognised?.0,
+        (recognised, None) => recognised?,
     };
     Ok(if document.is_json() { Format::Json(input_type) } else { Format::Text(input_type) })
 }

@@ -1,6 +1,6 @@
 //! A file that has been recognised and given its identity.
 
-use std::io;
+use std::io::{self, Read};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -19,6 +19,8 @@ const HEAD_BYTES: u64 = 64 << 10;
 /// A second look, at a file that ought to be a profile: a long log or much damage may come first.
 const LONG_HEAD_BYTES: u64 = 16 << 20;
 const MAX_CODECS: usize = 3;
+/// The budget for kept content counts stored bytes, so what expands further is read again instead.
+const MAX_KEPT_RATIO: u64 = 16;
 
 /// Twice what protobuf can write, which leaves room for text.
 const MAX_MESSAGE_BYTES: u64 = u32::MAX as u64;
@@ -55,6 +57,7 @@ pub(crate) fn cannot_open(error: &io::Error) -> Problem {
 /// Names decide only whether a file that is not understood is worth a report.
 fn has_profile_name(file_name: &str) -> bool {
     let stem = without_codec_suffix(file_name);
+    let stem = stem.strip_suffix("txt").unwrap_or(stem);
     is_event_file_name(stem) || [".xplane.pb", "run_metadata.pb", "step_stats.pb"].iter().any(|end| stem.ends_with(end))
 }
 
@@ -98,6 +101,8 @@ impl Source {
             Ok(Ok(format)) => source.identify(format, keep_content).map(|()| format),
             Ok(Err(refusal)) if is_expected => Err(Problem::new(Code::Unreadable, refusal.message)),
             Ok(Err(_)) => return None,
+            // A running job removes its temporary files and old checkpoints.
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !is_expected => return None,
             Err(error) => Err(cannot_open(&error)),
         };
         Some(source)
@@ -126,7 +131,9 @@ impl Source {
             (head, error) = (inner, inner_error);
         }
         let is_just_begun = head.len() < HEADER_BYTES && !(self.file.is_named && head.is_empty());
-        if is_just_begun && is_event_file_name(&self.file.location.file_name()) {
+        if (is_just_begun || records::payload_length(&head).is_some())
+            && is_event_file_name(&self.file.location.file_name())
+        {
             return Ok(Ok(Format::Records));
         }
         let is_whole = (head.len() as u64) < head_bytes && error.is_none();
@@ -145,7 +152,8 @@ impl Source {
         } else {
             let loaded = self.load()?;
             self.identity = Some(loaded.content_hash);
-            self.kept = Mutex::new(keep_content.then_some(loaded));
+            let is_modest = loaded.bytes.len() as u64 / MAX_KEPT_RATIO <= self.file.size_bytes;
+            self.kept = Mutex::new((keep_content && is_modest).then_some(loaded));
         }
         Ok(())
     }
@@ -207,6 +215,19 @@ impl Source {
         let mut stream = self.open(None).ok()?;
         Records::new(&mut stream).for_each(drop);
         Some(stream.content_hash())
+    }
+
+    /// Whether both its content and its name are those of an event file.
+    pub(crate) fn is_event_file(&self) -> bool {
+        self.format == Ok(Format::Records) && is_event_file_name(&self.file.location.file_name())
+    }
+
+    /// Whether the content begins with `length` bytes that have this hash.
+    pub(crate) fn starts_with(&self, length: u64, content_hash: u64) -> bool {
+        self.open(None).is_ok_and(|mut stream| {
+            let copied = io::copy(&mut (&mut stream).take(length), &mut io::sink());
+            copied.is_ok_and(|count| count == length) && stream.content_hash() == content_hash
+        })
     }
 
     /// Frees the content that was kept, when the source will not be read after all.

@@ -11,8 +11,10 @@ use crate::formats::event_log::records::RecordInput;
 use crate::hash::Hasher;
 
 /// Output may be this large whatever its ratio. Past it, real profiles stay far below [`MAX_RATIO`].
-const ALWAYS_ALLOWED_BYTES: u64 = 256 << 20;
+const ALWAYS_ALLOWED_BYTES: u64 = 128 << 20;
 const MAX_RATIO: u64 = 200;
+/// For a whole file of sound records, which take time but no memory.
+const MAX_SOUND_RATIO: u64 = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Codec {
@@ -112,7 +114,10 @@ impl Stream {
 impl Read for Stream {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let (consumed, produced) = (self.consumed.load(Relaxed) - self.last_sound.0, self.produced - self.last_sound.1);
-        if produced > ALWAYS_ALLOWED_BYTES && produced / MAX_RATIO > consumed {
+        let exceeds = |ratio, consumed, produced| produced > ALWAYS_ALLOWED_BYTES && produced / ratio > consumed;
+        if exceeds(MAX_RATIO, consumed, produced)
+            || exceeds(MAX_SOUND_RATIO, self.consumed.load(Relaxed), self.produced)
+        {
             let cause = format!(
                 "it expands more than {MAX_RATIO} times, like a decompression bomb; if it is real, decompress it first"
             );

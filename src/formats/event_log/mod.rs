@@ -12,6 +12,7 @@ use super::message::Message;
 use super::{InputType, Origin, Scheduler, Task, detect, step_stats};
 use crate::Result;
 use crate::diagnostic::{Code, Problem, Problems};
+use crate::wire::{Field, Fields, Value};
 
 /// Input per task, and so per Parquet row group: about 50,000 executions.
 const CHUNK_BYTES: usize = 16 << 20;
@@ -32,18 +33,32 @@ pub(crate) fn read(input: &mut dyn RecordInput, origin: &Origin<'_>, scheduler: 
     Ok(sound_bytes)
 }
 
-/// Whether a TFRecord file that starts with this payload holds profiles rather than training data.
+/// Whether a TFRecord file that starts with this payload holds profiles, rather than training data
+/// or the debugger's events, which use the same field numbers for other things.
 pub(crate) fn is_profile_record(payload: &[u8], is_whole: bool) -> bool {
     const WALL_TIME_KEY: u8 = 0x09;
-    payload.first() == Some(&WALL_TIME_KEY)
-        || EventReader::default().read(payload).is_ok_and(|event| event.has_content)
-        || bare_message_type(payload, is_whole).is_some()
+    let holds = |field: Field<'_>, wanted| matches!(field.value, Value::Bytes(body) if body.is_empty() || detect::binary_type(body, field.is_whole) == Ok(wanted));
+    let mut fields = Fields::new(payload);
+    let is_event = match fields.find(|field| field.number > 2 || matches!(field.value, Value::Bytes(_))) {
+        None => payload.first() == Some(&WALL_TIME_KEY) && (fields.broken.is_none() || !is_whole),
+        Some(content) => match (content.number, content.value) {
+            (3, Value::Bytes(version)) => version.iter().zip(b"brain.Event").all(|(found, wanted)| found == wanted),
+            (4, _) => holds(content, InputType::GraphDef),
+            (5, Value::Bytes(_)) => payload.first() == Some(&WALL_TIME_KEY),
+            (8, Value::Bytes(tagged)) => {
+                Fields::new(tagged).any(|field| field.number == 2 && holds(field, InputType::RunMetadata))
+            }
+            (9, _) => holds(content, InputType::MetaGraphDef),
+            _ => false,
+        },
+    };
+    is_event || bare_message_type(payload, is_whole).is_some()
 }
 
 fn bare_message_type(payload: &[u8], is_whole: bool) -> Option<InputType> {
     let is_streamed =
         |found: &InputType| matches!(found, InputType::RunMetadata | InputType::StepStats | InputType::GraphDef);
-    detect::binary_type(payload, is_whole).ok().filter(is_streamed)
+    (!payload.is_empty()).then(|| detect::binary_type(payload, is_whole).ok())?.filter(is_streamed)
 }
 
 struct Log<'a> {

@@ -13,6 +13,7 @@ const FOOTER_BYTES: usize = 4;
 const MAX_PAYLOAD_BYTES: u64 = i32::MAX as u64;
 
 const READ_BYTES: usize = 256 << 10;
+const MAX_CHECKS_PER_BYTE: u64 = 8;
 
 pub(crate) fn masked_crc(bytes: &[u8]) -> u32 {
     crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8)
@@ -64,13 +65,23 @@ pub(crate) struct Records<'a> {
     offset: u64,
     failure: Option<io::Error>,
     is_exhausted: bool,
+    /// Bytes in the records that failed their checksum. These can overlap.
+    failed_bytes: u64,
     /// Bytes in the sound records so far.
     pub sound_bytes: u64,
 }
 
 impl<'a> Records<'a> {
     pub(crate) fn new(input: &'a mut dyn RecordInput) -> Records<'a> {
-        Records { input, buffer: Bytes::new(), offset: 0, failure: None, is_exhausted: false, sound_bytes: 0 }
+        Records {
+            input,
+            buffer: Bytes::new(),
+            offset: 0,
+            failure: None,
+            is_exhausted: false,
+            failed_bytes: 0,
+            sound_bytes: 0,
+        }
     }
 
     /// Tries to buffer `wanted` bytes. Memory grows only as bytes arrive, whatever a header claims.
@@ -149,7 +160,14 @@ impl<'a> Records<'a> {
         // If no header follows, the record was torn and the next one may start inside it.
         let next_is_sound = self.fill(total + HEADER_BYTES) && payload_length(&self.buffer[total..]).is_some();
         let inside = || find_header(&self.buffer[HEADER_BYTES..self.buffer.len().min(total + HEADER_BYTES)]);
-        self.advance(if next_is_sound { total } else { inside().map_or(total, |start| HEADER_BYTES + start) });
+        // Headers nested in each other must not have the same bytes checked without end.
+        self.failed_bytes += total as u64;
+        let is_hopeless = self.failed_bytes / MAX_CHECKS_PER_BYTE > offset + total as u64;
+        self.advance(if next_is_sound || is_hopeless {
+            total
+        } else {
+            inside().map_or(total, |start| HEADER_BYTES + start)
+        });
         let message = "a record does not match its checksum, and is left out. The other records are kept";
         Err(Problem::new(Code::BadChecksum, message).at(offset))
     }

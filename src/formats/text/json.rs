@@ -8,11 +8,15 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 use super::is_root_field;
 use super::tree::{MAX_DEPTH, Node, Parsed, SyntaxError, Tree};
 
-/// The first place where a JSON object begins with a top-level field of some profile.
+/// Where the text begins if it is a JSON object, or else the first object that begins like a profile.
 pub(super) fn find_start(text: &[u8]) -> Option<usize> {
     if text.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"")) {
         return Some(text.len() - text.trim_ascii_start().len());
     }
+    find_profile(text)
+}
+
+pub(super) fn find_profile(text: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'{', text).find(|start| {
         let Some(key) = text[start + 1..].trim_ascii_start().strip_prefix(b"\"") else { return false };
         let key = key[..key.len().min(64)].split(|byte| *byte == b'"').next().unwrap_or_default();
@@ -20,9 +24,12 @@ pub(super) fn find_start(text: &[u8]) -> Option<usize> {
     })
 }
 
-/// The content of a JSON string, if that is all `text` is. `json.dump` of a message's JSON gives this.
+/// The content of a JSON string, if `text` ends with one. `json.dump` of a message's JSON gives this.
 pub(super) fn unquote(text: &[u8]) -> Option<Vec<u8>> {
     let text = text.trim_ascii();
+    // Log lines may come first.
+    let last_line = &text[memchr::memrchr(b'\n', text).map_or(0, |end| end + 1)..];
+    let text = if last_line.starts_with(b"\"{") { last_line } else { text };
     if !text.starts_with(b"\"") {
         return None;
     }
@@ -36,23 +43,33 @@ pub(super) fn unquote(text: &[u8]) -> Option<Vec<u8>> {
         .map(Into::into)
 }
 
-/// Parses the objects that follow each other from `start`, as one message.
+/// Parses the objects from `start` on as one message, passing over whatever else is around them.
 pub(super) fn parse(text: &str, mut start: usize) -> Parsed<'_> {
-    let mut parsed = Parsed::default();
+    let mut parsed = Parsed { has_preamble: !text[..start].trim_ascii().is_empty(), ..Parsed::default() };
     loop {
         let rest = text[start..].trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '\u{1a}');
         start = text.len() - rest.len();
-        if !rest.starts_with('{') {
-            parsed.skipped_at = (!rest.is_empty()).then_some(start);
+        if rest.is_empty() {
             return parsed;
         }
         let mut root = Tree::default();
         let seed = FieldSeed { name: "".into(), tree: &mut root, depth: 0 };
         let mut deserializer = serde_json::Deserializer::from_str(rest);
-        let result = seed.deserialize(&mut deserializer);
-        if let Some((_, Node::Message(object))) = root.fields.pop() {
-            parsed.tree.fields.extend(object.fields);
+        let result = if rest.starts_with('{') { seed.deserialize(&mut deserializer) } else { Ok(()) };
+        let fields = if let Some((_, Node::Message(object))) = root.fields.pop() { object.fields } else { Vec::new() };
+        let end = start + deserializer.into_iter::<()>().byte_offset();
+        let is_cut = result.as_ref().is_err_and(serde_json::Error::is_eof);
+        if !is_cut && fields.iter().all(|(name, _)| is_root_field(name).is_none()) {
+            if parsed.tree.fields.is_empty() {
+                parsed.has_preamble = true;
+            } else {
+                parsed.skipped_at.get_or_insert(start);
+            }
+            let from = end.max(start + 1).min(text.len());
+            start = find_profile(&text.as_bytes()[from..]).map_or(text.len(), |found| from + found);
+            continue;
         }
+        parsed.tree.fields.extend(fields);
         if let Err(error) = result {
             let line_start: usize = rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
             let cause = error.to_string().split(" at line ").next().unwrap_or_default().to_owned();
@@ -60,7 +77,7 @@ pub(super) fn parse(text: &str, mut start: usize) -> Parsed<'_> {
             parsed.error = Some(SyntaxError { offset, cause, is_at_end: error.is_eof() });
             return parsed;
         }
-        start += deserializer.into_iter::<()>().byte_offset();
+        start = end;
     }
 }
 

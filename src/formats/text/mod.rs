@@ -50,7 +50,10 @@ impl<'a> Document<'a> {
             text = inner.into();
         }
         let text_start = pbtxt::find_start(&text, 0).unwrap_or(text.len());
-        let is_json = json::find_start(&text).is_some_and(|start| start < text_start);
+        // No line of JSON starts with a bare name, so any objects before such a line are a log.
+        let starts_line = text_start < text.len() && text[..text_start].ends_with(b"\n");
+        let json_start = if starts_line { json::find_profile(&text[..text_start]) } else { json::find_start(&text) };
+        let is_json = json_start.is_some_and(|start| start < text_start);
         let mut replaced_utf8 = false;
         if is_json && let Cow::Owned(repaired) = String::from_utf8_lossy(&text) {
             (text, replaced_utf8) = (repaired.into_bytes().into(), true);
@@ -70,25 +73,34 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// The type that the text holds, and whether other text follows or interrupts the message.
-    pub(crate) fn recognise(&self) -> Result<(InputType, bool), Unrecognised> {
+    /// The type that the text holds. `is_expected` says that the user, or the file's name, calls it a profile.
+    pub(crate) fn recognise(&self, is_expected: bool) -> Result<InputType, Unrecognised> {
+        /// Source code and prose do hold `library {` or `node <`, but never this many fields under them.
+        const CONVINCING_VALUES: usize = 4;
         let parsed = self.parse();
+        let has_other_text = parsed.has_preamble || parsed.skipped_at.is_some();
+        let is_clean = !has_other_text && parsed.error.as_ref().is_none_or(|error| error.is_at_end);
         let score = |input_type: InputType| {
-            let (message, mut fit) = (input_type.descriptor(), NameFit::default());
-            fit.add(&parsed.tree, &message, self.is_json());
-            // A lone `version: 1` or `errors: …` could be from any YAML or JSON file.
-            let is_message = |(name, node): &(Cow<'_, str>, Node<'_>)| {
-                matches!(node, Node::Message(_))
-                    && find_field(&message, name).is_some_and(|it| it.kind().as_message().is_some())
+            use InputType::{ConfigProto, GraphDef, MetaGraphDef, SavedModel};
+            let mut fit = NameFit::default();
+            // A lone `version: 1` or `errors: …` could be from any YAML or JSON file, so only nested values tell.
+            fit.add(&parsed.tree, &input_type.descriptor(), self.is_json(), input_type == ConfigProto);
+            let is_telling = match (is_expected, is_clean) {
+                (true, true) => fit.values + fit.messages > 0,
+                (true, false) | (false, true) => fit.values > 0,
+                // Training logs and notes quote configs and graphs. They are not profiles for that.
+                _ if has_other_text && matches!(input_type, ConfigProto | GraphDef | MetaGraphDef | SavedModel) => {
+                    false
+                }
+                _ => fit.values >= CONVINCING_VALUES,
             };
-            let is_telling = input_type == InputType::ConfigProto || parsed.tree.fields.iter().any(is_message);
             (is_telling && fit.known > fit.unknown).then(|| fit.known - fit.unknown)
         };
         let scores: Vec<_> = InputType::messages().filter_map(|found| Some((found, score(found)?))).collect();
         let best = scores.iter().map(|(_, score)| *score).max().ok_or(Unrecognised::NoType)?;
         let candidates: Vec<_> = scores.iter().filter(|(_, score)| *score == best).map(|(found, _)| *found).collect();
         match candidates[..] {
-            [only] => Ok((only, parsed.skipped_at.is_some())),
+            [only] => Ok(only),
             _ => Err(Unrecognised::Ambiguous(candidates)),
         }
     }
@@ -98,14 +110,12 @@ impl<'a> Document<'a> {
         let (mut parsed, message) = (self.parse(), input_type.descriptor());
         parsed.tree.is_whole = parsed.error.is_none();
         let mut transcoder = Transcoder { is_json: self.is_json(), ..Transcoder::default() };
-        let wire = transcoder.message(&parsed.tree, &message).unwrap_or_default();
+        let wire = transcoder.message(&parsed.tree, &message);
 
         let mut problems = Problems::default();
         if let Some(error) = parsed.error {
             let (code, cause) = match error.is_at_end {
-                true => {
-                    (Code::TruncatedMessage, "the text is cut off; what was whole is kept. Save it again".to_owned())
-                }
+                true => (Code::TruncatedMessage, "the text is cut off. Save it again".to_owned()),
                 false => (Code::Malformed, format!("{}; the rest is left out. Correct the text there", error.cause)),
             };
             problems.push(self.problem_at(error.offset, code, &cause));
@@ -124,6 +134,11 @@ impl<'a> Document<'a> {
             let cause = format!("has no field of a {}. Check --input-type", input_type.name());
             problems.push(Problem::new(Code::Unreadable, cause));
         }
+        // Part of a config would pass for one with default settings.
+        if let Some(damage) = problems.listed.iter().find(|it| wire.is_none() && it.code.status().lost_data()) {
+            let message = format!("{}. Nothing of this {} can be used until then", damage.message, input_type.name());
+            problems.push(Problem { code: Code::Unreadable, message, ..damage.clone() });
+        }
         if !transcoder.unknown.is_empty() {
             let names = Vec::from_iter(transcoder.unknown).join(", ");
             problems.push(Problem::new(
@@ -134,7 +149,7 @@ impl<'a> Document<'a> {
         if self.replaced_utf8 {
             problems.push(invalid_utf8());
         }
-        (wire, problems)
+        (wire.unwrap_or_default(), problems)
     }
 
     fn problem_at(&self, offset: usize, code: Code, cause: &str) -> Problem {
@@ -151,12 +166,15 @@ impl<'a> Document<'a> {
 struct NameFit {
     known: usize,
     unknown: usize,
+    /// Of the known fields, those that are messages, and those that hold a telling value.
+    messages: usize,
+    values: usize,
 }
 
 impl NameFit {
     const MAX_FIELDS: usize = 400;
 
-    fn add(&mut self, tree: &Tree<'_>, message: &MessageDescriptor, is_json: bool) {
+    fn add(&mut self, tree: &Tree<'_>, message: &MessageDescriptor, is_json: bool, do_values_tell: bool) {
         for (name, node) in &tree.fields {
             if self.known + self.unknown >= Self::MAX_FIELDS {
                 return;
@@ -164,12 +182,18 @@ impl NameFit {
             match (find_field(message, name).map(|field| (field.kind(), field.is_map())), node) {
                 (Some((Kind::Message(inner), is_map)), Node::Message(tree)) => {
                     self.known += 1;
-                    if !(proto::is_unread(&inner) || is_json && is_map) {
-                        self.add(tree, &inner, is_json);
+                    self.messages += 1;
+                    if is_json && is_map {
+                        self.values += usize::from(!tree.fields.is_empty());
+                    } else if !proto::is_unread(&inner) {
+                        self.add(tree, &inner, is_json, true);
                     }
                 }
                 (None | Some((Kind::Message(_), _)), _) | (_, Node::Message(_)) => self.unknown += 1,
-                _ => self.known += 1,
+                _ => {
+                    self.known += 1;
+                    self.values += usize::from(do_values_tell);
+                }
             }
         }
     }

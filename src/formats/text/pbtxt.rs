@@ -21,13 +21,20 @@ pub(super) fn parse(text: &[u8]) -> Parsed<'_> {
         let result = parser.field(&mut parsed.tree, 0);
         let is_message = matches!(parsed.tree.fields.get(fields_before), Some((_, Node::Message(_))));
         has_begun |= is_known;
-        if is_known || (is_message && (has_begun || result.is_ok())) || (result.is_ok() && parser.is_at_line_end()) {
+        // Before the message, `loss: 0.5` is a log line. Within it, it is a field of a newer version.
+        let is_field = if is_message {
+            has_begun || result.is_ok()
+        } else {
+            has_begun && result.is_ok() && parser.is_at_line_end()
+        };
+        if is_known || is_field {
             parsed.error = result.err();
             continue;
         }
         parsed.tree.fields.truncate(fields_before);
         let search_from = if is_message { parser.at.max(start + 1) } else { start + 1 };
         parser.at = find_start(text, search_from).unwrap_or(text.len());
+        parsed.has_preamble |= !has_begun;
         if has_begun {
             // The end of a message whose beginning is gone is damage, not a log line.
             let mut lines = text[start..parser.at].split(|byte| *byte == b'\n');

@@ -34,9 +34,21 @@ impl Transcoder {
         }
         let is_container = repair::is_container(message);
         (tree.is_whole || is_container).then_some(())?;
-        for (name, node) in &tree.fields {
+        let fields = match &tree.fields[..] {
+            // A number at the cut may have lost digits.
+            [whole @ .., (_, Node::Word(_))] if !tree.is_whole => whole,
+            fields => fields,
+        };
+        // Keys can come in any order, and events without their line's start would be at the wrong time.
+        let has_start = || fields.iter().any(|(name, _)| name == "timestamp_ns" || name == "timestampNs");
+        (tree.is_whole || message.name() != "XLine" || has_start()).then_some(())?;
+        for (name, node) in fields {
             match find_field(message, name) {
-                Some(field) => (self.field(node, &field, &mut out).is_some() || is_container).then_some(())?,
+                Some(field) => {
+                    // A container can lose entries, but not a value such as the time that they count from.
+                    let can_be_lost = is_container && (field.is_list() || field.kind().as_message().is_some());
+                    (self.field(node, &field, &mut out).is_some() || can_be_lost).then_some(())?;
+                }
                 None => self.note_unknown(message.name(), name),
             }
         }
@@ -101,7 +113,8 @@ impl Transcoder {
             Kind::Enum(values) => match (values.get_value_by_name(word()?), integer()) {
                 (Some(value), _) => value.number() as u64,
                 (None, Some(code)) => i32::try_from(code).ok()? as u64,
-                (None, None) => return word().map(|name| self.note_unknown(values.name(), name)),
+                // Written as unset, so that later items of a list keep their places.
+                (None, None) => word().map(|name| self.note_unknown(values.name(), name)).map(|()| 0)?,
             },
             Kind::Int32 => i32::try_from(integer()?).ok()? as u64,
             Kind::Uint32 => u32::try_from(integer()?).ok()?.into(),

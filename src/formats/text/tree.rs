@@ -33,6 +33,8 @@ pub(super) struct SyntaxError {
 pub(super) struct Parsed<'a> {
     pub tree: Tree<'a>,
     pub error: Option<SyntaxError>,
+    /// Whether other text comes before the message.
+    pub has_preamble: bool,
     /// Where other text was first passed over, once the message had begun.
     pub skipped_at: Option<usize>,
 }
