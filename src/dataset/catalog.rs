@@ -28,6 +28,14 @@ impl Entry {
         let is_there = |path: &String| self.files.contains_key(path) || !is_of_known_table(path);
         self.commit.as_ref().filter(|commit| commit.files.iter().flatten().all(is_there))
     }
+
+    /// Whether its files have lost bytes, as they can when a machine loses power or a copy is cut short.
+    pub(super) fn is_torn(&self) -> bool {
+        self.commit.as_ref().is_some_and(|commit| {
+            let sizes = commit.files.iter().flatten().map(|path| self.files.get(path));
+            sizes.sum::<Option<u64>>().zip(commit.stored_bytes).is_some_and(|(found, due)| (found as i64) < due)
+        })
+    }
 }
 
 /// A later version may write tables that this one does not list.
@@ -99,7 +107,7 @@ impl Dataset {
         let name = entry.commit.as_ref().map_or_else(|| format!("{source_id:016x}"), |commit| commit.path.clone());
         let message = format!(
             "source {name} is incomplete, and is left out: its export was cut short or is still running, or some of \
-             its files are gone. Export it again; `export --replace` also clears what is left of it"
+             its files are gone or cut off. Export it again; `export --replace` also clears what is left of it"
         );
         Problem::new(Code::IncompleteSource, message).in_file(self.describe(""))
     }

@@ -17,6 +17,16 @@ use crate::{Compression, Error, Result, hash};
 /// A Parquet footer is held in memory until its file ends, so long sources go into several files.
 const BATCHES_PER_FILE: usize = 32;
 
+/// Added where a write fails, since the Parquet writer passes on only an error's text.
+fn with_advice(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+            io::Error::other(format!("{error}. Make room, and export again"))
+        }
+        _ => error,
+    }
+}
+
 struct Measured {
     file: Box<dyn Staged>,
     size_bytes: u64,
@@ -24,7 +34,7 @@ struct Measured {
 
 impl Write for Measured {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).inspect(|count| self.size_bytes += *count as u64)
+        self.file.write(bytes).inspect(|count| self.size_bytes += *count as u64).map_err(with_advice)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -149,23 +159,20 @@ impl Dataset {
     }
 
     fn write_error(&self, path: &str, error: io::Error) -> Error {
-        let cause = match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
-                io::Error::new(error.kind(), format!("{error}. Make room, and export again"))
-            }
-            _ => error,
-        };
-        Error::io("write", self.describe(path))(cause)
+        Error::io("write", self.describe(path))(with_advice(error))
     }
 
     pub(super) fn remove(&self, path: &str) -> Result<()> {
         self.store.remove(path).map_err(Error::io("remove", self.describe(path)))
     }
 
-    /// Removes a source, commit first. The caller holds the lock.
+    /// Removes a source for good. The caller holds the lock.
+    ///
+    /// Here the commit goes last. It is void as soon as one of its files is gone, and if the removal is cut
+    /// short, nothing else could tell the next export whose the remaining files are.
     pub(super) fn drop_source(&self, source_id: i64, entry: &Entry) -> Result<()> {
-        self.remove(&self.commit_path(source_id))?;
-        entry.paths().try_for_each(|path| self.remove(path))
+        entry.paths().collect::<BTreeSet<_>>().into_iter().try_for_each(|path| self.remove(path))?;
+        self.remove(&self.commit_path(source_id))
     }
 
     /// Gives a table a file with no rows, so that any engine can read it while it is empty.

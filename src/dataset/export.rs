@@ -30,6 +30,8 @@ enum Done {
         imported: Imported,
         rows: u64,
         size_bytes: u64,
+        /// Whether it took the place of an earlier copy that had another id.
+        is_successor: bool,
     },
     /// The dataset has the same already.
     Unchanged(SourceRecord),
@@ -42,6 +44,8 @@ struct Export<'a> {
     options: &'a ExportOptions,
     dataset: Dataset,
     catalog: Catalog,
+    /// The ids of the stored sources, by their path.
+    ids_by_path: HashMap<String, Vec<i64>>,
 }
 
 pub(crate) fn export(inputs: &Inputs, store: Box<dyn Store>, options: &ExportOptions) -> Result<Outcome> {
@@ -57,7 +61,11 @@ pub(crate) fn export(inputs: &Inputs, store: Box<dyn Store>, options: &ExportOpt
     }
     let dataset = Dataset::open_or_create(store, options.format)?;
     dataset.store.sweep().map_err(Error::io("clean up", dataset.describe("_tmp")))?;
-    let mut export = Export { inputs, options, catalog: dataset.catalog()?, dataset };
+    let (catalog, mut ids_by_path) = (dataset.catalog()?, HashMap::<_, Vec<_>>::new());
+    for commit in catalog.entries.values().filter_map(|entry| entry.commit.as_ref()) {
+        ids_by_path.entry(commit.path.clone()).or_default().push(commit.source_id);
+    }
+    let mut export = Export { inputs, options, dataset, catalog, ids_by_path };
     export.catalog.tables_to_start.iter().try_for_each(|table| export.dataset.start_table(table))?;
     if options.replace {
         export.drop_others_of_runs(&runs_by_id)?;
@@ -80,12 +88,12 @@ pub(crate) fn export(inputs: &Inputs, store: Box<dyn Store>, options: &ExportOpt
 
 fn report(done: Done, overlaps: &mut Overlaps<'_>, outcome: &mut Outcome, is_strict: bool) -> Result<()> {
     match done {
-        Done::Written { imported, rows, size_bytes } => {
+        Done::Written { imported, rows, size_bytes, is_successor } => {
             outcome.rows_written += rows;
             outcome.bytes_written += size_bytes;
             let warning = overlaps.check(&imported.record, !imported.fingerprints.is_empty());
             outcome.add(imported);
-            outcome.diagnostics.extend(warning);
+            outcome.diagnostics.extend(warning.filter(|_| !is_successor));
         }
         Done::Unchanged(record) => {
             outcome.sources_unchanged += 1;
@@ -172,7 +180,8 @@ impl Export<'_> {
                 let mut staging = Staging::new(&self.dataset);
                 let sink = Sink { encode: |batch| self.encode(&batch), accept: |encoded| staging.append(encoded) };
                 let imported = import::import(self.inputs, source, &Wanted::everything(), threads, sink)?;
-                self.commit(staging, imported)?
+                let earlier_ids = self.earlier_copies(source, &imported.record);
+                self.commit(staging, imported, &earlier_ids)?
             }
         };
         let placeholder_id = source.placeholder_id();
@@ -180,6 +189,22 @@ impl Export<'_> {
             self.drop_source(placeholder_id, |_| true)?;
         }
         Ok(done)
+    }
+
+    /// What is stored of this very file under other ids.
+    fn earlier_copies(&self, source: &Source, new: &SourceRecord) -> Vec<i64> {
+        let ids = self.ids_by_path.get(&new.path).into_iter().flatten().filter(|id| **id != new.source_id);
+        let is_same_file = |old: &&SourceRecord| {
+            if source.is_event_file() {
+                // Damage to the first record changes the id. The name holds a time and a host, so it is proof enough.
+                return old.status.max(new.status) == Status::Damaged;
+            }
+            // A message that was exported while it was still being written or copied.
+            old.sound_bytes < new.sound_bytes && source.starts_with(old.sound_bytes as u64, old.content_hash as u64)
+        };
+        let commits = ids.filter_map(|id| self.catalog.entries.get(id)?.commit.as_ref());
+        let comparable = commits.filter(|old| old.run == new.run && old.sound_bytes > 0 && new.sound_bytes > 0);
+        comparable.filter(is_same_file).map(|old| old.source_id).collect()
     }
 
     /// Brings over a source from another dataset.
@@ -192,7 +217,8 @@ impl Export<'_> {
         }
         let mut staging = Staging::new(&self.dataset);
         stored.stream(&Wanted::everything(), &mut |batch| staging.append(self.encode(&batch)?))?;
-        let mut done = self.commit(staging, Imported { record, problems: Vec::new(), fingerprints: Vec::new() })?;
+        let mut done =
+            self.commit(staging, Imported { record, problems: Vec::new(), fingerprints: Vec::new() }, &[])?;
         if let Done::Written { imported, .. } | Done::KeptBetter(imported) = &mut done {
             imported.record.status = Status::Ok;
         }
@@ -203,18 +229,22 @@ impl Export<'_> {
         write::encode(batch, self.options.format, self.options.compression)
     }
 
-    fn commit(&self, staging: Staging<'_>, imported: Imported) -> Result<Done> {
+    fn commit(&self, staging: Staging<'_>, imported: Imported, earlier_ids: &[i64]) -> Result<Done> {
         let (rows, new) = (staging.rows + 1, &imported.record);
         let sealed = staging.seal(new, self.options.compression)?;
         let _lock = self.lock()?;
         let old = self.current(new.source_id)?;
         let has_failed =
             new.status == Status::Unreadable || imported.problems.iter().any(|it| it.code == Code::ReadFailed);
-        if old.whole().is_some_and(|old| old.sound_bytes > new.sound_bytes && (has_failed || !self.options.replace)) {
+        let earlier = earlier_ids.iter().map(|id| self.current(*id)).collect::<Result<Vec<_>>>()?;
+        let holds_more =
+            earlier.iter().chain([&old]).filter_map(Entry::whole).any(|old| old.sound_bytes > new.sound_bytes);
+        if holds_more && (has_failed || !self.options.replace) {
             return Ok(Done::KeptBetter(imported));
         }
         let size_bytes = sealed.size_bytes();
+        earlier_ids.iter().zip(&earlier).try_for_each(|(id, entry)| self.dataset.drop_source(*id, entry))?;
         sealed.commit(&old)?;
-        Ok(Done::Written { imported, rows, size_bytes })
+        Ok(Done::Written { imported, rows, size_bytes, is_successor: !earlier.is_empty() })
     }
 }

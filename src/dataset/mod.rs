@@ -3,6 +3,8 @@
 mod catalog;
 mod commit;
 mod export;
+#[cfg(test)]
+mod faults;
 mod overlaps;
 mod store;
 mod stored;

@@ -36,7 +36,7 @@ impl Dataset {
     pub(crate) fn committed_sources(self, outcome: &mut Outcome) -> Result<Vec<Stored>> {
         let (catalog, dataset, mut sources) = (self.catalog()?, Arc::new(self), Vec::new());
         for (source_id, entry) in catalog.entries {
-            let Some(record) = entry.whole() else {
+            let Some(record) = entry.whole().filter(|_| !entry.is_torn()) else {
                 outcome.add_loss(dataset.incomplete(source_id, &entry));
                 continue;
             };
