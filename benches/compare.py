@@ -77,7 +77,9 @@ class Bench:
             sys.exit(f"{command} failed:\n{text[-2000:]}")
         if text.startswith("seconds "):
             seconds = float(text.split()[1])
-        return Measure(seconds, usage.ru_maxrss * 1024, sum(path.stat().st_size for path in self.out.rglob("*.parquet")))
+        return Measure(
+            seconds, usage.ru_maxrss * 1024, sum(path.stat().st_size for path in self.out.rglob("*.parquet"))
+        )
 
     def race(self, *commands: Command, repeats: int | None = None) -> list[Measure]:
         """Each command's median time and highest memory. They take turns, so that drift hits all alike."""
@@ -104,9 +106,19 @@ def against_peers(bench: Bench, peers: Path, xprof_rs: Path) -> None:
 
     log, xspace = bench.log, bench.xspace
     print("| Work | steplake | Peer | Peer's figures | Ratio |\n|---|---|---|---|---:|")
-    row(f"Export a {log.stat().st_size / 1e6:.0f} MB event log", "ptars with pyarrow", bench.export(log), peer("ptars", log))
+    row(
+        f"Export a {log.stat().st_size / 1e6:.0f} MB event log",
+        "ptars with pyarrow",
+        bench.export(log),
+        peer("ptars", log),
+    )
     row("The same", "Python script", bench.export(log), peer("script", log), repeats=1)
-    row(f"Export a {xspace.stat().st_size / 1e6:.0f} MB XSpace", "XProf's exporter", bench.export(xspace), peer("xprof", xspace))
+    row(
+        f"Export a {xspace.stat().st_size / 1e6:.0f} MB XSpace",
+        "XProf's exporter",
+        bench.export(xspace),
+        peer("xprof", xspace),
+    )
     for work, ours, theirs in [
         ("`summary` of that XSpace, raw", ["summary"], "get_overview"),
         ("Count and total time by event name, raw", ["query", BY_NAME], "aggregate_xplane_events"),
@@ -115,7 +127,13 @@ def against_peers(bench: Bench, peers: Path, xprof_rs: Path) -> None:
     lake = bench.scratch / "lake"
     bench.once(bench.export(log, lake))
     for name in ["top_ops", "memory_peak"]:
-        duckdb = [sys.executable, "-c", DUCKDB, bench.ask("schema", "--ddl", "duckdb", lake), bench.ask("analyze", name, "--print-sql")]
+        duckdb = [
+            sys.executable,
+            "-c",
+            DUCKDB,
+            bench.ask("schema", "--ddl", "duckdb", lake),
+            bench.ask("analyze", name, "--print-sql"),
+        ]
         row(f"`{name}` on the exported log", "DuckDB, query time only", [bench.steplake, "analyze", name, lake], duckdb)
 
 
@@ -143,7 +161,10 @@ def growth(bench: Bench) -> None:
             shutil.copy(SMALL_PROFILE, tree / f"run_{index}")
         bench.once(bench.export(tree, tree.with_suffix(".lake")))
     row("Export 1,000 small files", *(bench.export(tree) for tree in trees.values()))
-    row("`top_ops` over their dataset", *([bench.steplake, "analyze", "top_ops", tree.with_suffix(".lake")] for tree in trees.values()))
+    row(
+        "`top_ops` over their dataset",
+        *([bench.steplake, "analyze", "top_ops", tree.with_suffix(".lake")] for tree in trees.values()),
+    )
 
 
 def main() -> None:
