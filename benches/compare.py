@@ -160,11 +160,10 @@ def growth(bench: Bench) -> None:
             (tree / f"run_{index}").mkdir(parents=True)
             shutil.copy(SMALL_PROFILE, tree / f"run_{index}")
         bench.once(bench.export(tree, tree.with_suffix(".lake")))
-    row("Export 1,000 small files", *(bench.export(tree) for tree in trees.values()))
-    row(
-        "`top_ops` over their dataset",
-        *([bench.steplake, "analyze", "top_ops", tree.with_suffix(".lake")] for tree in trees.values()),
-    )
+    few, many = trees.values()
+    row("Export 1,000 small files", bench.export(few), bench.export(many))
+    top_ops: Command = [bench.steplake, "analyze", "top_ops"]
+    row("`top_ops` over their dataset", [*top_ops, few.with_suffix(".lake")], [*top_ops, many.with_suffix(".lake")])
 
 
 def main() -> None:
