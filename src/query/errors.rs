@@ -15,6 +15,9 @@ pub(crate) fn closest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a 
 }
 
 pub(super) fn explain(error: DataFusionError) -> Error {
+    if let Some(plain) = crate::input::bucket::plain_message(&error.to_string()) {
+        return Error::Query(format!("cannot read the dataset: {plain}"));
+    }
     Error::Query(match error.find_root() {
         DataFusionError::SchemaError(cause, _) if let SchemaError::FieldNotFound { field, valid_fields } = &**cause => {
             let is_in_scope = valid_fields.iter().any(|valid| valid.name == field.name);
