@@ -1,5 +1,6 @@
 //! `steplake export`.
 
+use std::collections::BTreeSet;
 use std::io::{BufWriter, Write};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -138,10 +139,14 @@ fn to_timeline(args: &Args, path: &Path) -> Result<Exit> {
     Ok(Exit::after(&drawn.outcome))
 }
 
+pub(super) fn runs_of(inputs: &Inputs) -> BTreeSet<&str> {
+    let stored = inputs.stored.iter().map(|stored| &stored.record.run[..]);
+    inputs.sources.iter().map(|source| &source.run[..]).chain(stored).collect()
+}
+
 /// Drops the sources of every other run, unless `runs` is empty.
 pub(super) fn keep_runs(inputs: &mut Inputs, runs: &[String]) -> Result<()> {
-    let stored = inputs.stored.iter().map(|stored| &stored.record.run[..]);
-    let present: std::collections::BTreeSet<_> = inputs.sources.iter().map(|it| &it.run[..]).chain(stored).collect();
+    let present = runs_of(inputs);
     // With no source at all, reading says why.
     if let Some(missing) = runs.iter().find(|run| !present.is_empty() && !present.contains(&run[..])) {
         let advice = match closest(missing, present.iter().copied()) {

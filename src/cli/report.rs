@@ -1,12 +1,60 @@
 //! `steplake report`.
 
-use super::Exit;
-use crate::{Error, Result};
+use std::path::PathBuf;
+use std::time::Instant;
 
+use super::args::{SessionArgs, refuse_input_as_output, write_file};
+use super::export::{keep_runs, runs_of};
+use super::{Exit, terminal};
+use crate::render::units;
+use crate::report::{self, MAX_RUNS};
+use crate::{Error, Inputs, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  steplake report -o report.html logs/train
+  steplake report -o report.html --run baseline --run wide lake";
+
+/// Write one page of findings, charts and tables that opens offline
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub(super) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Profiles, folders of them, or datasets
+    #[arg(value_name = "SOURCE", required = true)]
+    sources: Vec<PathBuf>,
+    /// The HTML file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Show only this run; repeat for more, up to 8
+    #[arg(long, value_name = "NAME")]
+    run: Vec<String>,
+    #[command(flatten)]
+    session: SessionArgs,
+}
 
-pub(super) fn run(_: &Args) -> Result<Exit> {
-    Err(Error::Usage("`report` is not built yet".into()))
+pub(super) fn run(args: &Args) -> Result<Exit> {
+    let started = Instant::now();
+    refuse_input_as_output(&args.output, &args.sources)?;
+    let mut inputs = Inputs::open(&args.sources, &args.session.read.options())?;
+    keep_runs(&mut inputs, &args.run)?;
+    let (runs, mut notes): (Vec<_>, _) = (runs_of(&inputs).into_iter().map(str::to_owned).collect(), Vec::new());
+    if runs.len() > MAX_RUNS {
+        keep_runs(&mut inputs, &runs[..MAX_RUNS])?;
+        notes.push(format!(
+            "The page shows the first {MAX_RUNS} of {} runs, by name. --run chooses others.",
+            runs.len()
+        ));
+        terminal::note(&format!("warning: {}", notes[0]));
+    }
+    let (session, bar) = args.session.start(inputs)?;
+    let size_bytes = write_file(&args.output, |out| {
+        let page = report::render(&session, &notes)?;
+        out.write_all(page.as_bytes()).map(|()| page.len()).map_err(Error::io("write", args.output.display()))
+    })?;
+    drop(bar);
+    let outcome = session.outcome();
+    terminal::print_diagnostics(&outcome.diagnostics);
+    let written = format!("wrote {} ({})", args.output.display(), units::bytes(size_bytes as f64));
+    terminal::note(&terminal::closing_line(&outcome, Some(written), started));
+    Ok(Exit::after(&outcome))
 }

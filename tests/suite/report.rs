@@ -1,1 +1,111 @@
-//! `report`.
+//! `steplake report`, as text. tests/browser opens it in Chromium.
+
+use std::path::Path;
+
+use crate::steplake;
+use crate::support::files::{encode, event_log, write};
+use crate::support::{command, finish, sample};
+
+fn report(source: impl AsRef<Path>, options: &[&str], exit_code: i32) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("report.html");
+    finish(command(&[&"report", &"-o", &path, &source.as_ref()]).args(options)).exits(exit_code);
+    std::fs::read_to_string(path).unwrap()
+}
+
+/// Checks what a section shows, with its SQL left aside.
+#[track_caller]
+fn shows(page: &str, id: &str, texts: &[&str]) {
+    let section = page.split_once(&format!("<section id=\"{id}\">")).unwrap().1.split_once("<details>").unwrap().0;
+    let section = section.replace("&#x2f;", "/");
+    texts.iter().for_each(|text| assert!(section.contains(text), "expected `{text}` in {section}"));
+}
+
+/// A step of `count` ops, each `micros` long.
+fn step(number: i64, count: i64, micros: i64) -> Vec<u8> {
+    let node = |op| {
+        format!(
+            "node_stats {{ node_name: 'op{op}' all_start_micros: {} op_end_rel_micros: {micros} }}",
+            1 + number * 1_000_000 + op * micros
+        )
+    };
+    encode(
+        "RunMetadata",
+        &format!("step_stats {{ dev_stats {{ device: '/cpu:0' {} }} }}", (0..count).map(node).collect::<String>()),
+    )
+}
+
+#[test]
+fn a_gpu_step_shows_its_stated_answers_and_why_the_rest_is_absent() {
+    let page = report(sample("made/gpu_streams.pbtxt"), &[], 0);
+    shows(&page, "findings", &["<strong>850 µs</strong>median step", "<strong>6.84 KiB</strong>traced peak"]);
+    shows(&page, "breakdown", &["compute: 700 µs (82.4%)", "transfer: 50.0 µs (5.9%)", "idle: 100 µs (11.8%)"]);
+    shows(&page, "ops", &["net/conv", "500 µs", "GPU launch"]);
+    shows(&page, "scopes", &["500 µs · 66.7%"]);
+    shows(&page, "memory", &["7000 bytes, 25.0 µs after the trace began", "4.88 KiB", "1.95 KiB"]);
+    shows(&page, "transfers", &["host_to_device", "8.00 KiB"]);
+    shows(&page, "timeline", &["left:23.529%;width:47.059%", "No critical path"]);
+    shows(&page, "configuration", &["No data: <code>configs</code> needs a ConfigProto"]);
+}
+
+#[test]
+fn runs_stand_side_by_side_and_the_page_leads_with_the_findings_of_summary() {
+    let page = report(sample("recorded/logs"), &["--run", "baseline", "--run", "wide"], 0);
+    shows(&page, "findings", &["<strong>12.4 ms</strong>", "<strong>30.6 ms</strong>", "<strong>27.4 MiB</strong>"]);
+    shows(&page, "memory", &["28716072 bytes"]);
+    shows(&page, "timeline", &["step 3", "step 8", "critical path", "class=\"critical\""]);
+    shows(&page, "configuration", &["<td>intra_op_parallelism_threads</td><td>2</td><td>1</td><td>differs</td>"]);
+    assert!(!page.contains("baseline_again") && page.contains("steplake analyze top_ops --param top=200"));
+
+    let summary = steplake!["summary", sample("recorded/logs/wide")]
+        .exits(0)
+        .stdout
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    let findings: Vec<_> = page.split("<li>").skip(1).map(|item| item.split_once(" <code>").unwrap().0).collect();
+    let last = findings.last().unwrap().replace("&#x2f;", "/").replace("&#x27;", "'");
+    assert!(summary.contains(&last), "{last} is not in {summary}");
+}
+
+#[test]
+fn typical_step_takes_the_shorter_middle_step_after_warm_up() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = write(
+        &folder,
+        "run/events.out.tfevents.1",
+        event_log([1, 40, 20, 10, 30].into_iter().zip(0..).map(|(micros, number)| step(number, 3, micros))),
+    );
+    let csv = steplake!["analyze", "typical_step", "--format", "csv", "--param", "top=2", log].exits(0).stdout;
+    let rows: Vec<_> = csv.lines().map(|line| line.split(',').collect::<Vec<_>>()).collect();
+    let pick =
+        |name| rows[1..].iter().map(|row| row[rows[0].iter().position(|it| *it == name).unwrap()]).collect::<Vec<_>>();
+    assert_eq!(
+        ["step", "name", "offset_ns", "op_count"].map(pick),
+        [["2", "2"], ["op0", "op1"], ["0", "20000"], ["3", "3"]]
+    );
+}
+
+#[test]
+fn a_large_run_is_summarised_and_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder, "long/events.out.tfevents.1", event_log((0..700).map(|number| step(number, 1, 10 + number % 7))));
+    write(&folder, "dense/step.pb", step(0, 6000, 2));
+    let page = report(&folder, &[], 0);
+    shows(&page, "steps", &["Summarised: a line joins"]);
+    shows(&page, "breakdown", &["the mean of 12 steps"]);
+    shows(&page, "ops", &["Summarised: the 200 ops"]);
+    shows(&page, "timeline", &["6,000 ops", "together are one block"]);
+    assert!(page.len() < 1_000_000, "{}", page.len());
+}
+
+#[test]
+fn damage_and_left_out_runs_are_on_the_page_and_inputs_are_not_overwritten() {
+    let folder = tempfile::tempdir().unwrap();
+    (1..=8).for_each(|run| drop(write(&folder, &format!("run{run}/step.pb"), step(0, 1, run))));
+    let whole = std::fs::read(sample("recorded/cnn/step_stats.pb")).unwrap();
+    let cut = write(&folder, "run0/cut.pb", &whole[..whole.len() / 2]);
+    let page = report(&folder, &[], 3);
+    assert!(page.contains("the first 8 of 9 runs") && page.contains("cut.pb"));
+    steplake!["report", "-o", cut, cut].exits(2).says("is an input");
+}

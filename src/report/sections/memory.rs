@@ -1,0 +1,171 @@
+//! Memory over time, with the peak and who holds it.
+
+use std::cmp::Reverse;
+
+use super::{left_out, place_namer, step_title};
+use crate::report::model::{self, Part};
+use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
+use crate::report::results::{Line, Results, group_by};
+use crate::report::table::{Cell, Table, titled};
+
+const MAX_CHARTED_ALLOCATORS: usize = 2;
+const MAX_LISTED_ALLOCATORS: usize = 32;
+const MAX_POINTS: usize = 1200;
+
+fn allocator<'a>(line: &Line<'a>) -> (Option<&'a str>, Option<&'a str>) {
+    (line.text("host"), line.text("allocator_name"))
+}
+
+pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
+    let (all_peaks, levels) = (results.of_run("memory_peak", run), results.of_run("memory_timeline", run));
+    // The earliest of the highest, which is the one that `live_at_peak` takes.
+    let rank = |line: &Line<'_>| {
+        (
+            Reverse(line.int("traced_peak_bytes")),
+            line.int("peak_time_ns"),
+            Reverse(line.int("peak_in_use_bytes")),
+            line.int("profile_id"),
+        )
+    };
+    let mut peaks: Vec<_> =
+        group_by(&all_peaks, allocator).into_iter().filter_map(|it| it.into_iter().min_by_key(rank)).collect();
+    peaks.sort_by_key(|line| Reverse(line.int("traced_peak_bytes")));
+    let (name_of, mut parts) = (place_namer(&peaks, "allocator_name"), Vec::new());
+    if peaks.len() > 1 || peaks.iter().any(|peak| peak.int("peak_in_use_bytes").is_some()) {
+        let columns = [
+            ("host", "Host"),
+            ("allocator_name", "Allocator"),
+            ("traced_peak_bytes", "Traced peak"),
+            ("peak_in_use_bytes", "Peak in use"),
+            ("limit_bytes", "Limit"),
+        ];
+        let has_one_host = group_by(&peaks, |line| line.text("host")).len() == 1;
+        parts.extend(titled(
+            "Each allocator, in the profile of its highest traced peak",
+            &peaks,
+            &columns[usize::from(has_one_host)..],
+            MAX_LISTED_ALLOCATORS,
+        ));
+    }
+    peaks.retain(|peak| peak.int("traced_peak_bytes").is_some());
+    let mut groups = Vec::new();
+    for peak in peaks.iter().take(MAX_CHARTED_ALLOCATORS) {
+        let is_of_peak =
+            |line: &Line<'_>| allocator(line) == allocator(peak) && line.int("profile_id") == peak.int("profile_id");
+        let own: Vec<_> = levels.iter().filter(|line| allocator(line) == allocator(peak)).copied().collect();
+        let (profiles, y) = (group_by(&own, |line| line.int("profile_id")), bytes_axis(results, peak, &own));
+        let mut chart = Vec::new();
+        if profiles.len() > 1 {
+            chart.push(Part::Heading(format!("{} over the run", name_of(peak))));
+            chart.extend(over_the_run(&profiles, y, run));
+        }
+        let when =
+            if profiles.len() > 1 { format!(" in {}, its fullest", step_title(peak)) } else { " over time".to_owned() };
+        chart.push(Part::Heading(name_of(peak) + &when));
+        chart.extend(over_time(&own.iter().copied().filter(is_of_peak).collect::<Vec<_>>(), peak, y, run));
+        let holders: Vec<_> = results.of_run("live_at_peak", run).into_iter().filter(is_of_peak).map(holder).collect();
+        let titles = ["Holder", "Holds", "Share"].map(|title| (title.to_owned(), None)).into();
+        let heading = Part::Heading(format!("Who holds {} at the traced peak", name_of(peak)));
+        groups.push(Part::Groups(vec![chart, vec![heading, Part::Table(Table::new(titles, holders))]]));
+    }
+    let note = "Summarised: in the charts, records close in time show as their highest and last level.";
+    let note = (!groups.is_empty()).then(|| Part::Note(note.into()));
+    parts.extend(groups.into_iter().chain(note));
+    parts.extend(left_out(peaks.len(), MAX_CHARTED_ALLOCATORS, "allocator", "charts of the fullest"));
+    parts
+}
+
+fn holder(line: Line<'_>) -> Vec<Cell> {
+    let (name, allocated_in) = (line.text("name"), line.text("allocated_in"));
+    let tensor = [Cell::of(line, "dtype").text, Cell::of(line, "shape").text].concat();
+    let details = [
+        Some(tensor).filter(|tensor| !tensor.is_empty()),
+        line.int("buffer_count").filter(|count| *count > 1).map(|count| model::count(count as usize, "buffer")),
+        line.int("scratch_bytes").filter(|bytes| *bytes > 0).map(|bytes| format!("{} scratch", model::size(bytes))),
+        allocated_in
+            .filter(|event| name.is_some_and(|name| !event.starts_with(name)))
+            .map(|it| format!("in {}", model::name(it))),
+    ];
+    let detail = details.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    let who = Cell { detail, ..Cell::text(name.or(allocated_in).unwrap_or("unnamed")) };
+    vec![who, Cell::of(line, "live_bytes"), Cell::of(line, "share_percent")]
+}
+
+/// One scale for the allocators of that name in all runs, so that their charts can be compared.
+fn bytes_axis(results: &Results, peak: &Line<'_>, levels: &[Line<'_>]) -> Axis {
+    let namesakes = results.lines("memory_peak").filter(|it| it.text("allocator_name") == peak.text("allocator_name"));
+    let peaks = namesakes.filter_map(|line| line.int("traced_peak_bytes"));
+    let values =
+        levels.iter().flat_map(|line| [line.int("held_bytes"), line.int("in_use_bytes")]).flatten().chain(peaks);
+    let (low, high) = values.fold((0.0, 0.0), |(low, high), value| ((value as f64).min(low), (value as f64).max(high)));
+    Axis { low, high: high + 0.18 * (high - low), unit: Unit::Bytes }
+}
+
+/// Each traced step starts from nothing, so what tells them apart is their peak and what they leave.
+fn over_the_run(profiles: &[Vec<Line<'_>>], y: Axis, run: usize) -> Vec<Part> {
+    let points = |bytes_of: fn(&[Line<'_>]) -> Option<i64>| {
+        let points = profiles.iter().zip(0..).filter_map(|(lines, x)| Some((f64::from(x), bytes_of(lines)? as f64)));
+        keep_extremes(&points.collect::<Vec<_>>(), MAX_POINTS / 2)
+    };
+    let highest = points(|lines| lines.iter().filter_map(|line| line.int("highest_bytes")).max());
+    let left = points(|lines| lines.last()?.int("held_bytes"));
+    let mut plot = Plot::new(Axis::up_to(profiles.len() as f64 - 1.0, Unit::Count), y, "step");
+    plot.rename_x(|position| Some(profiles.get(position)?[0].int("step")?.to_string()));
+    plot.line(&format!("line run{run}"), highest);
+    plot.line("line dashed", left);
+    let legend = vec![(format!("run{run}"), "traced peak".into()), ("dashed".into(), "left at the end".into())];
+    let note = "Summarised: the lowest and the highest of each short stretch of steps.";
+    [Part::Legend(legend), Part::Plot(plot)]
+        .into_iter()
+        .chain((profiles.len() > MAX_POINTS / 2).then(|| Part::Note(note.into())))
+        .collect()
+}
+
+fn over_time(levels: &[Line<'_>], peak: &Line<'_>, y: Axis, run: usize) -> Vec<Part> {
+    let number = |line: &Line<'_>, column: &str| line.int(column).map(|value| value as f64);
+    // A level holds until the next record, so the line moves in right angles.
+    let stairs = |columns: &[&str]| {
+        let (mut points, mut last) = (Vec::new(), None);
+        for (line, column) in levels.iter().flat_map(|line| columns.iter().map(move |column| (line, column))) {
+            if let Some((x, y)) = number(line, "offset_ns").zip(number(line, column)).filter(|(_, y)| Some(*y) != last)
+            {
+                points.extend([(x, last.replace(y).unwrap_or(y)), (x, y)]);
+            }
+        }
+        points.extend(levels.last().and_then(|line| number(line, "offset_ns")).zip(last));
+        keep_extremes(&points, MAX_POINTS)
+    };
+    let (traced, in_use) = (stairs(&["highest_bytes", "held_bytes"]), stairs(&["in_use_bytes"]));
+    let Some(((first_ns, _), (last_ns, _))) = traced.first().copied().zip(traced.last().copied()) else {
+        return Vec::new();
+    };
+    let margin_ns = (0.02 * (last_ns - first_ns)).max(1.0);
+    let x = Axis { low: first_ns - margin_ns, high: last_ns + margin_ns, unit: Unit::Nanoseconds };
+    let mut plot = Plot::new(x, y, "since the trace began");
+    let mut legend = vec![(format!("run{run}"), "traced".to_owned())];
+    legend.extend((!in_use.is_empty()).then(|| ("gauge".to_owned(), "in use".to_owned())));
+    plot.line(&format!("area run{run}"), [(first_ns, 0.0)].into_iter().chain(traced).chain([(last_ns, 0.0)]));
+    let fullest = in_use.iter().rev().max_by(|a, b| a.1.total_cmp(&b.1)).copied();
+    // Where the two peaks meet, one label would cover the other.
+    let is_apart =
+        |(_, bytes): &(f64, f64)| y.place(*bytes) - y.place(number(peak, "traced_peak_bytes").unwrap_or(0.0)) > 10.0;
+    if let Some(point) = fullest.filter(is_apart) {
+        plot.dot(
+            "gauge above".into(),
+            point,
+            format!("peak in use {}", model::size(point.1 as i64)),
+            format!("{} bytes", point.1),
+        );
+    }
+    plot.line("line gauge", in_use);
+    if let Some((offset_ns, bytes)) = peak.int("peak_offset_ns").zip(peak.int("traced_peak_bytes")) {
+        let tip = format!("{bytes} bytes, {} after the trace began", model::time(offset_ns));
+        plot.dot(
+            "peak above".into(),
+            (offset_ns as f64, bytes as f64),
+            format!("traced peak {}", model::size(bytes)),
+            tip,
+        );
+    }
+    vec![Part::Legend(legend), Part::Plot(plot)]
+}
