@@ -44,7 +44,8 @@ actuals AS (
 compared AS (
   SELECT c.run, a.format, a.name, a.op_type, c.origin, CAST(floor(c.cost_ns) AS BIGINT) AS cost_ns,
     CAST(floor(a.actual_ns) AS BIGINT) AS actual_ns, a.step_count,
-    row_number() OVER (PARTITION BY c.run, a.format, c.origin ORDER BY abs(a.actual_ns - c.cost_ns) DESC, a.name) AS place
+    row_number() OVER (PARTITION BY c.run, a.format, c.origin
+      ORDER BY abs(a.actual_ns - c.cost_ns) DESC, a.name) AS place
   FROM costs AS c
   JOIN actuals AS a ON a.run = c.run AND a.name = c.node_name
 )

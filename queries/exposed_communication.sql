@@ -14,8 +14,10 @@ WITH
 SELECT run, host, device, CAST(sum(communication_ns) AS BIGINT) AS communication_ns,
   CAST(sum(collective_ns + transfer_ns) AS BIGINT) AS exposed_ns,
   CAST(sum(collective_ns) AS BIGINT) AS exposed_collective_ns, CAST(sum(transfer_ns) AS BIGINT) AS exposed_transfer_ns,
-  round(10000 * CAST(sum(collective_ns + transfer_ns) AS DOUBLE) / nullif(sum(communication_ns), 0)) / 100 AS exposed_percent,
-  round(10000 * CAST(sum(collective_ns + transfer_ns) AS DOUBLE) / nullif(sum(duration_ns), 0)) / 100 AS of_steps_percent,
+  round(10000 * CAST(sum(collective_ns + transfer_ns) AS DOUBLE) / nullif(sum(communication_ns), 0)) / 100
+    AS exposed_percent,
+  round(10000 * CAST(sum(collective_ns + transfer_ns) AS DOUBLE) / nullif(sum(duration_ns), 0)) / 100
+    AS of_steps_percent,
   format
 FROM breakdown
 WHERE is_counted

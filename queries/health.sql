@@ -14,12 +14,15 @@ facts AS (
   SELECT profile_id, 'steps' AS fact, count(*) AS n FROM steps GROUP BY profile_id
   UNION ALL
   SELECT profile_id, CASE WHEN kind = 'launch' THEN 'launches' WHEN kind = 'input' THEN 'input'
-    WHEN kind <> 'compute' THEN 'communication' WHEN flops > 0 OR bytes_accessed > 0 THEN 'flops' ELSE 'compute' END AS fact,
+    WHEN kind <> 'compute' THEN 'communication'
+      WHEN flops > 0 OR bytes_accessed > 0 THEN 'flops' ELSE 'compute' END AS fact,
     1 AS n
   FROM ops
   UNION ALL SELECT profile_id, 'allocations' AS fact, count(*) AS n FROM allocations GROUP BY profile_id
-  UNION ALL SELECT profile_id, 'gauges' AS fact, count(*) AS n FROM node_memory WHERE allocator_bytes_in_use > 0 GROUP BY profile_id
-  UNION ALL SELECT profile_id, 'queues' AS fact, count(*) AS n FROM node_stats WHERE queued_ns IS NOT NULL GROUP BY profile_id
+  UNION ALL SELECT profile_id, 'gauges' AS fact, count(*) AS n
+    FROM node_memory WHERE allocator_bytes_in_use > 0 GROUP BY profile_id
+  UNION ALL SELECT profile_id, 'queues' AS fact, count(*) AS n
+    FROM node_stats WHERE queued_ns IS NOT NULL GROUP BY profile_id
   UNION ALL
   SELECT profile_id, 'queues' AS fact, count(*) AS n
   FROM events WHERE correlation_id IS NOT NULL AND plane LIKE '/host:%' GROUP BY profile_id

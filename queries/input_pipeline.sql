@@ -1,6 +1,7 @@
 -- Self time by tf.data stage, and then the share of each step spent waiting for input.
 --
--- A wait is an `IteratorGetNext`, a dequeue, an infeed, or the outermost iterator on a thread that is not tf.data's own.
+-- A wait is an `IteratorGetNext`, a dequeue, an infeed, or the outermost iterator on a thread that is not tf.data's
+-- own.
 -- Overlapping waits count once. Steps that fetch no input have no row. Waits outside every step have one row for each
 -- profile, as a share of the whole profile.
 --
@@ -25,10 +26,12 @@ stages AS (
   SELECT run, format, host, stage, CAST(sum(coalesce(num_occurrences, 1)) AS BIGINT) AS call_count,
     CAST(sum(self_ns) AS BIGINT) AS total_ns
   FROM (
-    -- Drops indices such as [3]. Only Spark replaces more than one at a time, and the engines spell a backslash differently.
+    -- Drops indices such as [3]. Only Spark replaces more than one at a time, and the engines spell a backslash
+    -- differently.
     SELECT run, format, host, num_occurrences, self_ns,
       regexp_replace(regexp_replace(regexp_replace(regexp_replace(name,
-        chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', '') AS stage
+        chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]',
+          '') AS stage
     FROM counted_ops
     WHERE kind = 'input' AND op_type = 'Dataset'
   ) AS named

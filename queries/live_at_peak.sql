@@ -43,11 +43,13 @@ peaks AS (
 -- One row for each address, where the last record decides. Without addresses, an execution's frees cancel its
 -- allocations of the same size.
 buffers AS (
-  SELECT run, peak_step, profile_id, host, allocator_name, traced_peak_bytes, exec_id, event_id, node_name, dtype, shape,
+  SELECT run, peak_step, profile_id, host, allocator_name, traced_peak_bytes, exec_id, event_id, node_name, dtype,
+    shape,
     region_type, abs(alloc_bytes) AS size_bytes,
     CAST(greatest(coalesce(CASE WHEN addr IS NULL THEN net_bytes ELSE alloc_bytes END, 0), 0) AS BIGINT) AS live_bytes
   FROM (
-    SELECT records.*, sum(alloc_bytes) OVER (PARTITION BY profile_id, host, allocator_name, exec_id, buffer_key) AS net_bytes,
+    SELECT records.*, sum(alloc_bytes) OVER (PARTITION BY profile_id, host, allocator_name, exec_id, buffer_key)
+      AS net_bytes,
       row_number() OVER (
         PARTITION BY profile_id, host, allocator_name, exec_id, buffer_key
         ORDER BY time_ns DESC, event_id DESC NULLS LAST) AS nth
@@ -105,7 +107,8 @@ holders AS (
         CASE WHEN exec_id IS NULL THEN CAST(shape AS STRING) END AS shape_key
       FROM described
     ) AS keyed
-    WINDOW holder AS (PARTITION BY profile_id, host, allocator_name, node_name, allocated_in, size_key, dtype_key, shape_key)
+    WINDOW holder AS (PARTITION BY profile_id, host, allocator_name, node_name, allocated_in, size_key, dtype_key,
+      shape_key)
   ) AS summed
   WHERE nth = 1
 ),
@@ -126,7 +129,8 @@ placed AS (
 -- The first holder of each peak also yields the two closing rows.
 lines AS (
   SELECT placed.*, part,
-    CAST(CASE part WHEN 1 THEN live_bytes WHEN 2 THEN other_bytes ELSE traced_peak_bytes - explained_bytes END AS BIGINT)
+    CAST(CASE part WHEN 1 THEN live_bytes
+      WHEN 2 THEN other_bytes ELSE traced_peak_bytes - explained_bytes END AS BIGINT)
       AS line_bytes
   FROM (SELECT 1 AS part UNION ALL SELECT 2 AS part UNION ALL SELECT 3 AS part) AS parts
   CROSS JOIN placed

@@ -16,7 +16,8 @@ WITH
 -- @include _traced_peaks
 ,
 peaks AS (
-  SELECT profile_id, host, allocator_name, max(traced_peak_bytes) AS traced_peak_bytes, max(peak_time_ns) AS peak_time_ns,
+  SELECT profile_id, host, allocator_name, max(traced_peak_bytes) AS traced_peak_bytes, max(peak_time_ns)
+    AS peak_time_ns,
     max(step) AS step, max(peak_in_use_bytes) AS peak_in_use_bytes, max(limit_bytes) AS limit_bytes
   FROM (
     SELECT profile_id, host, allocator_name, traced_peak_bytes, peak_time_ns, step, peak_in_use_bytes, limit_bytes

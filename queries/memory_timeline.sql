@@ -1,6 +1,7 @@
 -- Bytes held over time, and what is left at each step's end.
 --
--- Levels are running sums within a profile. A RunMetadata is one step, so its level starts from 0; in an XSpace, a level
+-- Levels are running sums within a profile. A RunMetadata is one step, so its level starts from 0; in an XSpace, a
+-- level
 -- at the end that rises from step to step is a leak. Each step is cut into equal parts, and each part with a record
 -- gives a row. Records outside every step are treated as one more step.
 -- @param points count = 20: Rows at most for each step and allocator.

@@ -27,7 +27,8 @@ segments AS (
     sum(inner_change) OVER so_far AS inner_count, sum(any_change) OVER so_far AS any_count,
     sum(stretch_change) OVER so_far AS stretch_count
   FROM edges
-  WINDOW so_far AS (PARTITION BY profile_id, host, device ORDER BY time_ns RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)
+  WINDOW so_far AS (PARTITION BY profile_id, host, device ORDER BY time_ns
+    RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)
 ),
 levels AS (
   SELECT p.run, p.format, s.host, s.device, s.concurrency, CAST(sum(s.length_ns) AS BIGINT) AS total_ns
@@ -41,7 +42,8 @@ levels AS (
   GROUP BY p.run, p.format, s.host, s.device, s.concurrency
 )
 SELECT run, host, device, concurrency, total_ns,
-  round(10000 * CAST(total_ns AS DOUBLE) / sum(total_ns) OVER (PARTITION BY run, format, host, device)) / 100 AS share_percent,
+  round(10000 * CAST(total_ns AS DOUBLE) / sum(total_ns) OVER (PARTITION BY run, format, host, device)) / 100
+    AS share_percent,
   format
 FROM levels
 ORDER BY run, format, host, device NULLS LAST, concurrency

@@ -3,7 +3,8 @@
 -- In StepStats, that is the time from being scheduled until the executor picks the node up: long delays mean too few
 -- inter-op threads. In an XSpace it is the time from the end of a launch call until its GPU kernel starts: long delays
 -- mean that the host runs ahead, and short ones that the GPU waits for it.
--- @needs scheduled times, which a RunMetadata traced with `RunOptions(trace_level=FULL_TRACE)` has, or an XSpace with GPU
+-- @needs scheduled times, which a RunMetadata traced with `RunOptions(trace_level=FULL_TRACE)` has, or an XSpace with
+--   GPU
 --   kernels and their launch calls. An XSpace of a CPU or a TPU has neither.
 -- @column run, device_type, kind, name, op_type: The op.
 -- @column count: Executions whose delay is known.
@@ -17,12 +18,14 @@ WITH
 -- @include _counted_profiles
 ,
 delays AS (
-  SELECT profile_id, CAST(0 AS BIGINT) AS step_index, device, kind, op_name, op_type, CAST(NULL AS STRING) AS hlo_module,
+  SELECT profile_id, CAST(0 AS BIGINT) AS step_index, device, kind, op_name, op_type, CAST(NULL AS STRING)
+    AS hlo_module,
     queued_ns
   FROM node_stats
   WHERE queued_ns IS NOT NULL AND kind <> 'span' AND kind <> 'duplicate'
   UNION ALL
-  SELECT profile_id, step_index, device, kind, op_name, op_type, hlo_module, greatest(start_ns - launched_ns, 0) AS queued_ns
+  SELECT profile_id, step_index, device, kind, op_name, op_type, hlo_module, greatest(start_ns - launched_ns, 0)
+    AS queued_ns
   FROM (
     SELECT profile_id, step_index, device, plane, kind, op_name, op_type, hlo_module, start_ns,
       max(CASE WHEN plane LIKE '/host:%' THEN start_ns + duration_ns END)
@@ -33,7 +36,8 @@ delays AS (
   WHERE launched_ns IS NOT NULL AND plane NOT LIKE '/host:%' AND kind <> 'span'
 ),
 timed AS (
-  SELECT p.series_id, d.step_index, d.device, d.kind, d.op_name AS label, d.op_type, d.hlo_module, d.queued_ns AS time_ns,
+  SELECT p.series_id, d.step_index, d.device, d.kind, d.op_name AS label, d.op_type, d.hlo_module, d.queued_ns
+    AS time_ns,
     CAST(NULL AS BIGINT) AS num_occurrences
   FROM counted_profiles AS p
   JOIN delays AS d ON d.profile_id = p.profile_id

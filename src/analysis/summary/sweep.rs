@@ -84,7 +84,7 @@ impl Work {
             }
             let known = summary.devices.iter().position(|known| known.host == host && known.device == name);
             let position = known.unwrap_or(summary.devices.len());
-            summary.devices.extend(known.is_none().then(|| DeviceTime { host, device: name, parts_ns: [0; 5] }));
+            summary.devices.extend(known.is_none().then_some(DeviceTime { host, device: name, parts_ns: [0; 5] }));
             add_parts(&mut summary.devices[position].parts_ns, device.by_class, counted.values().copied());
         }
         for ((step_index, _), intervals) in waits {

@@ -17,9 +17,10 @@ fn duration(time_ns: i64) -> String {
     units::duration(time_ns as f64)
 }
 
-/// With its format, if the run is there in both.
+/// With its format, if the run is there in both. `all` is in order of run.
 fn title(run: &RunSummary, all: &[RunSummary]) -> String {
-    let is_twice = all.iter().filter(|other| other.run == run.run).count() > 1;
+    let is_twice =
+        all.get(all.partition_point(|other| other.run < run.run) + 1).is_some_and(|next| next.run == run.run);
     run.format.as_ref().filter(|_| is_twice).map_or_else(|| run.run.clone(), |format| format!("{} ({format})", run.run))
 }
 

@@ -55,6 +55,13 @@ fn a_step_saved_four_times_counts_once() {
 }
 
 #[test]
+fn the_two_formats_of_one_run_stay_apart() {
+    let (log, host) = (four_steps(), Plane::new("/host:CPU").line(1, "python", 0).event("a/x/mm:MatMul", 0, 7, ""));
+    files::write(&log, "host.xplane.pb", space([host]).encode_to_vec());
+    assert_eq!(analyze("top_ops top=1", &log, "format name total_ns"), ["step_stats a/x/mm 90000", "xspace a/x/mm 7"]);
+}
+
+#[test]
 fn op_types_and_scopes_group_the_same_time() {
     let log = four_steps();
     // MatMul's executions are 6, 6, 6, 10, 20 and 60 µs.
