@@ -11,7 +11,8 @@ use crate::formats::event_log::records::RecordInput;
 use crate::hash::Hasher;
 
 /// Output may be this large whatever its ratio. Past it, real profiles stay far below [`MAX_RATIO`].
-const ALWAYS_ALLOWED_BYTES: u64 = 128 << 20;
+/// It is small because two bytes of a message can make a whole row.
+const ALWAYS_ALLOWED_BYTES: u64 = 16 << 20;
 const MAX_RATIO: u64 = 200;
 /// For a whole file of sound records, which take time but no memory.
 const MAX_SOUND_RATIO: u64 = 1000;

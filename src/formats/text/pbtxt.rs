@@ -51,9 +51,10 @@ pub(super) fn find_start(text: &[u8], from: usize) -> Option<usize> {
     let mut at = from;
     while let Some(&byte) = text.get(at) {
         let previous = at.checked_sub(1).map_or(b'\n', |before| text[before]);
-        if byte == b'#' && previous == b'\n' {
-            at += memchr::memchr(b'\n', &text[at..])?;
-        } else if !is_word_byte(previous) && starts_root_field(&text[at..], previous == b'\n') {
+        let starts_line = matches!(previous, b'\n' | b'\r');
+        if byte == b'#' && starts_line {
+            at += memchr::memchr2(b'\n', b'\r', &text[at..])?;
+        } else if !is_word_byte(previous) && starts_root_field(&text[at..], starts_line) {
             return Some(at);
         }
         at += 1;
@@ -90,7 +91,8 @@ impl<'a> Parser<'a> {
         loop {
             match *self.text.get(self.at)? {
                 b'#' => {
-                    self.at = memchr::memchr(b'\n', &self.text[self.at..]).map_or(self.text.len(), |end| self.at + end)
+                    self.at = memchr::memchr2(b'\n', b'\r', &self.text[self.at..])
+                        .map_or(self.text.len(), |end| self.at + end)
                 }
                 // 0x1a ends a DOS file.
                 byte if byte.is_ascii_whitespace() || byte == 0x1a => self.at += 1,

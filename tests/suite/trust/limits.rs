@@ -115,6 +115,7 @@ fn a_decompression_bomb_is_refused() {
     let folder = tempdir().unwrap();
     let bombs = [
         (bomb(&[&step(1).repeat(2)[..], b"\x1a\xff\xff\xff\xff\x07"].concat(), b"\0", 3000), 1),
+        (bomb(b"\x0a\xff\xff\xff\x7f\x0a\x06/cpu:0", b"\x12\0", 24), 1),
         (bomb(super::step_text(1).as_bytes(), b" ", 3000), 1),
         (bomb(&[log(1), header(i32::MAX as u64)].concat(), b"\0", 3000), 3),
         (super::gzip(&bomb(&log(1), &record(&padding(1 << 20)), 3000)), 3),

@@ -111,7 +111,10 @@ fn what_editors_shells_and_loggers_do_to_text_changes_no_row() {
             Read::bytes(bytes).assert_same_rows(&clean, &format!("{form} of {text:.12}"));
         }
     }
-    Read::bytes(step_text(1).replace('\n', " # a } comment\n")).assert_same_rows(&clean, "comments");
+    for end in ["\n", "\r\n", "\r"] {
+        let text = format!("# first{end}{}", step_text(1).replace('\n', &format!(" # a }} comment{end}")));
+        Read::bytes(text).assert_same_rows(&clean, "comments");
+    }
 }
 
 #[test]
