@@ -177,8 +177,8 @@ fn left_out(count: usize, limit: usize, noun: &str, which: &str) -> Option<Part>
 fn place_namer<'a>(lines: &[Line<'_>], column: &'a str) -> impl Fn(&Line<'_>) -> String + use<'a> {
     let has_hosts = lines.windows(2).any(|pair| pair[0].text("host") != pair[1].text("host"));
     move |line| {
-        let host = line.text("host").filter(|_| has_hosts).map(|host| format!("{host} "));
-        model::name(&(host.unwrap_or_default() + line.text(column).unwrap_or("unknown")))
+        let host = line.text("host").filter(|_| has_hosts).map(|host| format!(" of {host}"));
+        model::name(&(line.text(column).unwrap_or("unknown").to_owned() + &host.unwrap_or_default()))
     }
 }
 

@@ -108,7 +108,7 @@ fn stack(parts_ns: [f64; 5], axis: Axis, title: &str) -> Vec<Block> {
             left,
             width: percent(axis.place(start_ns) - left, 100.0),
             colour: class.to_owned(),
-            label: if share >= 5.0 { format!("{share:.0}% {class}") } else { String::new() },
+            label: if share >= 10.0 { format!("{share:.0}% {class}") } else { String::new() },
             tip: format!("{title}\n{class}: {} ({share:.1}%)", model::time(part_ns as i64)),
             ..Block::default()
         }

@@ -115,8 +115,9 @@ fn draw<'a>(ops: &[Line<'a>], mut hops: Vec<Line<'a>>, max_blocks: usize) -> Vec
     groups.sort_by_key(|it| {
         (is_launch(&it[0]), it[0].text("device").is_none_or(|it| it.starts_with("CPU")), name_of(&it[0]))
     });
-    let track =
-        |ops: &Vec<Line<'a>>| (name_of(&ops[0]) + if is_launch(&ops[0]) { " launch" } else { "" }, on_lanes(ops));
+    let track = |ops: &Vec<Line<'a>>| {
+        (format!("{}{}", if is_launch(&ops[0]) { "launching " } else { "" }, name_of(&ops[0])), on_lanes(ops))
+    };
     let mut tracks: Vec<_> = groups.iter().take(MAX_TRACKS).map(track).collect();
     let mut notes: Vec<_> = left_out(groups.len(), MAX_TRACKS, "track", "the first").into_iter().collect();
     notes.extend(left_out(op_count as usize, ops.len(), "op", "the longest"));
