@@ -83,7 +83,7 @@ mod export {
                 writers.entry(table.name()).or_insert_with(start).write(&batch).unwrap();
             };
             inputs.read(write).unwrap();
-            writers.into_values().map(|writer| writer.close().unwrap()).count()
+            writers.into_values().map(|writer| writer.close().unwrap()).collect::<Vec<_>>()
         });
     }
 }

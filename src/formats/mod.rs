@@ -98,7 +98,8 @@ pub(crate) fn read_message(
     scheduler.run_one(|rows| {
         message.push(origin, &mut step_stats::Reader::default(), rows);
         graphs.push_declarations(origin, rows);
-        if matches!(input_type, InputType::RunMetadata | InputType::StepStats) && rows.tally.fingerprints.is_empty() {
+        let is_empty = rows.tally.fingerprints.is_empty() && !rows.problems.status.lost_data();
+        if is_empty && matches!(input_type, InputType::RunMetadata | InputType::StepStats) {
             rows.problems.push(no_traced_steps());
         }
     })

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 use arrow::array::Array;
 use tempfile::{NamedTempFile, TempPath};
 
+use super::small_files;
 use crate::dataset::Address;
 use crate::parallel::lock;
-use crate::tables::{Batch, Table, Wanted};
+use crate::tables::{Batch, TABLES, Table, Wanted};
 use crate::write::{self, TableFile};
 use crate::{Compression, Error, FileFormat, Inputs, Outcome, Result, import};
 
@@ -18,7 +19,7 @@ pub(super) struct Lake {
     decoded: Mutex<Option<Arc<Decoded>>>,
 }
 
-/// One pass over the raw files.
+/// One pass over the raw files, and over the small files of datasets.
 #[derive(Default)]
 pub(super) struct Decoded {
     wanted: Wanted,
@@ -73,6 +74,14 @@ impl Lake {
         for stored in self.inputs.stored.iter().filter(|stored| stored.dataset.format != FileFormat::Parquet) {
             stored.stream(&wanted, &mut keep)?;
         }
+        for table in TABLES.iter().filter(|table| wanted.has_table(table)) {
+            let files: Vec<_> = self.stored_files(table).collect();
+            let small: Vec<_> = files
+                .iter()
+                .filter_map(|(address, size_bytes)| small_files::local_path(address, *size_bytes))
+                .collect();
+            small_files::read(table, &small, &wanted, self.inputs.threads(), &mut keep)?;
+        }
         for (table, file) in spills.into_values() {
             let file = file.finish().map_err(cannot_spill)?;
             let size_bytes = file.as_file().metadata().map_err(cannot_spill)?.len();
@@ -81,13 +90,19 @@ impl Lake {
         Ok(Decoded { wanted, outcome, ..decoded })
     }
 
-    /// The Parquet files that hold rows of `table`, with their sizes.
-    pub(super) fn files(&self, table: &Table, decoded: &Decoded) -> Vec<(Address, u64)> {
+    fn stored_files(&self, table: &Table) -> impl Iterator<Item = (Address, u64)> {
         let in_parquet = self.inputs.stored.iter().filter(|stored| stored.dataset.format == FileFormat::Parquet);
-        let stored = in_parquet.flat_map(|stored| {
-            let files = stored.files.iter().filter(|file| file.table == table);
+        in_parquet.flat_map(move |stored| {
+            let files = stored.files.iter().filter(move |file| file.table == table);
             files.map(|file| (stored.dataset.address(&file.path), file.size_bytes))
-        });
+        })
+    }
+
+    /// The Parquet files that hold the rows of `table` that `decoded` does not, with their sizes.
+    pub(super) fn files(&self, table: &Table, decoded: &Decoded) -> Vec<(Address, u64)> {
+        let stored = self
+            .stored_files(table)
+            .filter(|(address, size_bytes)| small_files::local_path(address, *size_bytes).is_none());
         let spilled = decoded.spilled.iter().filter(|(of, ..)| *of == table);
         stored.chain(spilled.map(|(_, path, size_bytes)| (Address::Local(path.to_path_buf()), *size_bytes))).collect()
     }

@@ -7,6 +7,7 @@ mod false_keys;
 mod lake;
 mod memory;
 mod provider;
+mod small_files;
 
 use std::sync::Arc;
 

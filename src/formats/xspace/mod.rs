@@ -221,7 +221,7 @@ fn push_profile(
     rows.tally.profiles += 1;
     rows.tally.fingerprints.extend(fingerprint);
     rows.problems.extend(problems);
-    if fingerprint.is_none() {
+    if fingerprint.is_none() && !rows.problems.status.lost_data() {
         let message = "holds no events. Run at least one step between starting and stopping the profiler";
         rows.problems.push(Problem::new(Code::NoTracedSteps, message));
     }
