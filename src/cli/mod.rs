@@ -10,6 +10,8 @@ mod summary;
 mod export;
 mod list;
 mod query;
+#[cfg(test)]
+mod reference;
 mod schema;
 mod terminal;
 

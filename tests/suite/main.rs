@@ -6,6 +6,7 @@ mod diff;
 mod export;
 mod formats;
 mod query;
+mod readme;
 mod report;
 mod shell;
 mod support;
