@@ -102,10 +102,7 @@ impl<'a> PlaneWriter<'a> {
         }
         let links = &self.context.links;
         let Some(span) = event.recorded_span else {
-            return event
-                .facts
-                .get(Known::Group, StatValue::bits)
-                .and_then(|id| links.steps.of_group.get(&id).copied());
+            return links.steps.of_group_of(event);
         };
         // An op that runs over a step's end is still that step's work. A span that does is no one's.
         let until_ps = if is_op { span.start_ps } else { span.end_ps };

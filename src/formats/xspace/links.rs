@@ -1,12 +1,13 @@
 //! What ties the timelines of an XSpace together: steps, launches, and frees with their allocations.
 
+use std::convert::Infallible;
 use std::mem::take;
 
 use foldhash::HashMap;
 
 use super::steps::{Steps, Windows};
-use super::survey::{NONE, Node, Producer, StepSource, Survey};
-use super::timeline::Timeline;
+use super::survey::{NONE, Node, Producer, StepSource, Survey, consumed_link};
+use super::timeline::{Event, Timeline};
 use crate::parallel;
 
 /// An event anywhere in the space.
@@ -36,7 +37,7 @@ impl Links {
     /// Takes what it needs out of the surveys, to give their memory back.
     pub(super) fn resolve(timelines: &[Timeline<'_>], surveys: &mut [Survey], threads: usize) -> Links {
         let steps = Steps::from_markers(&surveys.iter().flat_map(|survey| &survey.markers).collect::<Vec<_>>());
-        let node_steps = node_steps(surveys, &steps, threads);
+        let node_steps = node_steps(timelines, surveys, &steps, threads);
         let mut links = Links {
             step_windows: Windows::new(
                 steps.list.iter().zip(0..).map(|(it, index)| (it.start_ns, it.end_ns, index)).collect(),
@@ -93,48 +94,65 @@ struct Asks {
     fallback: u32,
 }
 
-fn node_steps(surveys: &mut [Survey], steps: &Steps, threads: usize) -> Vec<Vec<u32>> {
-    let (mut producers, mut timelines) = (Vec::new(), Vec::new());
-    let (mut first_node, mut first_marker) = (0, 0);
+fn node_steps(timelines: &[Timeline<'_>], surveys: &mut [Survey], steps: &Steps, threads: usize) -> Vec<Vec<u32>> {
+    const NODES_PER_TASK: usize = 1 << 15;
+    let (mut nodes_by_timeline, mut first_node, mut first_marker) = (Vec::new(), 0, 0);
     let shift = |node: u32, by: u32| if node == NONE { NONE } else { node + by };
+    let mut producers = Vec::new();
     for survey in surveys {
-        producers.extend(
-            take(&mut survey.producers).into_iter().map(|it| Producer { node: shift(it.node, first_node), ..it }),
-        );
-        let nodes = take(&mut survey.nodes);
-        let (node_count, marker_count) = (nodes.len() as u32, survey.markers.len());
-        timelines.push((nodes, first_node, first_marker));
-        (first_node, first_marker) = (first_node + node_count, first_marker + marker_count);
+        let mut more = take(&mut survey.producers);
+        more.iter_mut().for_each(|producer| producer.node = shift(producer.node, first_node));
+        // The shorter list moves into the longer one's spare room.
+        if more.len() > producers.len() {
+            std::mem::swap(&mut more, &mut producers);
+        }
+        producers.extend(more);
+        let node_count = survey.nodes.len() as u32;
+        nodes_by_timeline.push((take(&mut survey.nodes), first_node, first_marker));
+        (first_node, first_marker) = (first_node + node_count, first_marker + survey.markers.len());
     }
     producers.sort_unstable();
 
-    let asks_of = |(nodes, first_node, first_marker): (Vec<Node>, u32, usize)| -> Vec<Asks> {
-        let asks = |node: Node| {
+    let tasks = timelines.iter().zip(&nodes_by_timeline).flat_map(|(timeline, (nodes, first_node, first_marker))| {
+        nodes.chunks(NODES_PER_TASK).map(move |nodes| (timeline, nodes, *first_node, *first_marker))
+    });
+    let asks_of = |(timeline, nodes, first_node, first_marker): (&Timeline<'_>, &[Node], u32, usize)| -> Vec<Asks> {
+        let mut event = Event::default();
+        let asks = |node: &Node| {
             let (step, producer) = match node.source {
-                StepSource::Marker => (steps.of_marker[first_marker + node.key as usize], NONE),
-                StepSource::Group => (steps.of_group.get(&(node.key as i64)).copied().unwrap_or(NONE), NONE),
-                StepSource::Link => (NONE, producer_of(&node, &producers)),
+                StepSource::Marker => (Some(steps.of_marker[first_marker + node.at as usize]), None),
+                _ if timeline.decode(node.at, &mut event).is_err() => (None, None),
+                StepSource::Group => (steps.of_group_of(&event), None),
+                StepSource::Link => (None, producer_of(timeline, &event, &producers)),
             };
-            Asks { step, producer, fallback: shift(node.fallback, first_node) }
+            Asks {
+                step: step.unwrap_or(NONE),
+                producer: producer.unwrap_or(NONE),
+                fallback: shift(node.fallback, first_node),
+            }
         };
-        nodes.into_iter().map(asks).collect()
+        nodes.iter().map(asks).collect()
     };
-    let asks = parallel::collect_in_order(threads, timelines.into_iter(), asks_of);
+    let mut asks = Vec::with_capacity(first_node as usize);
+    let Ok(()) =
+        parallel::map_in_order(threads, tasks, asks_of, |more| Ok::<_, Infallible>(()).inspect(|()| asks.extend(more)));
     drop(producers);
-    let counts: Vec<_> = asks.iter().map(Vec::len).collect();
-    let mut resolved = follow(asks.concat()).into_iter();
+    let counts: Vec<_> = nodes_by_timeline.into_iter().map(|(nodes, ..)| nodes.len()).collect();
+    follow(&mut asks);
+    let mut resolved = asks.iter().map(|node| node.step);
     counts.into_iter().map(|count| resolved.by_ref().take(count).collect()).collect()
 }
 
 /// Ids can be reused, so a consumer takes the latest producer before it, or else the first after.
-fn producer_of(consumer: &Node, sorted: &[Producer]) -> u32 {
-    let after = sorted.partition_point(|it| (it.key, it.start_ns) <= (consumer.key, consumer.start_ns));
+fn producer_of(timeline: &Timeline<'_>, consumer: &Event<'_>, sorted: &[Producer]) -> Option<u32> {
+    let (key, start_ns) = (consumed_link(timeline, consumer)?, timeline.time_ns(consumer.span?.start_ps));
+    let after = sorted.partition_point(|it| (it.key, it.start_ns) <= (key, start_ns));
     let nearest = &sorted[after.saturating_sub(1)..sorted.len().min(after + 1)];
-    nearest.iter().find(|producer| producer.key == consumer.key).map_or(NONE, |producer| producer.node)
+    nearest.iter().find(|producer| producer.key == key).map(|producer| producer.node)
 }
 
-/// Each node's step. Chains can be as long as the file and can loop, so this does not recurse.
-fn follow(mut nodes: Vec<Asks>) -> Vec<u32> {
+/// Gives each node its step. Chains can be as long as the file and can loop, so this does not recurse.
+fn follow(nodes: &mut [Asks]) {
     let mut is_visited = vec![false; nodes.len()];
     let mut path = Vec::new();
     for first in 0..nodes.len() {
@@ -156,5 +174,4 @@ fn follow(mut nodes: Vec<Asks>) -> Vec<u32> {
             path.pop();
         }
     }
-    nodes.iter().map(|node| node.step).collect()
 }

@@ -66,9 +66,7 @@ pub(super) fn read(
 ) -> Result<()> {
     // Positions are kept as 32 bits. Protobuf itself stops at 2 GiB.
     let file = &file[..file.len().min(u32::MAX as usize)];
-    let mut space = Space::index(file, origin.threads);
-    let lines = space.planes.iter_mut().flat_map(|plane| &mut plane.lines);
-    let mut offsets_by_line: Vec<_> = lines.map(|line| std::mem::take(&mut line.events)).collect();
+    let space = Space::index(file, origin.threads);
     note_problems(&space, origin, &mut problems);
 
     let start_time_ns =
@@ -89,11 +87,7 @@ pub(super) fn read(
         profile_id: origin.profile_id(0, 0),
         wants_event_stats: origin.wanted.has_table(xspace::EventStats::TABLE),
     };
-    let offsets_of = |timeline: &Timeline<'_>| {
-        let of_lines = timeline.lines.iter().map(|(line, _)| std::mem::take(&mut offsets_by_line[line.index]));
-        of_lines.reduce(|mut all, more| (all.extend(more), all).1).unwrap_or_default()
-    };
-    let offsets: Vec<_> = context.timelines.iter().map(offsets_of).collect();
+    let offsets = parallel::collect_in_order(origin.threads, context.timelines.iter(), Timeline::event_offsets);
     let fingerprint = fingerprint(&context, &offsets);
     let pending = if needs_survey(origin.wanted) {
         survey(&mut context, offsets, &mut problems)

@@ -61,8 +61,8 @@ pub(super) struct Line<'a> {
     pub display_name: &'a [u8],
     pub timestamp_ns: i64,
     pub duration_ps: i64,
-    /// Where each event's field starts in the file.
-    pub events: Vec<u32>,
+    pub event_count: usize,
+    message: &'a [u8],
 }
 
 /// What the events of a line are.
@@ -79,6 +79,16 @@ pub(super) enum LineRole {
 }
 
 impl Line<'_> {
+    /// Appends where each event's field starts in the file.
+    pub(super) fn add_event_offsets(&self, offsets: &mut Vec<u32>) {
+        let mut fields = Fields::new(self.message);
+        while let (at, Some(field)) = (fields.rest(), fields.next()) {
+            if field.is_whole && matches!((field.number, field.value), (4, Value::Bytes(_))) {
+                offsets.push(self.offset + (self.message.len() - at.len()) as u32);
+            }
+        }
+    }
+
     pub(super) fn label(&self) -> &[u8] {
         if self.name.is_empty() { self.display_name } else { self.name }
     }
@@ -205,12 +215,12 @@ fn role_and_device(plane_name: &str) -> (PlaneRole, Option<String>) {
 
 impl<'a> Line<'a> {
     fn index(message: &'a [u8], file: &[u8]) -> (Line<'a>, Option<Break<'a>>) {
-        let mut line = Line { offset: wire::offset_in(file, message) as u32, ..Line::default() };
+        let mut line = Line { offset: wire::offset_in(file, message) as u32, message, ..Line::default() };
         let (mut fields, mut broken) = (Fields::new(message), None);
         while let (at, Some(field)) = (fields.rest(), fields.next()) {
             match (field.number, field.value) {
                 _ if !field.is_whole => {}
-                (4, Value::Bytes(_)) => line.events.push(wire::offset_in(file, at) as u32),
+                (4, Value::Bytes(_)) => line.event_count += 1,
                 (1, Value::Varint(value)) => line.id = value as i64,
                 (2, Value::Bytes(text)) => line.name = text,
                 (3, Value::Varint(value)) => line.timestamp_ns = value as i64,
@@ -221,7 +231,6 @@ impl<'a> Line<'a> {
                 _ => {}
             }
         }
-        line.events.shrink_to_fit();
         (line, broken.or(fields.broken))
     }
 }

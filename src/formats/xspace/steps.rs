@@ -2,7 +2,9 @@
 
 use foldhash::HashMap;
 
+use super::stat::{Known, StatValue};
 use super::survey::{Marker, NONE};
+use super::timeline::Event;
 
 pub(super) struct Step {
     pub number: Option<i64>,
@@ -20,10 +22,15 @@ pub(super) struct Steps {
     pub repeated_number: Option<i64>,
     /// For each marker, its step or [`NONE`].
     pub of_marker: Vec<u32>,
-    pub of_group: HashMap<i64, u32>,
+    of_group: HashMap<i64, u32>,
 }
 
 impl Steps {
+    /// The step of an event's `group_id`.
+    pub(super) fn of_group_of(&self, event: &Event<'_>) -> Option<u32> {
+        self.of_group.get(&event.facts.get(Known::Group, StatValue::bits)?).copied()
+    }
+
     pub(super) fn from_markers(markers: &[&Marker]) -> Steps {
         let are_from_devices = markers.iter().all(|marker| marker.is_on_device);
         let mut steps = Steps { are_from_devices, of_marker: vec![NONE; markers.len()], ..Steps::default() };

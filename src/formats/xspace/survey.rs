@@ -42,9 +42,8 @@ impl Flags {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Node {
     pub source: StepSource,
-    /// By source: the marker's position, the group id, or the link's key.
-    pub key: u64,
-    pub start_ns: i64,
+    /// A marker's position, or else the event's offset. Reading the event again halves a node's size.
+    pub at: u32,
     /// The node to ask if this one has no answer.
     pub fallback: u32,
 }
@@ -113,6 +112,23 @@ fn link_key(link_type: i64, id: i64) -> u64 {
 }
 const CORRELATION_LINK: i64 = -1;
 
+/// The keys of the links that end at an event, or that start from it. A correlation runs from host to device.
+fn link_keys(timeline: &Timeline<'_>, event: &Event<'_>, is_producer: bool) -> [Option<u64>; 2] {
+    let id = |stat| event.facts.get(stat, StatValue::bits);
+    let (type_stat, id_stat) =
+        if is_producer { (Known::ProducerType, Known::Producer) } else { (Known::ConsumerType, Known::Consumer) };
+    let correlation_id = id(Known::Correlation).filter(|_| is_producer == (timeline.plane.role == PlaneRole::Host));
+    [
+        correlation_id.map(|id| link_key(CORRELATION_LINK, id)),
+        id(id_stat).map(|it| link_key(id(type_stat).unwrap_or(0), it)),
+    ]
+}
+
+/// The link by which an event asks for its step.
+pub(super) fn consumed_link(timeline: &Timeline<'_>, event: &Event<'_>) -> Option<u64> {
+    link_keys(timeline, event, false).into_iter().flatten().next()
+}
+
 /// What an enclosing event hands down.
 #[derive(Clone, Copy)]
 struct Enclosing {
@@ -149,7 +165,9 @@ impl Survey {
             Known::Correlation,
             Known::Address,
         ]);
-        let mut survey = Survey { flags: Vec::with_capacity(offsets.len()), ..Survey::default() };
+        // Room that is never touched costs no memory, whereas growing leaves old copies behind.
+        let (nodes, producers) = (Vec::with_capacity(offsets.len()), Vec::with_capacity(offsets.len() / 2));
+        let mut survey = Survey { flags: Vec::with_capacity(offsets.len()), nodes, producers, ..Survey::default() };
         let (mut event, mut open, mut latest) = (Event::default(), Vec::<Enclosing>::new(), None);
         let is_window = matches!(timeline.role, LineRole::Modules | LineRole::Steps);
         for &offset in offsets {
@@ -190,32 +208,30 @@ impl Survey {
     ) -> u8 {
         let (start_ns, end_ns) = (timeline.time_ns(span.start_ps), timeline.time_ns(span.end_ps));
         let id = |stat| event.facts.get(stat, StatValue::bits);
-        let link = |type_stat, id_stat| Some(link_key(id(type_stat).unwrap_or(0), id(id_stat)?));
         let is_host = timeline.plane.role == PlaneRole::Host;
-        let correlation_link = id(Known::Correlation).map(|id| link_key(CORRELATION_LINK, id));
         let (step_number, group_id) = (event.facts.get(Known::StepNumber, StatValue::quantity), id(Known::Group));
 
         // From the weakest source of a step to the strongest, each falling back on the one before.
         let first_node = self.nodes.len();
-        let mut add_node = |source, key| {
-            self.nodes.push(Node { source, key, start_ns, fallback: own.node });
+        let mut add_node = |source, at| {
+            self.nodes.push(Node { source, at, fallback: own.node });
             own.node = self.nodes.len() as u32 - 1;
         };
-        if let Some(key) = correlation_link.filter(|_| !is_host).or(link(Known::ConsumerType, Known::Consumer)) {
-            add_node(StepSource::Link, key);
+        if consumed_link(timeline, event).is_some() {
+            add_node(StepSource::Link, offset);
         }
-        if let Some(group_id) = group_id {
-            add_node(StepSource::Group, group_id as u64);
+        if group_id.is_some() {
+            add_node(StepSource::Group, offset);
         }
         let is_on_device = timeline.role == LineRole::Steps;
         if is_on_device || (timeline.role == LineRole::HostThread && step_number.is_some()) {
-            add_node(StepSource::Marker, self.markers.len() as u64);
+            add_node(StepSource::Marker, self.markers.len() as u32);
             let name = timeline.metadata(event).map(|metadata| metadata.name.to_string()).unwrap_or_default();
             self.markers.push(Marker { step_number, group_id, name, start_ns, end_ns, is_on_device });
         }
         let mut flags = (self.nodes.len() - first_node) as u8;
 
-        let produced = [link(Known::ProducerType, Known::Producer), correlation_link.filter(|_| is_host)];
+        let produced = link_keys(timeline, event, true);
         self.producers.extend(produced.into_iter().flatten().map(|key| Producer { key, start_ns, node: own.node }));
         if matches!(timeline.role, LineRole::Modules | LineRole::Steps) {
             let Span { start_ps, end_ps } = event.recorded_span.unwrap_or(span);

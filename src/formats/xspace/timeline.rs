@@ -104,6 +104,13 @@ impl<'a> Timeline<'a> {
         timelines
     }
 
+    /// Where each event starts in the file, in file order.
+    pub(super) fn event_offsets(&self) -> Vec<u32> {
+        let mut offsets = Vec::with_capacity(self.lines.iter().map(|(line, _)| line.event_count).sum());
+        self.lines.iter().for_each(|(line, _)| line.add_event_offsets(&mut offsets));
+        offsets
+    }
+
     /// A time of this timeline on the axis that all rows share.
     #[inline(always)]
     pub(super) fn time_ns(&self, time_ps: i64) -> i64 {
