@@ -123,7 +123,7 @@ SELECT c.run, c.path, c.status, c.profile_count, coalesce(c.n_steps, 0) AS step_
     CASE WHEN NOT has_input THEN 'input_pipeline' END,
     CASE WHEN NOT has_allocations THEN 'live_at_peak, memory_timeline' END,
     CASE WHEN NOT (has_allocations OR has_gauges) THEN 'memory_peak' END,
-    CASE WHEN NOT has_ops THEN 'op_types, scopes, top_ops' END,
+    CASE WHEN NOT has_ops THEN 'op_types, scopes, top_ops, typical_step' END,
     CASE WHEN NOT has_flops THEN 'roofline' END,
     CASE WHEN NOT has_queues THEN 'scheduling_delay' END,
     CASE WHEN NOT has_steps THEN 'steps' END,

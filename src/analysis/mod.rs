@@ -15,7 +15,7 @@ use arrow::datatypes::SchemaRef;
 pub(crate) use self::parameter::Parameter;
 pub(crate) use self::rows::{Row, Rows};
 use crate::query::closest;
-use crate::{Answer, Error, Result, Session};
+use crate::{Error, Result, Session};
 
 /// Each file's stem and text. A stem that starts with `_` is a fragment for `@include`.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
@@ -114,20 +114,24 @@ impl Stream {
     }
 }
 
-/// Starts all statements at once, after one pass over the raw files. The streams are in the same order.
-pub(crate) fn start(session: &Session, statements: &[Statement]) -> Result<Vec<Stream>> {
+/// Makes one pass over the raw files for all statements. Each then starts when the iterator reaches it.
+fn streams(session: &Session, statements: &[Statement]) -> Result<impl Iterator<Item = Result<Stream>>> {
     let plans = statements.iter().map(|statement| session.plan(&statement.sql)).collect::<Result<Vec<_>>>()?;
-    let answers = session.prepare(&plans)?.iter().map(|plan| session.run_prepared(plan)).collect::<Result<Vec<_>>>()?;
-    let stream = |(answer, statement): (Answer, &Statement)| {
+    Ok(session.prepare(&plans)?.into_iter().zip(statements).map(|(plan, statement)| {
+        let answer = session.run_prepared(&plan)?;
         let stream = Stream { schema: answer.schema(), batches: Box::new(answer) };
         let Some(finish) = statement.finish else { return Ok(stream) };
         let Rows(batch) = finish(&stream.into_rows()?)?;
         Ok(Stream { schema: batch.schema(), batches: Box::new(std::iter::once(Ok(batch))) })
-    };
-    answers.into_iter().zip(statements).map(stream).collect()
+    }))
 }
 
-/// As [`start`], with each result whole.
+/// Starts all statements at once. The streams are in the same order.
+pub(crate) fn start(session: &Session, statements: &[Statement]) -> Result<Vec<Stream>> {
+    streams(session, statements)?.collect()
+}
+
+/// Runs the statements in turn, so that only one at a time holds its sorts in memory.
 pub(crate) fn run(session: &Session, statements: &[Statement]) -> Result<Vec<Rows>> {
-    start(session, statements)?.into_iter().map(Stream::into_rows).collect()
+    streams(session, statements)?.map(|stream| stream?.into_rows()).collect()
 }
