@@ -18,7 +18,7 @@ fn the_readmes_commands_give_the_output_that_it_shows() {
     let mut outputs_compared = 0;
     for (index, (_, script)) in blocks.iter().enumerate().filter(|(_, (language, _))| *language == "sh") {
         // Cargo has already built what `cargo run` would, and is running this test.
-        let script = script.replace("cargo run -q --", "steplake");
+        let script = script.replace("cargo run --", "steplake");
         if script.starts_with("cargo ") {
             continue;
         }
