@@ -95,7 +95,7 @@ macro_rules! codes {
         }
 
         impl Code {
-            #[cfg(all(test, feature = "query"))]
+            #[cfg(all(test, feature = "cli"))]
             pub(crate) const DOCUMENTED: &[(Code, &str)] = &[$((Code::$variant, concat!($($doc),+)),)+];
 
             pub(crate) fn name(self) -> &'static str {
@@ -206,6 +206,14 @@ impl Problems {
             self.listed.push(problem);
         } else {
             self.unlisted += 1;
+        }
+    }
+
+    /// Adds a break in one message. The same break shows at every level of nesting, and is listed once.
+    pub(crate) fn push_break(&mut self, problem: Problem) {
+        let is_same_cut = |known: &Problem| known.code == problem.code && known.code == Code::TruncatedMessage;
+        if !self.listed.iter().any(is_same_cut) && self.listed.last() != Some(&problem) {
+            self.push(problem);
         }
     }
 

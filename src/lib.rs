@@ -26,14 +26,14 @@
 // Parts of the crate serve only the command, and other parts only SQL.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
-#[cfg(feature = "query")]
+#[cfg(feature = "cli")]
 mod analysis;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod dataset;
 mod diagnostic;
-#[cfg(feature = "query")]
+#[cfg(feature = "cli")]
 mod diff;
 mod error;
 mod formats;
@@ -44,14 +44,16 @@ mod parallel;
 mod proto;
 #[cfg(feature = "query")]
 mod query;
-#[cfg(feature = "query")]
+#[cfg(feature = "cli")]
 mod render;
-#[cfg(feature = "query")]
+#[cfg(feature = "cli")]
 mod report;
+#[cfg(feature = "query")]
+mod suggest;
 mod tables;
 #[cfg(test)]
 mod testing;
-#[cfg(feature = "query")]
+#[cfg(feature = "cli")]
 mod timeline;
 mod wire;
 mod write;

@@ -69,6 +69,19 @@ pub(crate) fn map_in_order<T, R: Send, E: Send>(
     lock(&queue).error.take().map_or(Ok(()), Err)
 }
 
+/// [`map_in_order`], where `accept` cannot fail.
+pub(crate) fn for_each_in_order<T, R: Send>(
+    threads: usize,
+    items: impl Iterator<Item = T> + Send,
+    work: impl Fn(T) -> R + Sync,
+    mut accept: impl FnMut(R) + Send,
+) {
+    let Ok(()) = map_in_order(threads, items, work, |result| {
+        accept(result);
+        Ok::<(), std::convert::Infallible>(())
+    });
+}
+
 /// [`map_in_order`] into a vector.
 pub(crate) fn collect_in_order<T, R: Send>(
     threads: usize,
@@ -76,10 +89,7 @@ pub(crate) fn collect_in_order<T, R: Send>(
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
     let mut results = Vec::new();
-    let Ok(()) = map_in_order(threads, items, work, |result| {
-        results.push(result);
-        Ok::<(), std::convert::Infallible>(())
-    });
+    for_each_in_order(threads, items, work, |result| results.push(result));
     results
 }
 

@@ -1,9 +1,9 @@
 //! The form of an analysis file: a header of `--` comments, then one statement.
 
 use super::{Analysis, FILES, Parameter, parameter};
-use crate::query::closest;
+use crate::suggest::advise;
 
-const TAGS: [&str; 4] = ["param", "column", "needs", "not_portable"];
+const TAGS: [&str; 4] = ["@param", "@column", "@needs", "@not_portable"];
 
 /// The error names the file and the line.
 pub(super) fn parse(name: &str, text: &str) -> Result<Analysis, String> {
@@ -97,8 +97,8 @@ fn add_entry(analysis: &mut Analysis, entry: String) -> Result<(), String> {
         "needs" => analysis.needs = Some(rest.to_owned()),
         "not_portable" => analysis.not_portable = Some(rest.to_owned()),
         _ => {
-            let meant = closest(tag, TAGS).map(|tag| format!(" Did you mean `@{tag}`?")).unwrap_or_default();
-            return Err(format!("there is no tag `@{tag}`.{meant} The tags are @{}", TAGS.join(", @")));
+            let advice = advise(&format!("@{tag}"), TAGS, &format!("The tags are {}", TAGS.join(", ")));
+            return Err(format!("there is no tag `@{tag}`. {advice}"));
         }
     }
     Ok(())

@@ -14,11 +14,14 @@ use arrow::datatypes::SchemaRef;
 
 pub(crate) use self::parameter::Parameter;
 pub(crate) use self::rows::{Row, Rows};
-use crate::query::closest;
-use crate::{Error, Result, Session};
+use crate::suggest::advise;
+use crate::{Answer, Error, Result, Session};
 
 /// Each file's stem and text. A stem that starts with `_` is a fragment for `@include`.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+
+/// The comments and quotes of SQL, each with its opening and its closing. A doubled quote closes and opens again.
+pub(crate) const SQL_ENCLOSURES: [(&str, &str); 5] = [("--", "\n"), ("/*", "*/"), ("'", "'"), ("\"", "\""), ("`", "`")];
 
 /// Turns a statement's rows into the result, where SQL cannot.
 type Finish = fn(&Rows) -> Result<Rows>;
@@ -56,9 +59,8 @@ pub(crate) fn all() -> Result<&'static [Analysis]> {
 pub(crate) fn find(name: &str) -> Result<&'static Analysis> {
     let all = all()?;
     all.iter().find(|analysis| analysis.name == name).ok_or_else(|| {
-        let meant = closest(name, all.iter().map(|analysis| &analysis.name[..]));
-        let meant = meant.map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default();
-        Error::Usage(format!("there is no analysis `{name}`.{meant} `steplake analyze --list` shows them all"))
+        let advice = advise(name, all.iter().map(|it| &it.name), "`steplake analyze --list` shows them all");
+        Error::Usage(format!("there is no analysis `{name}`. {advice}"))
     })
 }
 
@@ -114,12 +116,17 @@ impl Stream {
     }
 }
 
+impl From<Answer> for Stream {
+    fn from(answer: Answer) -> Stream {
+        Stream { schema: answer.schema(), batches: Box::new(answer) }
+    }
+}
+
 /// Makes one pass over the raw files for all statements. Each then starts when the iterator reaches it.
 fn streams(session: &Session, statements: &[Statement]) -> Result<impl Iterator<Item = Result<Stream>>> {
     let plans = statements.iter().map(|statement| session.plan(&statement.sql)).collect::<Result<Vec<_>>>()?;
     Ok(session.prepare(&plans)?.into_iter().zip(statements).map(|(plan, statement)| {
-        let answer = session.run_prepared(&plan)?;
-        let stream = Stream { schema: answer.schema(), batches: Box::new(answer) };
+        let stream = Stream::from(session.run_prepared(&plan)?);
         let Some(finish) = statement.finish else { return Ok(stream) };
         let Rows(batch) = finish(&stream.into_rows()?)?;
         Ok(Stream { schema: batch.schema(), batches: Box::new(std::iter::once(Ok(batch))) })
@@ -127,11 +134,17 @@ fn streams(session: &Session, statements: &[Statement]) -> Result<impl Iterator<
 }
 
 /// Starts all statements at once. The streams are in the same order.
-pub(crate) fn start(session: &Session, statements: &[Statement]) -> Result<Vec<Stream>> {
-    streams(session, statements)?.collect()
+pub(crate) fn start<const N: usize>(session: &Session, statements: [Statement; N]) -> Result<[Stream; N]> {
+    let started = streams(session, &statements)?.collect::<Result<Vec<_>>>()?;
+    started.try_into().map_err(|_| Error::Query("a statement gave no result".into()))
 }
 
 /// Runs the statements in turn, so that only one at a time holds its sorts in memory.
 pub(crate) fn run(session: &Session, statements: &[Statement]) -> Result<Vec<Rows>> {
     streams(session, statements)?.map(|stream| stream?.into_rows()).collect()
+}
+
+/// The whole result of plain SQL.
+pub(crate) fn rows_of(session: &Session, sql: &str) -> Result<Rows> {
+    Stream::from(session.query(sql)?).into_rows()
 }

@@ -1,7 +1,7 @@
 //! Typed parameters, and their values as literals that DataFusion, DuckDB and Spark read alike.
 
-use super::Analysis;
-use crate::query::closest;
+use super::{Analysis, SQL_ENCLOSURES};
+use crate::suggest::advise;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Type {
@@ -107,11 +107,10 @@ fn name_at(text: &str) -> &str {
 
 /// The offset and name of each `$name` outside comments and quotes.
 pub(super) fn uses(sql: &str) -> Vec<(usize, &str)> {
-    const SKIPPED: [(&str, &str); 5] = [("--", "\n"), ("/*", "*/"), ("'", "'"), ("\"", "\""), ("`", "`")];
     let (mut uses, mut offset) = (Vec::new(), 0);
     while let Some(character) = sql[offset..].chars().next() {
         let rest = &sql[offset..];
-        if let Some((open, close)) = SKIPPED.into_iter().find(|(open, _)| rest.starts_with(open)) {
+        if let Some((open, close)) = SQL_ENCLOSURES.into_iter().find(|(open, _)| rest.starts_with(open)) {
             offset += rest[open.len()..].find(close).map_or(rest.len(), |end| open.len() + end + close.len());
             continue;
         }
@@ -125,11 +124,8 @@ pub(super) fn uses(sql: &str) -> Vec<(usize, &str)> {
 pub(super) fn fill(analysis: &Analysis, values: &[(&str, &str)]) -> Result<String, String> {
     let names: Vec<_> = analysis.parameters.iter().map(|parameter| &parameter.name[..]).collect();
     if let Some((unknown, _)) = values.iter().find(|(name, _)| !names.contains(name)) {
-        let advice = match closest(unknown, names.iter().copied()) {
-            Some(meant) => format!("Did you mean `{meant}`?"),
-            None if names.is_empty() => "It takes none".to_owned(),
-            None => format!("It takes {}", names.join(", ")),
-        };
+        let taken = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        let advice = advise(unknown, &names, &format!("It takes {taken}"));
         return Err(format!("`{}` has no parameter `{unknown}`. {advice}", analysis.name));
     }
     let literal = |parameter: &Parameter| {

@@ -33,6 +33,11 @@ impl<'a> Row<'a> {
         array.filter(|array| array.is_valid(self.index))
     }
 
+    /// A cell of any type, as an array of one value.
+    pub(crate) fn any(self, column: &str) -> Option<ArrayRef> {
+        self.cell(column, Some).map(|array| array.slice(self.index, 1))
+    }
+
     pub(crate) fn int(self, column: &str) -> Option<i64> {
         self.cell(column, |array| array.as_primitive_opt::<Int64Type>()).map(|array| array.value(self.index))
     }

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use arrow::array::{AsArray, RecordBatch};
 
-use super::args::{OutputArgs, SessionArgs, parse_key_value};
-use super::query::read_text;
+use super::args::{SessionArgs, parse_key_value, read_text};
+use super::output::OutputArgs;
 use super::{Exit, terminal};
 use crate::analysis::{self, Analysis, Statement, reference};
 use crate::render::Format;
@@ -55,7 +55,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let Some(name) = &args.name else {
         return list(analysis::all()?, &args.output);
     };
-    args.output.check(&[&args.sources[..], std::slice::from_ref(name)].concat())?;
+    args.output.check([name.clone()])?;
     let analysis = load(name)?;
     if args.list {
         return match args.output.format()? {
@@ -77,9 +77,11 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     }
 
     let (session, bar) = args.session.open(&args.sources)?;
-    let mut streams = analysis::start(&session, &[statement, Statement::of_sql("SELECT DISTINCT run FROM profiles")])?;
+    args.output.check(session.inputs().local_files())?;
+    let [result, runs] =
+        analysis::start(&session, [statement, Statement::of_sql("SELECT DISTINCT run FROM profiles")])?;
     drop(bar);
-    let (result, runs) = (streams.remove(0), streams.remove(0).into_rows()?);
+    let runs = runs.into_rows()?;
     let mut unanswered: BTreeSet<_> = runs.iter().filter_map(|row| row.text("run")).collect();
     let tick_off = |batch: &Result<RecordBatch>| {
         match batch.iter().find_map(|batch| batch.column_by_name("run")?.as_string_opt::<i32>()) {
@@ -95,12 +97,11 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
 }
 
 fn list(analyses: &[Analysis], output: &OutputArgs) -> Result<Exit> {
-    let batch = reference::list(analyses)?;
-    output.write(&batch.schema(), std::iter::once(Ok(batch))).map(|_| Exit::Done)
+    output.write_batch(reference::list(analyses)?).map(|()| Exit::Done)
 }
 
 /// A built-in analysis, or a `.sql` file.
-fn load(name: &Path) -> Result<Analysis> {
+pub(super) fn load(name: &Path) -> Result<Analysis> {
     let shown = name.to_string_lossy();
     match analysis::find(&shown) {
         Ok(built_in) => Ok(built_in.clone()),

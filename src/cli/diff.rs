@@ -3,8 +3,8 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use super::args::{OutputArgs, SessionArgs};
-use super::export::keep_runs;
+use super::args::SessionArgs;
+use super::output::OutputArgs;
 use super::{Exit, terminal};
 use crate::diff::{Comparison, Options, Side};
 use crate::render::Format;
@@ -64,7 +64,6 @@ fn parse_percent(text: &str) -> Result<f64, String> {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    args.output.check(&[args.base.clone(), args.candidate.clone()])?;
     let (base, base_outcome) = measure(args, &args.base, &args.base_run)?;
     let (candidate, candidate_outcome) = measure(args, &args.candidate, &args.candidate_run)?;
     let comparison =
@@ -72,8 +71,10 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let written = write(args, &comparison);
     if args.check && comparison.has_regression() {
         // The gate must hold even if the reader has gone, as with `| head`.
-        written.iter().for_each(|()| terminal::note(&format!("check failed. {}", comparison.headline())));
-        written.err().iter().for_each(terminal::print_error);
+        match written {
+            Ok(()) => terminal::note(&format!("check failed. {}", comparison.headline())),
+            Err(error) => terminal::print_error(&error),
+        }
         return Ok(Exit::Regression);
     }
     if args.check && comparison.is_inconclusive() {
@@ -85,7 +86,8 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
 /// One side at a time, so that only one is ever decoded in memory.
 fn measure(args: &Args, source: &PathBuf, runs: &[String]) -> Result<(Side, Outcome)> {
     let mut inputs = Inputs::open([source], &args.session.read.options())?;
-    keep_runs(&mut inputs, runs)?;
+    args.output.check(inputs.local_files())?;
+    inputs.keep_runs(runs)?;
     let (session, bar) = args.session.start(inputs)?;
     let side = Side::measure(&session, args.include_warmup)?;
     drop(bar);
@@ -102,8 +104,7 @@ fn write(args: &Args, comparison: &Comparison) -> Result<()> {
         }
         _ => {
             comparison.notes.iter().for_each(|note| terminal::note(&format!("note: {note}")));
-            let batch = comparison.to_batch()?;
-            args.output.write(&batch.schema(), std::iter::once(Ok(batch))).map(drop)
+            args.output.write_batch(comparison.to_batch()?)
         }
     }
 }

@@ -1,21 +1,16 @@
 //! `steplake export`.
 
-use std::collections::BTreeSet;
-use std::io::{BufWriter, Write};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Instant;
 
 use clap::builder::NonEmptyStringValueParser;
-use flate2::write::GzEncoder;
 
-use super::Exit;
-use super::args::{SessionArgs, parse_key_value, refuse_input_as_output, write_file};
-use super::terminal::{self, ProgressBar};
-use crate::query::closest;
+use super::args::{ReadArgs, parse_key_value};
+use super::progress::ProgressBar;
+use super::{Exit, terminal, timeline};
 use crate::render::units;
-use crate::timeline::{self, Steps};
+use crate::timeline::Steps;
 use crate::{Compression, Error, ExportOptions, FileFormat, Inputs, ReadOptions, Result};
 
 const EXAMPLES: &str = "\
@@ -57,12 +52,25 @@ pub(super) struct Args {
     label: Vec<(String, String)>,
     /// How to compress Parquet pages
     #[arg(long, value_name = "CODEC", default_value = "zstd", conflicts_with = "arrow")]
-    compression: Compression,
+    compression: Codec,
     /// First drop whatever else the dataset holds of the runs being exported
     #[arg(long)]
     replace: bool,
     #[command(flatten)]
-    session: SessionArgs,
+    read: ReadArgs,
+}
+
+/// Stands in for [`Compression`], which would otherwise promise clap's traits to the library's callers.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Codec {
+    /// Small and fast
+    Zstd,
+    /// Larger, and read by the oldest engines
+    Snappy,
+    /// Slower than zstd, and no smaller
+    Gzip,
+    /// No compression
+    None,
 }
 
 fn parse_steps(text: &str) -> Result<RangeInclusive<i64>, String> {
@@ -73,7 +81,7 @@ fn parse_steps(text: &str) -> Result<RangeInclusive<i64>, String> {
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     if let Some(path) = &args.chrome_trace {
-        return to_timeline(args, path);
+        return timeline::run(path, &args.sources, &args.read, &args.run, &Steps(args.step.clone()));
     }
     if args.run.len() > 1 {
         return Err(Error::Usage("--run names the run of an export, so give it once".into()));
@@ -81,7 +89,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let options = ReadOptions {
         run: args.run.first().cloned(),
         labels: args.label.iter().cloned().collect(),
-        ..args.session.read.options()
+        ..args.read.options()
     };
     match (&args.parquet, &args.arrow) {
         (Some(folder), _) => to_dataset(args, &options, folder, FileFormat::Parquet),
@@ -96,67 +104,16 @@ fn to_dataset(args: &Args, options: &ReadOptions, folder: &Path, format: FileFor
         Some(list) => Inputs::open_listed(list, options)?,
         None => Inputs::open(&args.sources, options)?,
     };
-    let bar = ProgressBar::watch(Arc::clone(&inputs.progress));
-    let outcome =
-        inputs.export(folder, &ExportOptions { format, compression: args.compression, replace: args.replace })?;
+    let compression = match args.compression {
+        Codec::Zstd => Compression::Zstd,
+        Codec::Snappy => Compression::Snappy,
+        Codec::Gzip => Compression::Gzip,
+        Codec::None => Compression::None,
+    };
+    let bar = ProgressBar::watch(&inputs);
+    let outcome = inputs.export(folder, &ExportOptions { format, compression, replace: args.replace })?;
     drop(bar);
-    terminal::print_diagnostics(&outcome.diagnostics);
     let (rows, size) = (units::count(outcome.rows_written, "row"), units::bytes(outcome.bytes_written as f64));
-    terminal::note(&terminal::closing_line(
-        &outcome,
-        Some(format!("wrote {rows} ({size}) to {}", folder.display())),
-        started,
-    ));
+    terminal::report_writing(&outcome, format!("wrote {rows} ({size}) to {}", folder.display()), started);
     Ok(Exit::after(&outcome))
-}
-
-fn to_timeline(args: &Args, path: &Path) -> Result<Exit> {
-    let (started, name) = (Instant::now(), path.display().to_string());
-    refuse_input_as_output(path, &args.sources)?;
-    let mut inputs = Inputs::open(&args.sources, &args.session.read.options())?;
-    keep_runs(&mut inputs, &args.run)?;
-    let bar = ProgressBar::watch(Arc::clone(&inputs.progress));
-    let draw = |out: &mut (dyn Write + Send)| timeline::write(&inputs, &Steps(args.step.clone()), out, &name);
-    let drawn = write_file(path, |out| {
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-            return draw(out);
-        }
-        let mut gzip = BufWriter::with_capacity(256 << 10, GzEncoder::new(out, flate2::Compression::new(2)));
-        let drawn = draw(&mut gzip)?;
-        gzip.into_inner().map_err(Into::into).and_then(GzEncoder::finish).map_err(Error::io("write", &name))?;
-        Ok(drawn)
-    })?;
-    drop(bar);
-    terminal::print_diagnostics(&drawn.outcome.diagnostics);
-    if drawn.untimed_rows > 0 {
-        terminal::note(&format!(
-            "note: left out {} with no start or duration",
-            units::count(drawn.untimed_rows, "row")
-        ));
-    }
-    let written = format!("wrote {} to {name}", units::count(drawn.events, "event"));
-    terminal::note(&terminal::closing_line(&drawn.outcome, Some(written), started));
-    Ok(Exit::after(&drawn.outcome))
-}
-
-pub(super) fn runs_of(inputs: &Inputs) -> BTreeSet<&str> {
-    let stored = inputs.stored.iter().map(|stored| &stored.record.run[..]);
-    inputs.sources.iter().map(|source| &source.run[..]).chain(stored).collect()
-}
-
-/// Drops the sources of every other run, unless `runs` is empty.
-pub(super) fn keep_runs(inputs: &mut Inputs, runs: &[String]) -> Result<()> {
-    let present = runs_of(inputs);
-    // With no source at all, reading says why.
-    if let Some(missing) = runs.iter().find(|run| !present.is_empty() && !present.contains(&run[..])) {
-        let advice = match closest(missing, present.iter().copied()) {
-            Some(meant) => format!("Did you mean `{meant}`?"),
-            None => format!("The runs include {}", present.into_iter().take(20).collect::<Vec<_>>().join(", ")),
-        };
-        return Err(Error::Query(format!("there is no run `{missing}`. {advice}")));
-    }
-    let is_kept = |run: &str| runs.is_empty() || runs.iter().any(|kept| kept == run);
-    inputs.sources.retain(|source| is_kept(&source.run));
-    inputs.stored.retain(|stored| is_kept(&stored.record.run));
-    Ok(())
 }

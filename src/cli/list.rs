@@ -6,7 +6,8 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch, StringArray};
 use clap::builder::NonEmptyStringValueParser;
 
-use super::args::{OutputArgs, ReadArgs};
+use super::args::ReadArgs;
+use super::output::OutputArgs;
 use super::{Exit, terminal};
 use crate::input::Source;
 use crate::{Error, Inputs, ReadOptions, Result};
@@ -33,8 +34,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    args.output.check(&args.sources)?;
     let inputs = Inputs::open(&args.sources, &ReadOptions { run: args.run.clone(), ..args.read.options() })?;
+    args.output.check(inputs.local_files())?;
     if !inputs.stored.is_empty() {
         return Err(Error::Usage(
             "`list` shows raw files. For a dataset, run: steplake query \"SELECT * FROM sources\" DIR".into(),
@@ -63,7 +64,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         ("is_named", Arc::new(inputs.sources.iter().map(|it| Some(it.file.is_named)).collect::<BooleanArray>())),
     ])
     .map_err(Error::encoding)?;
-    args.output.write(&batch.schema(), std::iter::once(Ok(batch)))?;
+    args.output.write_batch(batch)?;
     terminal::print_diagnostics(&outcome.diagnostics);
     Ok(Exit::after(&outcome))
 }

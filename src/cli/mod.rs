@@ -3,17 +3,19 @@
 mod analyze;
 mod args;
 mod diff;
-mod report;
-mod shell;
-mod summary;
-
 mod export;
 mod list;
+mod output;
+mod progress;
 mod query;
 #[cfg(test)]
 mod reference;
+mod report;
 mod schema;
+mod shell;
+mod summary;
 mod terminal;
+mod timeline;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::args::{OutputArgs, SessionArgs};
+use super::args::{SessionArgs, read_text};
+use super::output::OutputArgs;
 use super::{Exit, terminal};
-use crate::formats::text::encoding;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -32,12 +32,6 @@ pub(super) struct Args {
     session: SessionArgs,
 }
 
-/// A text file, however an editor has saved it.
-pub(super) fn read_text(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(Error::io("read", path.display()))?;
-    Ok(String::from_utf8_lossy(&encoding::to_utf8(&bytes)).into_owned())
-}
-
 pub(super) fn run(mut args: Args) -> Result<Exit> {
     let started = Instant::now();
     let sql = match &args.file {
@@ -49,8 +43,8 @@ pub(super) fn run(mut args: Args) -> Result<Exit> {
             "give the SQL first and then at least one source: steplake query \"SELECT …\" logs".into(),
         ));
     }
-    args.output.check(&args.arguments)?;
     let (session, bar) = args.session.open(&args.arguments)?;
+    args.output.check(session.inputs().local_files().chain(args.file))?;
     let answer = session.query(&sql)?;
     drop(bar);
     let written = args.output.write(&answer.schema(), answer);

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::args::{SessionArgs, refuse_input_as_output, write_file};
-use super::export::{keep_runs, runs_of};
+use super::args::SessionArgs;
+use super::output::{refuse_input_as_output, write_file};
 use super::{Exit, terminal};
 use crate::render::units;
 use crate::report::{self, MAX_RUNS};
-use crate::{Error, Inputs, Result};
+use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,12 +34,12 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let started = Instant::now();
-    refuse_input_as_output(&args.output, &args.sources)?;
-    let mut inputs = Inputs::open(&args.sources, &args.session.read.options())?;
-    keep_runs(&mut inputs, &args.run)?;
-    let (runs, mut notes): (Vec<_>, _) = (runs_of(&inputs).into_iter().map(str::to_owned).collect(), Vec::new());
+    let mut inputs = args.session.read.open(&args.sources)?;
+    refuse_input_as_output(&args.output, inputs.local_files())?;
+    inputs.keep_runs(&args.run)?;
+    let (runs, mut notes): (Vec<_>, _) = (inputs.runs().into_iter().map(str::to_owned).collect(), Vec::new());
     if runs.len() > MAX_RUNS {
-        keep_runs(&mut inputs, &runs[..MAX_RUNS])?;
+        inputs.keep_runs(&runs[..MAX_RUNS])?;
         notes.push(format!(
             "The page shows the first {MAX_RUNS} of {} runs, by name. --run chooses others.",
             runs.len()
@@ -53,8 +53,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     })?;
     drop(bar);
     let outcome = session.outcome();
-    terminal::print_diagnostics(&outcome.diagnostics);
     let written = format!("wrote {} ({})", args.output.display(), units::bytes(size_bytes as f64));
-    terminal::note(&terminal::closing_line(&outcome, Some(written), started));
+    terminal::report_writing(&outcome, written, started);
     Ok(Exit::after(&outcome))
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::args::{OutputArgs, SessionArgs};
+use super::args::SessionArgs;
+use super::output::OutputArgs;
 use super::{Exit, terminal};
 use crate::Result;
 use crate::analysis::summary::{summarise, text};
@@ -36,8 +37,8 @@ const MAX_DETAILED_RUNS: usize = 3;
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let started = Instant::now();
-    args.output.check(&args.sources)?;
     let (session, bar) = args.session.open(&args.sources)?;
+    args.output.check(session.inputs().local_files())?;
     let runs = summarise(&session)?;
     drop(bar);
     let written = match args.output.format()? {
@@ -45,7 +46,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
             let lay_out = if args.all || runs.len() <= MAX_DETAILED_RUNS { text::details } else { text::overview };
             args.output.write_text(&lay_out(&runs, terminal::width()))
         }
-        _ => text::rows(&runs).and_then(|rows| args.output.write(&rows.schema(), std::iter::once(Ok(rows))).map(drop)),
+        _ => text::rows(&runs).and_then(|rows| args.output.write_batch(rows)),
     };
     let outcome = session.outcome();
     terminal::report_reading(&outcome, started);

@@ -1,21 +1,10 @@
-//! Standard error: progress, warnings, errors and the closing line.
+//! Text for the terminal: warnings, errors and the closing line.
 
 use std::io::{IsTerminal, Write};
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use indicatif::ProgressStyle;
-
-use crate::input::Progress;
 use crate::render::{escape, units};
 use crate::{Diagnostic, Error, Outcome, Result, Severity};
-
-/// Quicker work shows no bar.
-const BAR_DELAY: Duration = Duration::from_millis(300);
-const BAR_TICK: Duration = Duration::from_millis(100);
 
 /// Of each kind of problem. The `diagnostics` table has the rest.
 const MAX_PRINTED: usize = 10;
@@ -68,8 +57,13 @@ pub(super) fn report_reading(outcome: &Outcome, started: Instant) {
     }
 }
 
-/// `written` says what was written, if anything was.
-pub(super) fn closing_line(outcome: &Outcome, written: Option<String>, started: Instant) -> String {
+/// The problems, and a line of what was read and what was `written`.
+pub(super) fn report_writing(outcome: &Outcome, written: String, started: Instant) {
+    print_diagnostics(&outcome.diagnostics);
+    note(&closing_line(outcome, Some(written), started));
+}
+
+fn closing_line(outcome: &Outcome, written: Option<String>, started: Instant) -> String {
     let mut read = format!("Read {}", units::count(outcome.sources_read, "source"));
     if outcome.bytes_read > 0 {
         read +=
@@ -86,43 +80,4 @@ pub(super) fn closing_line(outcome: &Outcome, written: Option<String>, started: 
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
     format!("{} in {}.", parts.join(", "), units::duration(started.elapsed().as_nanos() as f64))
-}
-
-/// Draws a bar on a terminal while reading is under way, until it is dropped.
-pub(super) struct ProgressBar(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
-
-impl ProgressBar {
-    pub(super) fn watch(progress: Arc<Progress>) -> ProgressBar {
-        if !std::io::stderr().is_terminal() {
-            return ProgressBar(None);
-        }
-        let (stop, stopped) = mpsc::channel();
-        let draw = move || {
-            let style = ProgressStyle::with_template(
-                "{spinner} reading {wide_bar} {binary_bytes} of {binary_total_bytes}, {elapsed}",
-            );
-            let (style, mut bar, mut wait) = (style.unwrap_or_else(|_| ProgressStyle::default_bar()), None, BAR_DELAY);
-            while stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-                let (done, total) = (progress.done_bytes.load(Relaxed), progress.total_bytes.load(Relaxed));
-                wait = BAR_TICK;
-                if done < total {
-                    // Dropping the bar clears it.
-                    bar.get_or_insert_with(|| indicatif::ProgressBar::new(total).with_style(style.clone()))
-                        .set_position(done);
-                } else {
-                    bar = None;
-                }
-            }
-        };
-        ProgressBar(std::thread::Builder::new().spawn(draw).ok().map(|thread| (stop, thread)))
-    }
-}
-
-impl Drop for ProgressBar {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.0.take() {
-            drop(stop);
-            let _ = thread.join();
-        }
-    }
 }

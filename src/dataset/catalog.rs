@@ -89,7 +89,7 @@ impl Dataset {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             result => result.map_err(Error::io("read", self.describe(&path)))?,
         };
-        let first_batch = self.decode(bytes).ok().and_then(|mut batches| batches.next()?.ok());
+        let first_batch = self.decode(bytes, |_| true).ok().and_then(|mut batches| batches.next()?.ok());
         let record = first_batch.and_then(|batch| SourceRecord::from_batch(&batch));
         // The list decides what is read and removed, so it may only name this source's own files.
         let is_own = |path: &String| {

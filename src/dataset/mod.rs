@@ -17,14 +17,15 @@ pub use self::export::ExportOptions;
 pub(crate) use self::export::export;
 pub(crate) use self::store::{Address, Store, bucket_store, local_store, store_at};
 pub(crate) use self::stored::Stored;
+#[cfg(feature = "query")]
+pub(crate) use self::stored::StoredFile;
 use crate::{Error, Result};
 
 pub(crate) const MARKER_FILE: &str = "_steplake.json";
 const FORMAT_VERSION: u64 = 1;
 
 /// The kind of files that a dataset is made of.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FileFormat {
     /// Parquet.
@@ -46,8 +47,16 @@ impl FileFormat {
 #[derive(Serialize, Deserialize)]
 struct Marker {
     format_version: u64,
-    #[serde(default)]
+    #[serde(default, with = "StoredFormat")]
     file_format: FileFormat,
+}
+
+/// Stands in for [`FileFormat`], which would otherwise promise serde's traits to callers.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "FileFormat", rename_all = "lowercase")]
+enum StoredFormat {
+    Parquet,
+    Arrow,
 }
 
 pub(crate) struct Dataset {

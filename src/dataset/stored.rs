@@ -1,15 +1,17 @@
 //! Reading a committed source back.
 
 use std::io::Cursor;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::error::ArrowError;
 use arrow::ipc::reader::FileReader;
 use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
-use super::{Dataset, FileFormat};
+use super::{Address, Dataset, FileFormat, MARKER_FILE};
 use crate::import::SourceRecord;
 use crate::tables::{self, Batch, Table, Wanted};
 use crate::{Error, Outcome, Result};
@@ -51,13 +53,16 @@ impl Dataset {
         Ok(sources)
     }
 
-    pub(super) fn decode(&self, file: Bytes) -> Result<Batches, ArrowError> {
-        Ok(match self.format {
-            FileFormat::Parquet => {
-                Box::new(ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(BATCH_ROWS).build()?)
-            }
-            FileFormat::Arrow => Box::new(FileReader::try_new(Cursor::new(file), None)?),
-        })
+    /// The columns of a file whose names pass the test. An Arrow file gives them all.
+    pub(super) fn decode(&self, file: Bytes, is_wanted: impl Fn(&str) -> bool) -> Result<Batches, ArrowError> {
+        if self.format == FileFormat::Arrow {
+            return Ok(Box::new(FileReader::try_new(Cursor::new(file), None)?));
+        }
+        let reader = ParquetRecordBatchReaderBuilder::try_new(file)?;
+        let fields = reader.schema().fields();
+        let positions = (0..fields.len()).filter(|position| is_wanted(fields[*position].name()));
+        let projection = ProjectionMask::roots(reader.parquet_schema(), positions);
+        Ok(Box::new(reader.with_projection(projection).with_batch_size(BATCH_ROWS).build()?))
     }
 }
 
@@ -65,18 +70,38 @@ impl Stored {
     /// Hands over the rows of the wanted tables, but for `sources`.
     pub(crate) fn stream(&self, wanted: &Wanted, deliver: &mut impl FnMut(Batch) -> Result<()>) -> Result<()> {
         for file in self.files.iter().filter(|file| wanted.has_table(file.table)) {
-            let path = self.dataset.describe(&file.path);
-            let damaged = |error| {
-                Error::dataset(&path, format!("damaged ({error}). Delete it, and export {} again", self.record.path))
-            };
-            let bytes = self.dataset.store.read(&file.path).map_err(Error::io("read", &path))?;
-            for batch in self.dataset.decode(bytes).map_err(damaged)? {
-                let batch = batch.and_then(|batch| Batch::from_stored(file.table, &batch)).map_err(damaged)?;
+            for batch in self.read(file, wanted)? {
+                let batch = Batch::from_stored(file.table, &batch?).map_err(|error| self.damaged(file, &error))?;
                 if batch.rows > 0 {
                     deliver(batch)?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// The wanted columns of one of its files, as far as the file has them.
+    pub(crate) fn read(&self, file: &StoredFile, wanted: &Wanted) -> Result<impl Iterator<Item = Result<RecordBatch>>> {
+        let bytes =
+            self.dataset.store.read(&file.path).map_err(Error::io("read", self.dataset.describe(&file.path)))?;
+        let batches = self.dataset.decode(bytes, |column| wanted.has_any(file.table, &[column]));
+        let damaged = move |error| self.damaged(file, &error);
+        Ok(batches.map_err(damaged)?.map(move |batch| batch.map_err(damaged)))
+    }
+
+    pub(crate) fn damaged(&self, file: &StoredFile, cause: &ArrowError) -> Error {
+        let problem = format!("damaged ({cause}). Delete it, and export {} again", self.record.path);
+        Error::dataset(self.dataset.describe(&file.path), problem)
+    }
+
+    /// Its files, its commit and the marker, unless they are in a bucket.
+    pub(crate) fn local_files(&self) -> impl Iterator<Item = PathBuf> {
+        let others = [self.dataset.commit_path(self.record.source_id), MARKER_FILE.to_owned()];
+        self.files.iter().map(|file| file.path.clone()).chain(others).filter_map(|path| {
+            match self.dataset.address(&path) {
+                Address::Local(path) => Some(path),
+                Address::Bucket(_) => None,
+            }
+        })
     }
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::matching::Op;
 use crate::analysis::{self, Analysis, Rows, Statement, Stream};
-use crate::timeline::scan::Columns;
+use crate::tables::Columns;
 use crate::{Result, Session};
 
 /// The counted steps, and the profiles that have no steps at all.
@@ -79,14 +79,15 @@ impl Side {
             analysis::find("configs")?.with_defaults()?,
             Statement::of_sql(ops_sql),
         ];
-        let (mut streams, mut side) = (analysis::start(session, &statements)?, Side::default());
-        side.add_steps(&streams.remove(0).into_rows()?);
-        side.add_memory(&streams.remove(0).into_rows()?);
-        for row in streams.remove(0).into_rows()?.iter() {
+        let [steps, memory, settings, ops] = analysis::start(session, statements)?;
+        let mut side = Side::default();
+        side.add_steps(&steps.into_rows()?);
+        side.add_memory(&memory.into_rows()?);
+        for row in settings.into_rows()?.iter() {
             let values = side.settings.entry(row.text("setting").unwrap_or_default().to_owned()).or_default();
             values.extend(row.text("value").map(str::to_owned));
         }
-        side.add_ops(streams.remove(0))?;
+        side.add_ops(ops)?;
         Ok(side)
     }
 

@@ -3,7 +3,7 @@
 use super::change::{Change, Verdict};
 use super::noise::{FALSE_ALARM_RATE, SHUFFLES};
 use super::{Comparison, SIDES};
-use crate::render::grid::{Grid, shorten};
+use crate::render::grid::{self, shorten};
 use crate::render::{escape, units};
 
 const MAX_NAMED_RUNS: usize = 4;
@@ -75,11 +75,7 @@ impl Page {
         let escape_row = |row: Vec<String>| row.iter().map(|it| self.escape(&shorten(it, MAX_CELL_WIDTH))).collect();
         let rows: Vec<Vec<_>> = rows.map(escape_row).collect();
         let is_numeric = header.iter().map(|name| has_figures && FIGURES[..4].contains(name)).collect();
-        let (grid, mut out) = (Grid::new(&rows, is_numeric, self.is_markdown, self.max_width), Vec::new());
-        let header = grid.write_row(&rows[0], &mut out).and_then(|()| grid.write_rule(&mut out));
-        // Writing to memory cannot fail.
-        let _ = header.and_then(|()| rows[1..].iter().try_for_each(|row| grid.write_row(row, &mut out)));
-        self.text += &(String::from_utf8_lossy(&out) + "\n");
+        self.text += &(grid::lay_out(&rows, is_numeric, self.is_markdown, self.max_width) + "\n");
     }
 
     fn ops(&mut self, title: &str, ops: &[&Change], top: usize) {

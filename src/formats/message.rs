@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, Problem, Problems};
 use crate::proto::{self, tf2xla};
 use crate::tables::shared::ProfileRow;
 use crate::tables::{Rows, invalid_utf8};
-use crate::wire::{Break, Fields, Value, WireError, repair};
+use crate::wire::{Break, Fields, Value, repair};
 
 /// A message in wire format, with what its carrier said about it.
 pub(super) struct Message {
@@ -35,12 +35,13 @@ pub(super) struct Damage<'a> {
 
 impl Damage<'_> {
     pub(super) fn note(&mut self, broken: Option<Break<'_>>) {
-        let Some(broken) = broken else { return };
-        let problem = self.origin.broken(self.input_type.name(), self.message, self.record_offset, broken);
-        // One cut shows at every level of nesting.
-        let is_known = |known: &Problem| known.code == problem.code && known.code == Code::TruncatedMessage;
-        if !self.problems.listed.iter().any(is_known) && self.problems.listed.last() != Some(&problem) {
-            self.problems.push(problem);
+        if let Some(broken) = broken {
+            self.problems.push_break(self.origin.broken(
+                self.input_type.name(),
+                self.message,
+                self.record_offset,
+                broken,
+            ));
         }
     }
 
@@ -61,7 +62,7 @@ impl Damage<'_> {
             match field.value {
                 _ if field.number != number => {}
                 Value::Bytes(body) => parts.push(body),
-                _ => self.note(Some(Break { error: WireError::Invalid, at })),
+                _ => self.note(Some(Break::invalid(at))),
             }
         }
         self.note(fields.broken);

@@ -173,7 +173,8 @@ pub(crate) fn batches_of_sources(inputs: &Inputs) -> impl Iterator<Item = &[Sour
 pub(crate) fn begin(inputs: &Inputs) -> Result<Outcome> {
     let mut outcome = inputs.found.clone();
     let stored_damage = inputs.stored.iter().filter(|stored| stored.record.status.lost_data());
-    if let (count, Some(first)) = (stored_damage.clone().count(), stored_damage.into_iter().next()) {
+    if let Some(first) = stored_damage.clone().next() {
+        let count = stored_damage.count();
         let message = format!("{count} source(s) were damaged when exported. See `SELECT * FROM diagnostics`");
         outcome.diagnostics.push(Problem::new(Code::StoredDamage, message).in_file(first.dataset.describe("")));
     }
@@ -203,7 +204,10 @@ pub(crate) fn stream(
         }
         let collect = |source| {
             let mut batches = Vec::new();
-            let accept = |batch| Ok(()).inspect(|()| batches.push(batch));
+            let accept = |batch| {
+                batches.push(batch);
+                Ok(())
+            };
             import(inputs, source, wanted, 1, Sink { encode: Ok, accept }).map(|imported| (imported, batches))
         };
         parallel::map_in_order(inputs.threads(), sources.iter(), collect, |result| {

@@ -1,7 +1,10 @@
 //! Finding inputs, and working out what each one is.
 
 pub(crate) mod bucket;
+#[cfg(feature = "cli")]
+mod contents;
 mod discover;
+#[cfg(feature = "cli")]
 mod listed;
 mod location;
 mod runs;
@@ -21,7 +24,7 @@ use self::location::Location;
 pub(crate) use self::sniff::Format;
 pub(crate) use self::source::{Source, cannot_open};
 use crate::dataset::{self, Dataset, Stored};
-use crate::tables::{Table, Wanted};
+use crate::tables::{Batch, Table, Wanted};
 use crate::{Error, ExportOptions, InputType, Outcome, Result, import, parallel};
 
 /// Content that is kept in memory between identifying a file and reading it.
@@ -112,14 +115,10 @@ impl Inputs {
     /// # Errors
     /// If nothing could be read, or on damage in strict mode.
     pub fn read(&self, mut on_batch: impl FnMut(&'static Table, RecordBatch) + Send) -> Result<Outcome> {
-        let mut deliver = |batch: crate::tables::Batch| {
+        self.stream(&Wanted::everything(), |batch| {
             let mut record_batches = batch.to_record_batches(&batch.table.schema());
             record_batches.try_for_each(|it| it.map(|it| on_batch(batch.table, it))).map_err(Error::encoding)
-        };
-        let wanted = Wanted::everything();
-        let outcome = import::stream(self, &wanted, &mut deliver)?;
-        self.stored.iter().try_for_each(|stored| stored.stream(&wanted, &mut deliver))?;
-        Ok(outcome)
+        })
     }
 
     /// Creates or updates the dataset at `destination`, a folder or a bucket URL.
@@ -129,6 +128,17 @@ impl Inputs {
     /// be read, or on damage in strict mode.
     pub fn export(&self, destination: impl AsRef<Path>, options: &ExportOptions) -> Result<Outcome> {
         dataset::export(self, dataset::store_at(destination.as_ref())?, options)
+    }
+
+    /// Hands over the wanted rows of files and datasets. Within a table, a profile's rows stay together and in order.
+    pub(crate) fn stream(
+        &self,
+        wanted: &Wanted,
+        mut deliver: impl FnMut(Batch) -> Result<()> + Send,
+    ) -> Result<Outcome> {
+        let outcome = import::stream(self, wanted, &mut deliver)?;
+        self.stored.iter().try_for_each(|stored| stored.stream(wanted, &mut deliver))?;
+        Ok(outcome)
     }
 
     pub(crate) fn threads(&self) -> usize {

@@ -65,7 +65,9 @@ impl Read for Counted {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(out)?;
         self.count.fetch_add(count as u64, Relaxed);
-        self.progress.iter().for_each(|progress| progress.advance(count as u64));
+        if let Some(progress) = &self.progress {
+            progress.advance(count as u64);
+        }
         Ok(count)
     }
 }

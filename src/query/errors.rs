@@ -5,14 +5,8 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 
 use crate::Error;
+use crate::suggest::{advise, closest};
 use crate::tables::{TABLES, ops::OPS};
-
-/// The candidate that `wrong` most likely meant, if any is near.
-pub(crate) fn closest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let wrong = wrong.to_lowercase();
-    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&wrong, candidate), candidate));
-    scored.filter(|(score, _)| *score > 0.75).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, candidate)| candidate)
-}
 
 pub(super) fn explain(error: DataFusionError) -> Error {
     if let Some(plain) = crate::input::bucket::plain_message(&error.to_string()) {
@@ -60,7 +54,7 @@ pub(super) fn explain_planning(error: DataFusionError, context: &SessionContext,
     let Some(missing) = references.iter().map(|reference| reference.table()).find(is_blamed) else {
         return explain(error);
     };
-    let meant = closest(missing, TABLES.iter().chain([&OPS]).map(|table| table.name));
-    let meant = meant.map(|name| format!(" Did you mean `{name}`?")).unwrap_or_default();
-    Error::Query(format!("there is no table `{missing}`.{meant} `steplake schema` lists the tables"))
+    let names = TABLES.iter().chain([&OPS]).map(|table| table.name);
+    let advice = advise(missing, names, "`steplake schema` lists the tables");
+    Error::Query(format!("there is no table `{missing}`. {advice}"))
 }

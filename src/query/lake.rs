@@ -7,7 +7,7 @@ use arrow::array::Array;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::small_files;
-use crate::dataset::Address;
+use crate::dataset::{Address, Stored, StoredFile};
 use crate::parallel::lock;
 use crate::tables::{Batch, TABLES, Table, Wanted};
 use crate::write::{self, TableFile};
@@ -75,11 +75,7 @@ impl Lake {
             stored.stream(&wanted, &mut keep)?;
         }
         for table in TABLES.iter().filter(|table| wanted.has_table(table)) {
-            let files: Vec<_> = self.stored_files(table).collect();
-            let small: Vec<_> = files
-                .iter()
-                .filter_map(|(address, size_bytes)| small_files::local_path(address, *size_bytes))
-                .collect();
+            let small: Vec<_> = self.stored_files(table).filter(small_files::is_small).collect();
             small_files::read(table, &small, &wanted, self.inputs.threads(), &mut keep)?;
         }
         for (table, file) in spills.into_values() {
@@ -90,19 +86,16 @@ impl Lake {
         Ok(Decoded { wanted, outcome, ..decoded })
     }
 
-    fn stored_files(&self, table: &Table) -> impl Iterator<Item = (Address, u64)> {
+    fn stored_files(&self, table: &Table) -> impl Iterator<Item = (&Stored, &StoredFile)> {
         let in_parquet = self.inputs.stored.iter().filter(|stored| stored.dataset.format == FileFormat::Parquet);
-        in_parquet.flat_map(move |stored| {
-            let files = stored.files.iter().filter(move |file| file.table == table);
-            files.map(|file| (stored.dataset.address(&file.path), file.size_bytes))
-        })
+        let files = in_parquet.flat_map(|stored| stored.files.iter().map(move |file| (stored, file)));
+        files.filter(move |(_, file)| file.table == table)
     }
 
     /// The Parquet files that hold the rows of `table` that `decoded` does not, with their sizes.
     pub(super) fn files(&self, table: &Table, decoded: &Decoded) -> Vec<(Address, u64)> {
-        let stored = self
-            .stored_files(table)
-            .filter(|(address, size_bytes)| small_files::local_path(address, *size_bytes).is_none());
+        let large = self.stored_files(table).filter(|file| !small_files::is_small(file));
+        let stored = large.map(|(stored, file)| (stored.dataset.address(&file.path), file.size_bytes));
         let spilled = decoded.spilled.iter().filter(|(of, ..)| *of == table);
         stored.chain(spilled.map(|(_, path, size_bytes)| (Address::Local(path.to_path_buf()), *size_bytes))).collect()
     }

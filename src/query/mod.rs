@@ -25,7 +25,6 @@ use datafusion::sql::parser::{DFParser, Statement};
 use tokio::runtime::Runtime;
 
 pub use self::answer::Answer;
-pub(crate) use self::errors::closest;
 use self::errors::explain;
 use self::lake::Lake;
 use self::provider::Provider;
@@ -70,7 +69,9 @@ struct Background {
 
 impl Drop for Background {
     fn drop(&mut self) {
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 
@@ -141,6 +142,10 @@ impl Session {
         self.lake.outcome()
     }
 
+    pub(crate) fn inputs(&self) -> &Inputs {
+        &self.lake.inputs
+    }
+
     /// The plan of one statement, not yet optimised.
     pub(crate) fn plan(&self, sql: &str) -> Result<LogicalPlan> {
         self.plan_statement(self.context.state().sql_to_statement(sql, &Dialect::Generic).map_err(explain)?)
@@ -175,7 +180,7 @@ impl Session {
         Ok(optimised)
     }
 
-    pub(crate) fn run(&self, plan: LogicalPlan) -> Result<Answer> {
+    fn run(&self, plan: LogicalPlan) -> Result<Answer> {
         let optimised = self.prepare(std::slice::from_ref(&plan))?.remove(0);
         if !matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Statement(_)) {
             return self.run_prepared(&optimised);

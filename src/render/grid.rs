@@ -1,14 +1,22 @@
 //! Rows of text in aligned columns, for a terminal or for Markdown.
 
-use std::io::{self, Write};
-
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// A narrower column would show too little of a name to be of use.
 const MIN_SHORTENED_WIDTH: usize = 24;
 
+/// A whole table, whose first row is its header. The other arguments are those of [`Grid::new`].
+pub(crate) fn lay_out(
+    rows: &[Vec<String>],
+    is_numeric: Vec<bool>,
+    is_markdown: bool,
+    max_width: Option<usize>,
+) -> String {
+    Grid::new(rows, is_numeric, is_markdown, max_width).start(rows)
+}
+
 /// Cells must already be escaped.
-pub(crate) struct Grid {
+pub(super) struct Grid {
     widths: Vec<usize>,
     is_numeric: Vec<bool>,
     is_markdown: bool,
@@ -17,7 +25,7 @@ pub(crate) struct Grid {
 
 impl Grid {
     /// Sizes the columns to `sample`, which includes the header. With `max_width`, long text is shortened to fit.
-    pub(crate) fn new(
+    pub(super) fn new(
         sample: &[Vec<String>],
         is_numeric: Vec<bool>,
         is_markdown: bool,
@@ -36,14 +44,16 @@ impl Grid {
         Grid { widths, is_numeric, is_markdown, shortens: max_width.is_some() }
     }
 
-    pub(crate) fn write_rule(&self, out: &mut dyn Write) -> io::Result<()> {
+    /// The header, a rule, and the rows that follow the header in `rows`.
+    pub(super) fn start(&self, rows: &[Vec<String>]) -> String {
         let dashes = |(width, is_numeric): (&usize, &bool)| {
             "-".repeat(width - 1) + if self.is_markdown && *is_numeric { ":" } else { "-" }
         };
-        self.write_row(&self.widths.iter().zip(&self.is_numeric).map(dashes).collect::<Vec<_>>(), out)
+        let rule = self.widths.iter().zip(&self.is_numeric).map(dashes).collect();
+        rows.iter().take(1).chain([&rule]).chain(rows.iter().skip(1)).map(|row| self.line(row)).collect()
     }
 
-    pub(crate) fn write_row(&self, cells: &[String], out: &mut dyn Write) -> io::Result<()> {
+    pub(super) fn line(&self, cells: &[String]) -> String {
         let pad = |((cell, width), is_numeric): ((&String, &usize), &bool)| {
             let cell = if self.shortens && !is_numeric { shorten(cell, *width) } else { cell.clone() };
             let padding = " ".repeat(width.saturating_sub(cell.width()));
@@ -51,9 +61,9 @@ impl Grid {
         };
         let cells: Vec<_> = cells.iter().zip(&self.widths).zip(&self.is_numeric).map(pad).collect();
         if self.is_markdown {
-            writeln!(out, "| {} |", cells.join(" | "))
+            format!("| {} |\n", cells.join(" | "))
         } else {
-            writeln!(out, "{}", cells.join("  ").trim_end())
+            format!("{}\n", cells.join("  ").trim_end())
         }
     }
 }

@@ -20,8 +20,7 @@ use crate::{Error, Result};
 /// Columns are sized to this many rows, and the rest stream.
 const SAMPLE_ROWS: usize = 10_000;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
     #[default]
     Table,
@@ -29,9 +28,9 @@ pub(crate) enum Format {
     Json,
     Ndjson,
     Markdown,
-    #[cfg_attr(feature = "cli", value(skip))]
+    #[value(skip)]
     Parquet,
-    #[cfg_attr(feature = "cli", value(skip))]
+    #[value(skip)]
     Arrow,
 }
 
@@ -125,14 +124,11 @@ fn write_grid(schema: &SchemaRef, batches: Batches<'_>, is_markdown: bool, targe
     }
     let is_numeric = schema.fields().iter().map(|field| field.data_type().is_numeric()).collect();
     let grid = Grid::new(&sample, is_numeric, is_markdown, target.terminal_width.filter(|_| !is_markdown));
-    target.write(|out| {
-        grid.write_row(&sample[0], out)?;
-        grid.write_rule(out)?;
-        sample[1..].iter().try_for_each(|row| grid.write_row(row, out))
-    })?;
+    target.write(|out| out.write_all(grid.start(&sample).as_bytes()))?;
     for batch in batches {
         let rows = cells_of(&batch?)?;
-        target.write(|out| rows.into_iter().try_for_each(|row| grid.write_row(&escape_row(row), out)))?;
+        target
+            .write(|out| rows.into_iter().try_for_each(|row| out.write_all(grid.line(&escape_row(row)).as_bytes())))?;
     }
     Ok(())
 }

@@ -17,11 +17,15 @@ pub(crate) fn duration(time_ns: f64) -> String {
     fitting.map_or_else(|| format!("{time_ns:.0} ns"), |(unit, size)| scaled(time_ns / size, unit))
 }
 
+/// `12,345`.
+pub(crate) fn number(number: u64) -> String {
+    let digits = number.to_string();
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+}
+
 /// `1 file`, `12,345 rows`.
 pub(crate) fn count(count: u64, noun: &str) -> String {
-    let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{} {noun}{}", groups.join(","), if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]

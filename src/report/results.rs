@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use arrow::array::RecordBatch;
-
 use super::model::Query;
 use crate::analysis::summary::{self, RunSummary};
 use crate::analysis::{self, Analysis, Row, Rows, Statement};
@@ -35,22 +33,6 @@ const ANALYSES: [(&str, Option<(&str, usize)>); 14] = [
     ("configs", None),
 ];
 
-/// A row that also knows its place, for columns of any type.
-#[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
-    row: Row<'a>,
-    pub batch: &'a RecordBatch,
-    pub index: usize,
-}
-
-impl<'a> std::ops::Deref for Line<'a> {
-    type Target = Row<'a>;
-
-    fn deref(&self) -> &Row<'a> {
-        &self.row
-    }
-}
-
 pub(super) struct Results {
     pub runs: Vec<String>,
     pub summaries: Vec<RunSummary>,
@@ -75,13 +57,12 @@ impl Results {
         self.answers.get(ANALYSES.iter().position(|(asked, _)| *asked == name)?)
     }
 
-    pub(super) fn lines(&self, name: &str) -> impl Iterator<Item = Line<'_>> {
-        let all = self.answer(name).into_iter().map(|(_, rows)| rows);
-        all.flat_map(|rows| rows.iter().enumerate().map(|(index, row)| Line { row, batch: &rows.0, index }))
+    pub(super) fn rows(&self, name: &str) -> impl Iterator<Item = Row<'_>> {
+        self.answer(name).into_iter().flat_map(|(_, rows)| rows.iter())
     }
 
-    pub(super) fn of_run(&self, name: &str, run: usize) -> Vec<Line<'_>> {
-        self.lines(name).filter(|line| line.text("run") == Some(&self.runs[run])).collect()
+    pub(super) fn of_run(&self, name: &str, run: usize) -> Vec<Row<'_>> {
+        self.rows(name).filter(|row| row.text("run") == Some(&self.runs[run])).collect()
     }
 
     /// The statement as it was run; for an analysis that only a finding points to, with its defaults.
@@ -96,13 +77,13 @@ impl Results {
     }
 }
 
-/// Groups in order of their first line.
-pub(super) fn group_by<'a, K: Ord>(lines: &[Line<'a>], key_of: impl Fn(&Line<'a>) -> K) -> Vec<Vec<Line<'a>>> {
+/// Groups in order of their first row.
+pub(super) fn group_by<'a, K: Ord>(rows: &[Row<'a>], key_of: impl Fn(&Row<'a>) -> K) -> Vec<Vec<Row<'a>>> {
     let (mut positions, mut groups) = (BTreeMap::new(), Vec::<Vec<_>>::new());
-    for line in lines {
-        let position = *positions.entry(key_of(line)).or_insert(groups.len());
+    for row in rows {
+        let position = *positions.entry(key_of(row)).or_insert(groups.len());
         groups.resize_with(positions.len(), Vec::new);
-        groups[position].push(*line);
+        groups[position].push(*row);
     }
     groups
 }

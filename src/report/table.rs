@@ -5,7 +5,7 @@ use arrow::util::display::array_value_to_string;
 use serde::Serialize;
 
 use super::model::{self, Part};
-use super::results::Line;
+use crate::analysis::Row;
 use crate::render::units;
 
 #[derive(Default, Serialize)]
@@ -25,22 +25,19 @@ impl Cell {
     }
 
     /// Empty for NULL.
-    pub(super) fn of(line: Line<'_>, column: &str) -> Cell {
-        let Some(array) = line.batch.column_by_name(column).filter(|array| array.is_valid(line.index)) else {
-            debug_assert!(line.batch.column_by_name(column).is_some(), "no column `{column}`");
-            return Cell::default();
-        };
+    pub(super) fn of(row: Row<'_>, column: &str) -> Cell {
+        let Some(array) = row.any(column) else { return Cell::default() };
         let number = match array.data_type() {
-            DataType::Int64 => line.int(column).unwrap_or(0) as f64,
-            DataType::Float64 => line.float(column).unwrap_or(0.0),
-            _ => return Cell::text(&array_value_to_string(array, line.index).unwrap_or_default()),
+            DataType::Int64 => row.int(column).unwrap_or(0) as f64,
+            DataType::Float64 => row.float(column).unwrap_or(0.0),
+            _ => return Cell::text(&array_value_to_string(&array, 0).unwrap_or_default()),
         };
         let text = match column.rsplit('_').next() {
             Some("ns") => units::duration(number),
             Some("bytes") => units::bytes(number),
             Some("second") => format!("{}/s", units::bytes(number)),
             Some("percent") => format!("{number:.1}%"),
-            Some("count") => units::count(number as u64, "").trim_end_matches([' ', 's']).to_owned(),
+            Some("count") => units::number(number as u64),
             _ => number.to_string(),
         };
         let percent = column.ends_with("_percent").then(|| number.clamp(0.0, 100.0));
@@ -78,21 +75,21 @@ impl Table {
     }
 
     /// `columns` are names in the result, each with its title.
-    pub(super) fn of(lines: &[Line<'_>], columns: &[(&str, &str)]) -> Table {
-        let cells = |line: &Line<'_>| columns.iter().map(|(name, _)| Cell::of(*line, name)).collect();
+    pub(super) fn of(rows: &[Row<'_>], columns: &[(&str, &str)]) -> Table {
+        let cells = |row: &Row<'_>| columns.iter().map(|(name, _)| Cell::of(*row, name)).collect();
         Table::new(
             columns.iter().map(|(_, title)| (title.to_string(), None)).collect(),
-            lines.iter().map(cells).collect(),
+            rows.iter().map(cells).collect(),
         )
     }
 }
 
-/// The first `limit` lines under a heading, with a note if there are more. Nothing if there are none.
-pub(super) fn titled(heading: &str, lines: &[Line<'_>], columns: &[(&str, &str)], limit: usize) -> Vec<Part> {
-    if lines.is_empty() {
+/// The first `limit` rows under a heading, with a note if there are more. Nothing if there are none.
+pub(super) fn titled(heading: &str, rows: &[Row<'_>], columns: &[(&str, &str)], limit: usize) -> Vec<Part> {
+    if rows.is_empty() {
         return Vec::new();
     }
-    let table = Part::Table(Table::of(&lines[..limit.min(lines.len())], columns));
-    let note = (lines.len() > limit).then(|| format!("Summarised: {limit} of {}.", model::count(lines.len(), "row")));
+    let table = Part::Table(Table::of(&rows[..limit.min(rows.len())], columns));
+    let note = (rows.len() > limit).then(|| format!("Summarised: {limit} of {}.", model::count(rows.len(), "row")));
     [Part::Heading(heading.to_owned()), table].into_iter().chain(note.map(Part::Note)).collect()
 }

@@ -5,6 +5,8 @@ pub(crate) mod column;
 mod declare;
 pub(crate) mod graphs;
 pub(crate) mod ops;
+#[cfg(feature = "cli")]
+mod read;
 pub(crate) mod shared;
 pub(crate) mod step_stats;
 mod strings;
@@ -15,6 +17,8 @@ pub(crate) use column::ColumnType;
 pub use declare::Table;
 pub(crate) use declare::{Builder, ColumnSpec};
 pub(crate) use ops::Kind;
+#[cfg(feature = "cli")]
+pub(crate) use read::Columns;
 pub(crate) use strings::{Strings, Sym};
 
 use crate::diagnostic::{Code, Problem, Problems};

@@ -8,7 +8,6 @@ use foldhash::HashMap;
 use super::Steps;
 use super::lanes::Lanes;
 use super::memory::{self, Allocation};
-use super::scan::Columns;
 use super::survey::Survey;
 use super::trace::{Details, Thread, Trace, describe};
 use crate::Result;
@@ -16,7 +15,7 @@ use crate::formats::names::device;
 use crate::tables::shared::{Allocations, Steps as StepRows};
 use crate::tables::step_stats::NodeStats;
 use crate::tables::xspace::Events;
-use crate::tables::{Batch, Builder, Wanted};
+use crate::tables::{Batch, Builder, Columns, Wanted};
 
 const STEPS: Columns<4, 2> =
     Columns { ints: ["profile_id", "step", "start_ns", "duration_ns"], texts: ["host", "name"] };

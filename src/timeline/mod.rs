@@ -6,7 +6,6 @@
 mod draw;
 pub(crate) mod lanes;
 mod memory;
-pub(crate) mod scan;
 mod survey;
 mod trace;
 
@@ -39,7 +38,7 @@ pub(crate) struct Drawn {
 pub(crate) fn write(inputs: &Inputs, steps: &Steps, out: &mut (dyn Write + Send), out_name: &str) -> Result<Drawn> {
     let survey = Survey::of(inputs, steps)?;
     let mut drawing = Drawing::new(&survey, steps, Trace::start(out, out_name)?);
-    let outcome = scan::scan(inputs, &draw::wanted(), |batch| drawing.add(batch))?;
+    let outcome = inputs.stream(&draw::wanted(), |batch| drawing.add(&batch))?;
     let untimed_rows = drawing.untimed_rows;
     Ok(Drawn { outcome, untimed_rows, events: drawing.finish()?.finish(&survey.unix_origins_ns())? })
 }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::Steps;
-use super::scan::{Columns, scan};
 use crate::formats::names::EARLIEST_UNIX_NS;
+use crate::render::units;
 use crate::tables::shared::{Allocations, Profiles, Steps as StepRows};
 use crate::tables::step_stats::{NodeStats, Tracks};
 use crate::tables::xspace::Events;
-use crate::tables::{Batch, Builder, Wanted};
+use crate::tables::{Batch, Builder, Columns, Wanted};
 use crate::{Error, Inputs, Result};
 
 const PROFILES: Columns<4, 2> =
@@ -113,8 +113,8 @@ impl Seen {
             }
             None => "no step of the sources has a number. Leave --step out".to_owned(),
             Some((first, last)) => format!(
-                "--step matches no step. The sources hold {} step number(s), from {first} to {last}",
-                self.step_numbers.len()
+                "--step matches no step. The sources hold {}, from {first} to {last}",
+                units::count(self.step_numbers.len() as u64, "step number")
             ),
         })
     }
@@ -129,7 +129,7 @@ impl Survey {
         SPANS.want(NodeStats::TABLE, &mut wanted);
         SPANS.want(Events::TABLE, &mut wanted);
         ALLOCATIONS.want(Allocations::TABLE, &mut wanted);
-        scan(inputs, &wanted, |batch| seen.add(batch, steps))?;
+        inputs.stream(&wanted, |batch| seen.add(&batch, steps))?;
 
         let (mut survey, mut positions, mut drawn) = (Survey::default(), BTreeMap::new(), HashSet::default());
         for Profile { run, id: profile_id, fingerprint, .. } in &seen.profiles {

@@ -13,7 +13,6 @@ pub(super) struct Thread {
 }
 
 /// What a viewer shows for a selected slice. Unknown values are left out.
-#[derive(Default)]
 pub(super) struct Details<'a> {
     pub texts: &'a [(&'a str, Option<&'a str>)],
     pub ints: &'a [(&'a str, Option<i64>)],

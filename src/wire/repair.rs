@@ -2,7 +2,7 @@
 
 use prost_reflect::{Kind, MessageDescriptor};
 
-use super::{Break, Field, Fields, Value, WireError, put_bytes};
+use super::{Break, Field, Fields, Value, put_bytes};
 use crate::proto;
 
 /// prost's own limit is 100, and this stays inside it.
@@ -48,7 +48,7 @@ pub(crate) fn decode<'a, M: prost::Message + Default>(name: &str, bytes: &'a [u8
     let repaired = rewrite(bytes, &proto::descriptor(name), 0, &mut repairs);
     let message = repaired.and_then(|repaired| M::decode(&repaired[..]).ok());
     if message.is_none() {
-        repairs.dropped.get_or_insert(Break { error: WireError::Invalid, at: bytes });
+        repairs.dropped.get_or_insert(Break::invalid(bytes));
     }
     (message, repairs)
 }
@@ -61,7 +61,7 @@ fn rewrite<'a>(bytes: &'a [u8], message: &MessageDescriptor, depth: usize, log: 
         let Some(field) = fields.next() else { break };
         let original = &at[..at.len() - fields.rest().len()];
         if rewrite_field(field, original, message, depth, log, &mut out).is_none() {
-            log.dropped.get_or_insert(fields.broken.unwrap_or(Break { error: WireError::Invalid, at }));
+            log.dropped.get_or_insert(fields.broken.unwrap_or(Break::invalid(at)));
             is_container(message).then_some(())?;
         }
     }

@@ -13,7 +13,6 @@ use crate::{Error, FileFormat, Result};
 
 /// How Parquet pages are compressed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Compression {
     /// Small and fast.

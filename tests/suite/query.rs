@@ -49,6 +49,34 @@ fn sql_comes_from_a_file_and_results_go_to_one() {
 }
 
 #[test]
+fn no_command_writes_over_a_file_that_it_reads() {
+    let folder = tempdir().unwrap();
+    let content = fs::read(sample("recorded/cnn/run_metadata.json")).unwrap();
+    let (profile, sql) = (write(&folder, "logs/step.json", &content), write(&folder, "q.txt", "SELECT 1"));
+    let [logs, pattern, lake] = ["logs", "l*s/*.json", "lake"].map(|name| folder.path().join(name));
+    steplake!["export", "--parquet", lake, logs].exits(0);
+    for refused in [
+        steplake!["query", "SELECT 1", "-o", profile, logs],
+        steplake!["query", "SELECT 1", "-o", profile, pattern],
+        steplake!["query", "SELECT 1", "-o", lake.join("_steplake.json"), lake],
+        steplake!["query", "-f", sql, "-o", sql, logs],
+        steplake!["analyze", "steps", "-o", profile, logs],
+        steplake!["summary", "-o", profile, logs],
+        steplake!["diff", "-o", profile, lake, logs],
+        steplake!["list", "-o", profile, logs],
+        steplake!["report", "-o", profile, logs],
+        steplake!["export", "--chrome-trace", profile, logs],
+    ] {
+        refused.exits(2).says("is an input");
+    }
+    assert!(fs::read(profile).unwrap() == content);
+    // An earlier result among the logs is no input.
+    for _ in 0..2 {
+        steplake!["query", "SELECT 1 AS n", "-o", logs.join("result.json"), logs].exits(0);
+    }
+}
+
+#[test]
 fn wrong_names_get_a_suggestion() {
     let fails = |sql: &str| steplake!["query", sql, sample(STEP)].exits(1);
     fails("SELECT * FROM node_stat").says("no table `node_stat`. Did you mean `node_stats`?");

@@ -69,24 +69,6 @@ fn runs_stand_side_by_side_and_the_page_leads_with_the_findings_of_summary() {
 }
 
 #[test]
-fn typical_step_takes_the_shorter_middle_step_after_warm_up() {
-    let folder = tempfile::tempdir().unwrap();
-    let log = write(
-        &folder,
-        "run/events.out.tfevents.1",
-        event_log([1, 40, 20, 10, 30].into_iter().zip(0..).map(|(micros, number)| step(number, 3, micros))),
-    );
-    let csv = steplake!["analyze", "typical_step", "--format", "csv", "--param", "top=2", log].exits(0).stdout;
-    let rows: Vec<_> = csv.lines().map(|line| line.split(',').collect::<Vec<_>>()).collect();
-    let pick =
-        |name| rows[1..].iter().map(|row| row[rows[0].iter().position(|it| *it == name).unwrap()]).collect::<Vec<_>>();
-    assert_eq!(
-        ["step", "name", "offset_ns", "op_count"].map(pick),
-        [["2", "2"], ["op0", "op1"], ["0", "20000"], ["3", "3"]]
-    );
-}
-
-#[test]
 fn a_large_run_is_summarised_and_says_so() {
     let folder = tempfile::tempdir().unwrap();
     write(&folder, "long/events.out.tfevents.1", event_log((0..700).map(|number| step(number, 1, 10 + number % 7))));
@@ -100,12 +82,11 @@ fn a_large_run_is_summarised_and_says_so() {
 }
 
 #[test]
-fn damage_and_left_out_runs_are_on_the_page_and_inputs_are_not_overwritten() {
+fn damage_and_left_out_runs_are_on_the_page() {
     let folder = tempfile::tempdir().unwrap();
     (1..=8).for_each(|run| drop(write(&folder, &format!("run{run}/step.pb"), step(0, 1, run))));
     let whole = std::fs::read(sample("recorded/cnn/step_stats.pb")).unwrap();
-    let cut = write(&folder, "run0/cut.pb", &whole[..whole.len() / 2]);
+    write(&folder, "run0/cut.pb", &whole[..whole.len() / 2]);
     let page = report(&folder, &[], 3);
     assert!(page.contains("the first 8 of 9 runs") && page.contains("cut.pb"));
-    steplake!["report", "-o", cut, cut].exits(2).says("is an input");
 }

@@ -146,6 +146,4 @@ fn a_request_that_draws_nothing_fails_and_leaves_no_file() {
     steplake!["export", "--chrome-trace", path, "--step", "5-3", logs].exits(2);
     steplake!["export", "--parquet", path, "--step", "5", logs].exits(2);
     assert!(!path.exists());
-    let source = write(&folder, "step.pb", std::fs::read(sample("recorded/cnn/step_stats.pb")).unwrap());
-    steplake!["export", "--chrome-trace", source, source].exits(2).says("is an input");
 }

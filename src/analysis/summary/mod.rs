@@ -150,14 +150,13 @@ pub(crate) fn summarise(session: &Session) -> Result<Vec<RunSummary>> {
         Statement::of_sql(SETTINGS),
         own(WORK)?.with_defaults()?,
     ];
-    let mut streams = start(session, &statements)?;
+    let [steps, leaders, peaks, sources, settings, ops] = start(session, statements)?;
     let mut work = sweep::Work::default();
-    for batch in streams.pop().into_iter().flat_map(|stream| stream.batches) {
+    for batch in ops.batches {
         work.add(&batch?)?;
     }
-    let mut results = streams.into_iter().map(super::Stream::into_rows);
-    let mut next = || results.next().unwrap_or_else(|| Err(crate::Error::Query("a result is missing".into())));
-    let (steps, leaders, peaks, sources, settings) = (next()?, next()?, next()?, next()?, next()?);
+    let (steps, leaders, peaks) = (steps.into_rows()?, leaders.into_rows()?, peaks.into_rows()?);
+    let (sources, settings) = (sources.into_rows()?, settings.into_rows()?);
 
     let mut series = BTreeMap::<SeriesKey<'_>, RunSummary>::new();
     let mut series_of_profile = BTreeMap::new();
@@ -177,8 +176,9 @@ pub(crate) fn summarise(session: &Session) -> Result<Vec<RunSummary>> {
         });
     }
     for row in peaks.iter() {
-        let key = series_of_profile.get(&row.int("profile_id"));
-        key.and_then(|key| series.get_mut(key)).into_iter().for_each(|summary| add_peak(&mut summary.memory, row));
+        if let Some(summary) = series_of_profile.get(&row.int("profile_id")).and_then(|key| series.get_mut(key)) {
+            add_peak(&mut summary.memory, row);
+        }
     }
     Ok(finish(series, &sources, &settings))
 }

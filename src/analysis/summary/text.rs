@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 
 use super::{DeviceTime, PARTS, RunSummary};
-use crate::render::grid::{Grid, shorten};
+use crate::render::grid::{self, shorten};
 use crate::render::{escape, units};
 use crate::{Error, Result};
 
@@ -147,12 +147,7 @@ pub(crate) fn overview(runs: &[RunSummary], width: usize) -> String {
     };
     let header = ["run", "steps", "median step", "compute", "traced peak", "top op"].map(str::to_owned).to_vec();
     let rows: Vec<_> = std::iter::once(header).chain(runs.iter().map(cells)).collect();
-    let (grid, mut table) =
-        (Grid::new(&rows, vec![false, true, true, true, true, false], false, Some(width)), Vec::new());
-    // Writing to memory cannot fail.
-    let _ = grid.write_row(&rows[0], &mut table).and_then(|()| grid.write_rule(&mut table));
-    let _ = rows[1..].iter().try_for_each(|row| grid.write_row(row, &mut table));
-    let mut text = String::from_utf8_lossy(&table).into_owned() + "\n";
+    let mut text = grid::lay_out(&rows, vec![false, true, true, true, true, false], false, Some(width)) + "\n";
     for run in runs.iter().filter(|run| !run.findings.is_empty()) {
         text += &format!("{}\n", escape::terminal(&format!("{}: {}", title(run, runs), finding_lines(run)[0])));
     }

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use crate::cli::args::OutputArgs;
+use crate::cli::output::OutputArgs;
 use crate::cli::{Exit, terminal};
 use crate::dataset::{Dataset, store_at};
 use crate::render::units;

@@ -2,13 +2,12 @@
 
 mod ddl;
 
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use super::Exit;
-use super::args::OutputArgs;
-use crate::query::closest;
+use super::output::OutputArgs;
 use crate::render::{self, Format, Target, reference};
+use crate::suggest::advise;
 use crate::{Error, Result, Table};
 
 const EXAMPLES: &str = "\
@@ -46,23 +45,16 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         Format::Markdown => {
             args.output.write_text(&tables.iter().map(|it| reference::markdown(it)).collect::<Vec<_>>().join("\n"))?
         }
-        _ => {
-            let batch = reference::columns(&tables)?;
-            args.output.write(&batch.schema(), std::iter::once(Ok(batch)))?;
-        }
+        _ => args.output.write_batch(reference::columns(&tables)?)?,
     }
     Ok(Exit::Done)
 }
 
-fn find(name: &str) -> Result<&'static Table> {
+pub(super) fn find(name: &str) -> Result<&'static Table> {
     reference::tables_and_views().find(|table| table.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let names = reference::tables_and_views().map(|table| table.name);
-        let mut message = format!("there is no table `{name}`.");
-        let _ = match closest(name, names.clone()) {
-            Some(meant) => write!(message, " Did you mean `{meant}`?"),
-            None => write!(message, " Choose from {}", names.collect::<Vec<_>>().join(", ")),
-        };
-        Error::Query(message)
+        let names: Vec<_> = reference::tables_and_views().map(|table| table.name).collect();
+        let advice = advise(name, &names, &format!("Choose from {}", names.join(", ")));
+        Error::Query(format!("there is no table `{name}`. {advice}"))
     })
 }
 

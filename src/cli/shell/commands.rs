@@ -1,14 +1,15 @@
 //! The shell's commands, which begin with a dot.
 
-use clap::Parser;
+use clap::ValueEnum;
 
 use super::Shell;
 use crate::analysis::{self, Analysis, Statement, reference};
-use crate::cli::args::{OutputArgs, parse_key_value};
-use crate::cli::query::read_text;
-use crate::cli::{schema, terminal};
-use crate::query::closest;
+use crate::cli::args::parse_key_value;
+use crate::cli::output::OutputArgs;
+use crate::cli::{analyze, schema, terminal};
+use crate::render::Format;
 use crate::render::reference::tables_and_views;
+use crate::suggest::advise;
 use crate::{Error, Result};
 
 /// Each command's name, arguments and meaning.
@@ -26,33 +27,31 @@ pub(super) const COMMANDS: [(&str, &str, &str); 11] = [
     ("quit", "", "Leave, as Ctrl-D does"),
 ];
 
-pub(super) fn run(shell: &mut Shell<'_>, line: &str) -> Result<()> {
+pub(super) fn run(shell: &mut Shell, line: &str) -> Result<()> {
     let words = split_words(line);
     let words: Vec<_> = words.iter().map(String::as_str).collect();
+    let load = |name: &str| analyze::load(name.as_ref());
     match words[..] {
-        ["analyses"] => {
-            let batch = reference::list(analysis::all()?)?;
-            shell.output.write(&batch.schema(), std::iter::once(Ok(batch)))?;
-        }
+        ["analyses"] => shell.output.write_batch(reference::list(analysis::all()?)?)?,
         ["analyses", name] => terminal::print(&reference::markdown(&load(name)?))?,
         ["analyze", name, ref values @ ..] => {
             let analysis = load(name)?;
             let statement = bind(&analysis, values)?;
-            if shell.show(|session| Ok(analysis::start(session, &[statement])?.remove(0)))? == 0 {
+            if shell.show(|session| analysis::start(session, [statement]).map(|[stream]| stream))? == 0 {
                 terminal::note(&format!("note: {}", analysis.absence()));
             }
         }
         ["sql", name, ref values @ ..] => terminal::print(&format!("{};\n", bind(&load(name)?, values)?.sql))?,
         ["tables"] | ["schema"] => print_pairs(tables_and_views().map(|it| (it.name.to_owned(), it.description())))?,
-        ["schema", name] => {
-            let table = tables_and_views().find(|table| table.name.eq_ignore_ascii_case(name));
-            let missing = || Error::Query(format!("there is no table `{name}`. `.tables` lists them"));
-            terminal::print(&schema::describe(table.ok_or_else(missing)?)?)?;
+        ["schema", name] => terminal::print(&schema::describe(schema::find(name)?)?)?,
+        ["format", name] => {
+            let unknown =
+                |_| Error::Usage(format!("there is no format `{name}`. Choose table, csv, json, ndjson or markdown"));
+            shell.output.format = Some(Format::from_str(name, true).map_err(unknown)?);
         }
-        ["format", format] => shell.output = output("format", format)?,
         ["save", file] => {
-            let saved_output = output("output", file)?;
-            saved_output.check(shell.sources)?;
+            let saved_output = OutputArgs { format: None, output: Some(file.into()) };
+            saved_output.check(shell.session.inputs().local_files())?;
             shell.saved_output = Some(saved_output);
         }
         ["rows", count] if let Ok(count) = count.parse() => shell.max_rows = count,
@@ -62,29 +61,6 @@ pub(super) fn run(shell: &mut Shell<'_>, line: &str) -> Result<()> {
         _ => return Err(misuse(words.first().copied().unwrap_or_default())),
     }
     Ok(())
-}
-
-/// The options of the other commands, as if one had been given `--option=value`.
-pub(super) fn output(option: &str, value: &str) -> Result<OutputArgs> {
-    #[derive(Parser)]
-    struct Options {
-        #[command(flatten)]
-        output: OutputArgs,
-    }
-    let refusal = |_| {
-        Error::Usage(format!(
-            "`{value}` is not a valid {option}. The formats are table, csv, json, ndjson and markdown"
-        ))
-    };
-    Options::try_parse_from(["", &format!("--{option}={value}")]).map(|options| options.output).map_err(refusal)
-}
-
-fn load(name: &str) -> Result<Analysis> {
-    if name.ends_with(".sql") {
-        Analysis::parse(name, &read_text(name.as_ref())?)
-    } else {
-        analysis::find(name).cloned()
-    }
 }
 
 fn bind(analysis: &Analysis, values: &[&str]) -> Result<Statement> {
@@ -102,24 +78,24 @@ fn misuse(name: &str) -> Error {
     Error::Usage(match COMMANDS.iter().find(|(command, ..)| *command == name) {
         Some((_, takes, _)) => format!("expected `{}`", format!(".{name} {takes}").trim_end()),
         None => {
-            let meant = closest(name, COMMANDS.map(|(command, ..)| command));
-            let meant = meant.map(|meant| format!(" Did you mean `.{meant}`?")).unwrap_or_default();
-            format!("there is no command `.{name}`.{meant} `.help` lists them")
+            let commands = COMMANDS.map(|(command, ..)| format!(".{command}"));
+            format!("there is no command `.{name}`. {}", advise(&format!(".{name}"), commands, "`.help` lists them"))
         }
     })
 }
 
 /// Quotes of either kind keep spaces in a word.
 fn split_words(line: &str) -> Vec<String> {
-    let (mut words, mut quote) = (vec![String::new()], None);
+    let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
     for character in line.chars() {
         match (character, quote) {
             _ if Some(character) == quote => quote = None,
             ('\'' | '"', None) => quote = Some(character),
-            (_, None) if character.is_whitespace() => words.push(String::new()),
-            _ => words.last_mut().into_iter().for_each(|word| word.push(character)),
+            (_, None) if character.is_whitespace() => words.push(std::mem::take(&mut word)),
+            _ => word.push(character),
         }
     }
+    words.push(word);
     words.retain(|word| !word.is_empty());
     words
 }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::commands::COMMANDS;
-use crate::analysis::{self, Statement};
-use crate::{Result, Session};
+use crate::{Result, Session, analysis};
 
 const KEYWORDS: &str = "SELECT DISTINCT FROM WHERE JOIN LEFT USING GROUP ORDER HAVING LIMIT DESC WITH UNION OVER \
                         PARTITION CASE WHEN THEN ELSE BETWEEN LIKE NULL EXPLAIN CREATE VIEW";
@@ -16,7 +15,7 @@ pub(super) struct Names(BTreeMap<String, Vec<String>>);
 impl Names {
     pub(super) fn of(session: &Session) -> Result<Names> {
         let sql = "SELECT table_name, column_name FROM information_schema.columns";
-        let (rows, mut names) = (analysis::run(session, &[Statement::of_sql(sql)])?.remove(0), Names::default());
+        let (rows, mut names) = (analysis::rows_of(session, sql)?, Names::default());
         for (table, column) in rows.iter().filter_map(|row| row.text("table_name").zip(row.text("column_name"))) {
             names.0.entry(table.to_owned()).or_default().push(column.to_owned());
         }

@@ -41,11 +41,12 @@ impl rustyline::hint::Hinter for Names {
 impl rustyline::highlight::Highlighter for Names {}
 impl rustyline::Helper for Names {}
 
-pub(super) fn converse(shell: &mut Shell<'_>) -> Result<()> {
+pub(super) fn converse(shell: &mut Shell) -> Result<()> {
     let failed = |error| Error::io("use", "the terminal")(std::io::Error::other(error));
     let config = Config::builder().completion_type(CompletionType::List).behavior(Behavior::PreferTerm);
     let config = config.max_history_size(HISTORY_ENTRIES).map_err(failed)?.build();
-    cancel_on_interrupt(Arc::clone(&shell.progress)).map_err(Error::io("listen for", "Ctrl-C"))?;
+    let progress = Arc::clone(&shell.session.inputs().progress);
+    cancel_on_interrupt(Arc::clone(&progress)).map_err(Error::io("listen for", "Ctrl-C"))?;
     let mut editor = Editor::<Names, FileHistory>::with_config(config).map_err(failed)?;
     let mut history = history_path();
     // There is none at first.
@@ -53,7 +54,7 @@ pub(super) fn converse(shell: &mut Shell<'_>) -> Result<()> {
     // On a terminal that cannot edit, lines come one at a time.
     let mut splitter = Splitter::default();
     while !shell.is_over {
-        if shell.progress.is_cancelled.swap(false, Relaxed) {
+        if progress.is_cancelled.swap(false, Relaxed) {
             terminal::note("Cancelled.");
         }
         if let Ok(names) = Names::of(&shell.session) {
@@ -78,7 +79,7 @@ pub(super) fn converse(shell: &mut Shell<'_>) -> Result<()> {
             ));
             history = None;
         }
-        shell.progress.is_cancelled.store(false, Relaxed);
+        progress.is_cancelled.store(false, Relaxed);
         text.lines().flat_map(|line| splitter.feed(line)).try_for_each(|input| shell.handle(&input))?;
     }
     Ok(())

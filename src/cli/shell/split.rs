@@ -1,7 +1,6 @@
 //! Cuts lines of input into statements and commands.
 
-/// What hides a `;`: each with its opening and its closing. A doubled quote closes and opens again.
-const ENCLOSURES: [(&str, &str); 5] = [("--", "\n"), ("/*", "*/"), ("'", "'"), ("\"", "\""), ("`", "`")];
+use crate::analysis::SQL_ENCLOSURES;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Input {
@@ -33,7 +32,7 @@ impl Splitter {
             if let Some(closing) = self.awaited_closing {
                 length = rest.find(closing).map_or(rest.len(), |at| at + closing.len());
                 self.awaited_closing.take_if(|_| rest.contains(closing));
-            } else if let Some((opening, closing)) = ENCLOSURES.into_iter().find(|(it, _)| rest.starts_with(it)) {
+            } else if let Some((opening, closing)) = SQL_ENCLOSURES.into_iter().find(|(it, _)| rest.starts_with(it)) {
                 self.has_code |= opening == closing;
                 (length, self.awaited_closing) = (opening.len(), Some(closing));
             } else if first == ';' {

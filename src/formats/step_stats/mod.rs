@@ -19,7 +19,7 @@ use super::names::device::UNKNOWN_HOST;
 use crate::tables::shared::{StepRow, TransferRow};
 use crate::tables::step_stats::{NodeStatsRow, TrackRow};
 use crate::tables::{Kind, Rows, Strings, Sym};
-use crate::wire::{Break, WireError};
+use crate::wire::Break;
 
 /// What a step's rows say about its profile.
 #[derive(Default)]
@@ -102,7 +102,7 @@ impl Reader {
         let mut execution = Execution::default();
         for message in &track.executions {
             if execution.decode(message).is_err() {
-                damage.note(Some(Break { error: WireError::Invalid, at: message }));
+                damage.note(Some(Break::invalid(message)));
                 continue;
             }
             let header = &execution.header;

@@ -7,7 +7,7 @@ use super::view;
 use crate::formats::message::Damage;
 use crate::formats::names::copy::Memcpy;
 use crate::formats::names::device;
-use crate::wire::{Break, Fields, Value, WireError};
+use crate::wire::{Break, Fields, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -83,7 +83,7 @@ impl<'a> Track<'a> {
                 (3, Value::Bytes(entry)) if let Ok((id, name)) = view::thread_name(entry) => {
                     thread_names.insert(id, name);
                 }
-                (1..=3, _) => damage.note(Some(Break { error: WireError::Invalid, at })),
+                (1..=3, _) => damage.note(Some(Break::invalid(at))),
                 _ => {}
             }
         }

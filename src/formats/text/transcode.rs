@@ -98,9 +98,13 @@ impl Transcoder {
             Kind::Bytes if is_json => {
                 let unpadded = word()?.trim_end_matches('=');
                 let bytes = STANDARD_NO_PAD.decode(unpadded).or_else(|_| URL_SAFE_NO_PAD.decode(unpadded)).ok()?;
-                return Some(()).inspect(|()| wire::put_bytes(number, &bytes, out));
+                wire::put_bytes(number, &bytes, out);
+                return Some(());
             }
-            Kind::String | Kind::Bytes => return Some(()).inspect(|()| wire::put_bytes(number, text, out)),
+            Kind::String | Kind::Bytes => {
+                wire::put_bytes(number, text, out);
+                return Some(());
+            }
             Kind::Double => return parse_float(word()?).map(|it| prost::encoding::double::encode(number, &it, out)),
             Kind::Float => {
                 return parse_float(word()?).map(|it| prost::encoding::float::encode(number, &(it as f32), out));

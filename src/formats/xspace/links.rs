@@ -1,6 +1,5 @@
 //! What ties the timelines of an XSpace together: steps, launches, and frees with their allocations.
 
-use std::convert::Infallible;
 use std::mem::take;
 
 use foldhash::HashMap;
@@ -134,8 +133,7 @@ fn node_steps(timelines: &[Timeline<'_>], surveys: &mut [Survey], steps: &Steps,
         nodes.iter().map(asks).collect()
     };
     let mut asks = Vec::with_capacity(first_node as usize);
-    let Ok(()) =
-        parallel::map_in_order(threads, tasks, asks_of, |more| Ok::<_, Infallible>(()).inspect(|()| asks.extend(more)));
+    parallel::for_each_in_order(threads, tasks, asks_of, |more| asks.extend(more));
     drop(producers);
     let counts: Vec<_> = nodes_by_timeline.into_iter().map(|(nodes, ..)| nodes.len()).collect();
     follow(&mut asks);

@@ -28,7 +28,7 @@ use super::{Keys, Origin, Scheduler, Task};
 use crate::diagnostic::{Code, Problem, Problems};
 use crate::tables::shared::{self, ProfileRow, StepRow};
 use crate::tables::{Builder, Rows, Strings, Wanted, xspace};
-use crate::wire::{Break, WireError};
+use crate::wire::Break;
 use crate::{Result, hash, parallel};
 
 /// What every task of one XSpace reads.
@@ -49,12 +49,7 @@ impl Context<'_> {
     }
 
     fn malformed_event(&self, timeline: &Timeline<'_>, offset: u32) -> Problem {
-        self.origin.broken(
-            "XSpace",
-            self.file,
-            None,
-            Break { error: WireError::Invalid, at: timeline.bytes_at(offset) },
-        )
+        self.origin.broken("XSpace", self.file, None, Break::invalid(timeline.bytes_at(offset)))
     }
 }
 
@@ -134,14 +129,7 @@ fn survey(context: &mut Context<'_>, offsets: Vec<Vec<u32>>, problems: &mut Prob
 }
 
 fn note_problems(space: &Space<'_>, origin: &Origin<'_>, problems: &mut Problems) {
-    let mut is_cut_off = false;
-    for broken in &space.breaks {
-        let problem = origin.broken("XSpace", space.bytes, None, *broken);
-        // One cut shows at every level of nesting.
-        if problem.code != Code::TruncatedMessage || !std::mem::replace(&mut is_cut_off, true) {
-            problems.push(problem);
-        }
-    }
+    space.breaks.iter().for_each(|broken| problems.push_break(origin.broken("XSpace", space.bytes, None, *broken)));
     for (code, texts) in [(Code::ProfilerError, &space.errors), (Code::ProfilerWarning, &space.warnings)] {
         texts.iter().for_each(|text| problems.push(Problem::new(code, String::from_utf8_lossy(text))));
     }

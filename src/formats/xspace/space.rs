@@ -11,7 +11,7 @@ use super::metadata::{ById, EventMetadata, StatMetadata};
 use super::stat::Stat;
 use crate::formats::names::device;
 use crate::parallel;
-use crate::wire::{self, Break, Fields, Value, WireError};
+use crate::wire::{self, Break, Fields, Value};
 
 /// XProf gives the lines that it derives ids from here on, compared as 32 bits.
 const FIRST_DERIVED_LINE_ID: u32 = 0xdead_beef;
@@ -115,10 +115,6 @@ impl Line<'_> {
     }
 }
 
-fn invalid(at: &[u8]) -> Break<'_> {
-    Break { error: WireError::Invalid, at }
-}
-
 impl<'a> Space<'a> {
     /// `bytes` must be shorter than 4 GiB.
     pub(super) fn index(bytes: &'a [u8], threads: usize) -> Space<'a> {
@@ -136,7 +132,7 @@ impl<'a> Space<'a> {
                 (2, Value::Bytes(text)) => space.errors.push(text),
                 (3, Value::Bytes(text)) => space.warnings.push(text),
                 (4, Value::Bytes(text)) => space.hostnames.push(text),
-                (1..=4, _) => space.breaks.push(invalid(at)),
+                (1..=4, _) => space.breaks.push(Break::invalid(at)),
                 _ => {}
             }
         }
@@ -169,7 +165,7 @@ impl<'a> Plane<'a> {
                     stat_metadata.insert(key, value);
                 }
                 (6, Value::Bytes(stat)) if let Ok(stat) = Stat::decode(stat) => stats.push(stat),
-                (1..=6, _) => breaks.push(invalid(at)),
+                (1..=6, _) => breaks.push(Break::invalid(at)),
                 _ => {}
             }
         }
@@ -227,7 +223,7 @@ impl<'a> Line<'a> {
                 (9, Value::Varint(value)) => line.duration_ps = value as i64,
                 (10, Value::Varint(value)) => line.display_id = value as i64,
                 (11, Value::Bytes(text)) => line.display_name = text,
-                (1..=4 | 9..=11, _) => broken = broken.or(Some(invalid(at))),
+                (1..=4 | 9..=11, _) => broken = broken.or(Some(Break::invalid(at))),
                 _ => {}
             }
         }

@@ -3,33 +3,34 @@
 use std::cmp::Reverse;
 
 use super::{left_out, place_namer, step_title};
+use crate::analysis::Row;
 use crate::report::model::{self, Part};
 use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
-use crate::report::results::{Line, Results, group_by};
+use crate::report::results::{Results, group_by};
 use crate::report::table::{Cell, Table, titled};
 
 const MAX_CHARTED_ALLOCATORS: usize = 2;
 const MAX_LISTED_ALLOCATORS: usize = 32;
 const MAX_POINTS: usize = 1200;
 
-fn allocator<'a>(line: &Line<'a>) -> (Option<&'a str>, Option<&'a str>) {
-    (line.text("host"), line.text("allocator_name"))
+fn allocator<'a>(row: &Row<'a>) -> (Option<&'a str>, Option<&'a str>) {
+    (row.text("host"), row.text("allocator_name"))
 }
 
 pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
     let (all_peaks, levels) = (results.of_run("memory_peak", run), results.of_run("memory_timeline", run));
     // The earliest of the highest, which is the one that `live_at_peak` takes.
-    let rank = |line: &Line<'_>| {
+    let rank = |row: &Row<'_>| {
         (
-            Reverse(line.int("traced_peak_bytes")),
-            line.int("peak_time_ns"),
-            Reverse(line.int("peak_in_use_bytes")),
-            line.int("profile_id"),
+            Reverse(row.int("traced_peak_bytes")),
+            row.int("peak_time_ns"),
+            Reverse(row.int("peak_in_use_bytes")),
+            row.int("profile_id"),
         )
     };
     let mut peaks: Vec<_> =
         group_by(&all_peaks, allocator).into_iter().filter_map(|it| it.into_iter().min_by_key(rank)).collect();
-    peaks.sort_by_key(|line| Reverse(line.int("traced_peak_bytes")));
+    peaks.sort_by_key(|row| Reverse(row.int("traced_peak_bytes")));
     let (name_of, mut parts) = (place_namer(&peaks, "allocator_name"), Vec::new());
     if peaks.len() > 1 || peaks.iter().any(|peak| peak.int("peak_in_use_bytes").is_some()) {
         let columns = [
@@ -39,7 +40,7 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
             ("peak_in_use_bytes", "Peak in use"),
             ("limit_bytes", "Limit"),
         ];
-        let has_one_host = group_by(&peaks, |line| line.text("host")).len() == 1;
+        let has_one_host = group_by(&peaks, |row| row.text("host")).len() == 1;
         parts.extend(titled(
             "Each allocator, in the profile of its highest traced peak",
             &peaks,
@@ -51,9 +52,9 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
     let mut groups = Vec::new();
     for peak in peaks.iter().take(MAX_CHARTED_ALLOCATORS) {
         let is_of_peak =
-            |line: &Line<'_>| allocator(line) == allocator(peak) && line.int("profile_id") == peak.int("profile_id");
-        let own: Vec<_> = levels.iter().filter(|line| allocator(line) == allocator(peak)).copied().collect();
-        let (profiles, y) = (group_by(&own, |line| line.int("profile_id")), bytes_axis(results, peak, &own));
+            |row: &Row<'_>| allocator(row) == allocator(peak) && row.int("profile_id") == peak.int("profile_id");
+        let own: Vec<_> = levels.iter().filter(|row| allocator(row) == allocator(peak)).copied().collect();
+        let (profiles, y) = (group_by(&own, |row| row.int("profile_id")), bytes_axis(results, peak, &own));
         let mut chart = Vec::new();
         if profiles.len() > 1 {
             chart.push(Part::Heading(format!("{} over the run", name_of(peak))));
@@ -75,40 +76,39 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
     parts
 }
 
-fn holder(line: Line<'_>) -> Vec<Cell> {
-    let (name, allocated_in) = (line.text("name"), line.text("allocated_in"));
-    let tensor = [Cell::of(line, "dtype").text, Cell::of(line, "shape").text].concat();
+fn holder(row: Row<'_>) -> Vec<Cell> {
+    let (name, allocated_in) = (row.text("name"), row.text("allocated_in"));
+    let tensor = [Cell::of(row, "dtype").text, Cell::of(row, "shape").text].concat();
     let details = [
         Some(tensor).filter(|tensor| !tensor.is_empty()),
-        line.int("buffer_count").filter(|count| *count > 1).map(|count| model::count(count as usize, "buffer")),
-        line.int("scratch_bytes").filter(|bytes| *bytes > 0).map(|bytes| format!("{} scratch", model::size(bytes))),
+        row.int("buffer_count").filter(|count| *count > 1).map(|count| model::count(count as usize, "buffer")),
+        row.int("scratch_bytes").filter(|bytes| *bytes > 0).map(|bytes| format!("{} scratch", model::size(bytes))),
         allocated_in
             .filter(|event| name.is_some_and(|name| !event.starts_with(name)))
             .map(|it| format!("in {}", model::name(it))),
     ];
     let detail = details.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     let who = Cell { detail, ..Cell::text(name.or(allocated_in).unwrap_or("unnamed")) };
-    vec![who, Cell::of(line, "live_bytes"), Cell::of(line, "share_percent")]
+    vec![who, Cell::of(row, "live_bytes"), Cell::of(row, "share_percent")]
 }
 
 /// One scale for the allocators of that name in all runs, so that their charts can be compared.
-fn bytes_axis(results: &Results, peak: &Line<'_>, levels: &[Line<'_>]) -> Axis {
-    let namesakes = results.lines("memory_peak").filter(|it| it.text("allocator_name") == peak.text("allocator_name"));
-    let peaks = namesakes.filter_map(|line| line.int("traced_peak_bytes"));
-    let values =
-        levels.iter().flat_map(|line| [line.int("held_bytes"), line.int("in_use_bytes")]).flatten().chain(peaks);
+fn bytes_axis(results: &Results, peak: &Row<'_>, levels: &[Row<'_>]) -> Axis {
+    let namesakes = results.rows("memory_peak").filter(|it| it.text("allocator_name") == peak.text("allocator_name"));
+    let peaks = namesakes.filter_map(|row| row.int("traced_peak_bytes"));
+    let values = levels.iter().flat_map(|row| [row.int("held_bytes"), row.int("in_use_bytes")]).flatten().chain(peaks);
     let (low, high) = values.fold((0.0, 0.0), |(low, high), value| ((value as f64).min(low), (value as f64).max(high)));
     Axis { low, high: high + 0.18 * (high - low), unit: Unit::Bytes }
 }
 
 /// Each traced step starts from nothing, so what tells them apart is their peak and what they leave.
-fn over_the_run(profiles: &[Vec<Line<'_>>], y: Axis, run: usize) -> Vec<Part> {
-    let points = |bytes_of: fn(&[Line<'_>]) -> Option<i64>| {
-        let points = profiles.iter().zip(0..).filter_map(|(lines, x)| Some((f64::from(x), bytes_of(lines)? as f64)));
+fn over_the_run(profiles: &[Vec<Row<'_>>], y: Axis, run: usize) -> Vec<Part> {
+    let points = |bytes_of: fn(&[Row<'_>]) -> Option<i64>| {
+        let points = profiles.iter().zip(0..).filter_map(|(rows, x)| Some((f64::from(x), bytes_of(rows)? as f64)));
         keep_extremes(&points.collect::<Vec<_>>(), MAX_POINTS / 2)
     };
-    let highest = points(|lines| lines.iter().filter_map(|line| line.int("highest_bytes")).max());
-    let left = points(|lines| lines.last()?.int("held_bytes"));
+    let highest = points(|rows| rows.iter().filter_map(|row| row.int("highest_bytes")).max());
+    let left = points(|rows| rows.last()?.int("held_bytes"));
     let mut plot = Plot::new(Axis::up_to(profiles.len() as f64 - 1.0, Unit::Count), y, "step");
     plot.rename_x(|position| Some(profiles.get(position)?[0].int("step")?.to_string()));
     plot.line(&format!("line run{run}"), highest);
@@ -121,18 +121,17 @@ fn over_the_run(profiles: &[Vec<Line<'_>>], y: Axis, run: usize) -> Vec<Part> {
         .collect()
 }
 
-fn over_time(levels: &[Line<'_>], peak: &Line<'_>, y: Axis, run: usize) -> Vec<Part> {
-    let number = |line: &Line<'_>, column: &str| line.int(column).map(|value| value as f64);
+fn over_time(levels: &[Row<'_>], peak: &Row<'_>, y: Axis, run: usize) -> Vec<Part> {
+    let number = |row: &Row<'_>, column: &str| row.int(column).map(|value| value as f64);
     // A level holds until the next record, so the line moves in right angles.
     let stairs = |columns: &[&str]| {
         let (mut points, mut last) = (Vec::new(), None);
-        for (line, column) in levels.iter().flat_map(|line| columns.iter().map(move |column| (line, column))) {
-            if let Some((x, y)) = number(line, "offset_ns").zip(number(line, column)).filter(|(_, y)| Some(*y) != last)
-            {
+        for (row, column) in levels.iter().flat_map(|row| columns.iter().map(move |column| (row, column))) {
+            if let Some((x, y)) = number(row, "offset_ns").zip(number(row, column)).filter(|(_, y)| Some(*y) != last) {
                 points.extend([(x, last.replace(y).unwrap_or(y)), (x, y)]);
             }
         }
-        points.extend(levels.last().and_then(|line| number(line, "offset_ns")).zip(last));
+        points.extend(levels.last().and_then(|row| number(row, "offset_ns")).zip(last));
         keep_extremes(&points, MAX_POINTS)
     };
     let (traced, in_use) = (stairs(&["highest_bytes", "held_bytes"]), stairs(&["in_use_bytes"]));

@@ -8,9 +8,9 @@ mod timeline;
 use std::collections::BTreeSet;
 
 use super::model::{self, Card, Part, Section};
-use super::results::{Line, Results, group_by};
+use super::results::{Results, group_by};
 use super::table::{Cell, Table, titled};
-use crate::analysis;
+use crate::analysis::{self, Row};
 
 const MAX_TABLE_ROWS: usize = 40;
 const MAX_SETTINGS: usize = 200;
@@ -101,7 +101,7 @@ fn absence(results: &Results, analyses: &[&str], cards: &[Card]) -> Option<Strin
 
 fn findings(results: &Results, run: usize) -> Vec<Part> {
     let (steps, peaks) = (results.of_run("steps", run), results.of_run("memory_peak", run));
-    let by_format = group_by(&steps, |line| line.text("format"));
+    let by_format = group_by(&steps, |row| row.text("format"));
     let mut figures = Vec::new();
     for steps in &by_format {
         let format = steps[0].text("format").filter(|_| by_format.len() > 1).map(|it| format!(" in {it}"));
@@ -109,7 +109,7 @@ fn findings(results: &Results, run: usize) -> Vec<Part> {
         figures.extend(steps[0].int("median_ns").map(|median_ns| (model::time(median_ns), of)));
     }
     for (column, title) in [("traced_peak_bytes", "traced peak"), ("peak_in_use_bytes", "peak in use")] {
-        let highest = peaks.iter().filter_map(|line| line.int(column)).max();
+        let highest = peaks.iter().filter_map(|row| row.int(column)).max();
         figures.extend(highest.map(|bytes| (model::size(bytes), title.to_owned())));
     }
     let summaries = results.summaries.iter().filter(|summary| summary.run == results.runs[run]);
@@ -125,9 +125,9 @@ fn findings(results: &Results, run: usize) -> Vec<Part> {
 
 fn transfers(results: &Results, run: usize) -> Vec<Part> {
     let table = |heading, name, columns: &[_]| {
-        let lines = results.of_run(name, run);
-        let has_hosts = name != "host_transfers" && group_by(&lines, |line| line.text("host")).len() > 1;
-        titled(heading, &lines, &[&[("host", "Host")][..usize::from(has_hosts)], columns].concat(), MAX_TABLE_ROWS)
+        let rows = results.of_run(name, run);
+        let has_hosts = name != "host_transfers" && group_by(&rows, |row| row.text("host")).len() > 1;
+        titled(heading, &rows, &[&[("host", "Host")][..usize::from(has_hosts)], columns].concat(), MAX_TABLE_ROWS)
     };
     let measured = [
         ("device", "Device"),
@@ -153,18 +153,18 @@ fn transfers(results: &Results, run: usize) -> Vec<Part> {
 }
 
 fn configuration(results: &Results) -> Vec<Part> {
-    let settings = group_by(&results.lines("configs").collect::<Vec<_>>(), |line| line.text("setting"));
-    let row = |lines: &Vec<Line<'_>>| {
+    let settings = group_by(&results.rows("configs").collect::<Vec<_>>(), |row| row.text("setting"));
+    let cells = |rows: &Vec<Row<'_>>| {
         let value = |run: &String| {
-            let of_run = lines.iter().filter(|line| line.text("run") == Some(run));
-            Cell::text(&of_run.filter_map(|line| line.text("value")).collect::<Vec<_>>().join(", "))
+            let of_run = rows.iter().filter(|row| row.text("run") == Some(run));
+            Cell::text(&of_run.filter_map(|row| row.text("value")).collect::<Vec<_>>().join(", "))
         };
-        let differs = Cell::text(if lines[0].is("differs") { "differs" } else { "" });
-        [Cell::of(lines[0], "setting")].into_iter().chain(results.runs.iter().map(value)).chain([differs]).collect()
+        let differs = Cell::text(if rows[0].is("differs") { "differs" } else { "" });
+        [Cell::of(rows[0], "setting")].into_iter().chain(results.runs.iter().map(value)).chain([differs]).collect()
     };
     let runs = (0..results.runs.len()).map(|run| (String::new(), Some(run)));
     let columns = [("Setting".to_owned(), None)].into_iter().chain(runs).chain([(String::new(), None)]).collect();
-    let table = Part::Table(Table::new(columns, settings.iter().take(MAX_SETTINGS).map(row).collect()));
+    let table = Part::Table(Table::new(columns, settings.iter().take(MAX_SETTINGS).map(cells).collect()));
     let note = left_out(settings.len(), MAX_SETTINGS, "setting", "the first");
     [table].into_iter().filter(|_| !settings.is_empty()).chain(note).collect()
 }
@@ -173,15 +173,15 @@ fn left_out(count: usize, limit: usize, noun: &str, which: &str) -> Option<Part>
     (count > limit).then(|| Part::Note(format!("Summarised: {which} {limit} of {}.", model::count(count, noun))))
 }
 
-/// A device's or an allocator's name, with its host where the lines have several.
-fn place_namer<'a>(lines: &[Line<'_>], column: &'a str) -> impl Fn(&Line<'_>) -> String + use<'a> {
-    let has_hosts = lines.windows(2).any(|pair| pair[0].text("host") != pair[1].text("host"));
-    move |line| {
-        let host = line.text("host").filter(|_| has_hosts).map(|host| format!(" of {host}"));
-        model::name(&(line.text(column).unwrap_or("unknown").to_owned() + &host.unwrap_or_default()))
+/// A device's or an allocator's name, with its host where the rows have several.
+fn place_namer<'a>(rows: &[Row<'_>], column: &'a str) -> impl Fn(&Row<'_>) -> String + use<'a> {
+    let has_hosts = rows.windows(2).any(|pair| pair[0].text("host") != pair[1].text("host"));
+    move |row| {
+        let host = row.text("host").filter(|_| has_hosts).map(|host| format!(" of {host}"));
+        model::name(&(row.text(column).unwrap_or("unknown").to_owned() + &host.unwrap_or_default()))
     }
 }
 
-fn step_title(line: &Line<'_>) -> String {
-    line.int("step").map_or_else(|| "an unnumbered step".to_owned(), |step| format!("step {step}"))
+fn step_title(row: &Row<'_>) -> String {
+    row.int("step").map_or_else(|| "an unnumbered step".to_owned(), |step| format!("step {step}"))
 }

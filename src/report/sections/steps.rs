@@ -1,9 +1,11 @@
 //! Step time over the run, and what each step is made of.
 
 use super::{left_out, place_namer, step_title};
+use crate::analysis::Row;
+use crate::analysis::summary::PARTS;
 use crate::report::model::{self, Bar, Block, Part, percent};
 use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
-use crate::report::results::{Line, Results, group_by};
+use crate::report::results::{Results, group_by};
 
 /// Longer lines have no dots.
 const MAX_DOTS: usize = 80;
@@ -15,14 +17,12 @@ const MAX_COLUMNS: usize = 60;
 /// A longer warm-up would flatten the other steps, and is drawn at the chart's edge.
 const MAX_WARMUP_RATIO: f64 = 1.5;
 
-const CLASSES: [&str; 5] = ["compute", "collective", "transfer", "input", "idle"];
-
-fn duration_ns(line: &Line<'_>) -> f64 {
-    line.int("duration_ns").unwrap_or(0) as f64
+fn duration_ns(row: &Row<'_>) -> f64 {
+    row.int("duration_ns").unwrap_or(0) as f64
 }
 
-fn time_axis<'a>(steps: impl Iterator<Item = &'a Line<'a>> + Clone) -> Axis {
-    let longest = |counts: fn(&&Line<'_>) -> bool| steps.clone().filter(counts).map(duration_ns).fold(0.0, f64::max);
+fn time_axis<'a>(steps: impl Iterator<Item = &'a Row<'a>> + Clone) -> Axis {
+    let longest = |counts: fn(&&Row<'_>) -> bool| steps.clone().filter(counts).map(duration_ns).fold(0.0, f64::max);
     Axis::up_to(1.08 * longest(|_| true).min(MAX_WARMUP_RATIO * longest(|it| !it.is("is_warmup"))), Unit::Nanoseconds)
 }
 
@@ -30,8 +30,8 @@ pub(super) fn over_the_run(results: &Results) -> Vec<Part> {
     let (mut series, mut notes) = (Vec::new(), Vec::new());
     for run in 0..results.runs.len() {
         let mut steps = results.of_run("steps", run);
-        steps.retain(|line| line.int("duration_ns").is_some());
-        let by_host = group_by(&steps, |line| (line.text("format"), line.text("host")));
+        steps.retain(|row| row.int("duration_ns").is_some());
+        let by_host = group_by(&steps, |row| (row.text("format"), row.text("host")));
         notes.extend(left_out(by_host.len(), MAX_LINES_OF_A_RUN, "host", "a line for each of the first"));
         series.extend(by_host.into_iter().take(MAX_LINES_OF_A_RUN).map(|steps| (run, steps)));
     }
@@ -41,12 +41,11 @@ pub(super) fn over_the_run(results: &Results) -> Vec<Part> {
     if series.iter().all(|(_, steps)| steps.len() == 1) {
         return single_steps(results, &series).into_iter().chain(notes).collect();
     }
-    let is_rising = |pair: &[Line<'_>]| pair[0].int("step") < pair[1].int("step");
+    let is_rising = |pair: &[Row<'_>]| pair[0].int("step") < pair[1].int("step");
     let is_numbered = series.iter().all(|(_, steps)| steps[0].int("step").is_some() && steps.windows(2).all(is_rising));
-    let points_of = |steps: &[Line<'_>]| -> Vec<_> {
-        let x_of =
-            |position: usize, line: &Line<'_>| line.int("step").filter(|_| is_numbered).unwrap_or(position as i64);
-        steps.iter().enumerate().map(|(position, line)| (x_of(position, line) as f64, duration_ns(line))).collect()
+    let points_of = |steps: &[Row<'_>]| -> Vec<_> {
+        let x_of = |position: usize, row: &Row<'_>| row.int("step").filter(|_| is_numbered).unwrap_or(position as i64);
+        steps.iter().enumerate().map(|(position, row)| (x_of(position, row) as f64, duration_ns(row))).collect()
     };
     let xs = series.iter().flat_map(|(_, steps)| points_of(steps)).map(|(x, _)| x);
     let (low, high) = xs.fold((f64::MAX, f64::MIN), |(low, high), x| (low.min(x), high.max(x)));
@@ -60,12 +59,12 @@ pub(super) fn over_the_run(results: &Results) -> Vec<Part> {
         plot.line(&format!("line run{run}"), keep_extremes(&counted, MAX_POINTS));
         let median = steps[0].int("median_ns").map(|median_ns| [x.low, x.high].map(|x| (x, median_ns as f64)));
         plot.line(&format!("line dashed run{run}"), median.into_iter().flatten());
-        let dots = points.iter().zip(steps).filter(|(_, line)| steps.len() <= MAX_DOTS || line.is("is_warmup"));
-        for (point, line) in dots.take(MAX_DOTS) {
-            let (time, host) = (model::time(point.1 as i64), model::name(line.text("host").unwrap_or_default()));
+        let dots = points.iter().zip(steps).filter(|(_, row)| steps.len() <= MAX_DOTS || row.is("is_warmup"));
+        for (point, row) in dots.take(MAX_DOTS) {
+            let (time, host) = (model::time(point.1 as i64), model::name(row.text("host").unwrap_or_default()));
             let label = if point.1 > y.high { format!("↑ {time}") } else { String::new() };
-            let colour = format!("run{run}{}", if line.is("is_warmup") { " hollow" } else { "" });
-            plot.dot(colour, *point, label, format!("{run_name}, {}: {time}\n{host}", step_title(line)));
+            let colour = format!("run{run}{}", if row.is("is_warmup") { " hollow" } else { "" });
+            plot.dot(colour, *point, label, format!("{run_name}, {}: {time}\n{host}", step_title(row)));
         }
     }
     if series.iter().any(|(_, steps)| steps.len() > MAX_POINTS) {
@@ -81,9 +80,9 @@ pub(super) fn over_the_run(results: &Results) -> Vec<Part> {
 }
 
 /// With one step to a run there is no course to draw.
-fn single_steps(results: &Results, series: &[(usize, Vec<Line<'_>>)]) -> [Part; 2] {
+fn single_steps(results: &Results, series: &[(usize, Vec<Row<'_>>)]) -> [Part; 2] {
     let longest_ns = series.iter().map(|(_, steps)| duration_ns(&steps[0])).fold(0.0, f64::max);
-    let bar = |(run, steps): &(usize, Vec<Line<'_>>)| {
+    let bar = |(run, steps): &(usize, Vec<Row<'_>>)| {
         let (time_ns, tip) = (duration_ns(&steps[0]), model::name(steps[0].text("host").unwrap_or_default()));
         let block = Block { width: percent(time_ns, longest_ns), colour: format!("run{run}"), tip, ..Block::default() };
         Bar { label: model::name(&results.runs[*run]), value: model::time(time_ns as i64), blocks: vec![block] }
@@ -91,11 +90,11 @@ fn single_steps(results: &Results, series: &[(usize, Vec<Line<'_>>)]) -> [Part; 
     [Part::Bars(series.iter().map(bar).collect()), Part::Note("Only one step was traced, so it counts.".into())]
 }
 
-fn mean_parts_ns(steps: &[Line<'_>]) -> [f64; 5] {
+fn mean_parts_ns(steps: &[Row<'_>]) -> [f64; 5] {
     let mean = |column: String| {
         steps.iter().filter_map(|it| it.int(&column)).map(|it| it as f64).sum::<f64>() / steps.len() as f64
     };
-    CLASSES.map(|class| mean(format!("{class}_ns")))
+    PARTS.map(|class| mean(format!("{class}_ns")))
 }
 
 /// The parts end to end along `axis`, as `left` and `width`.
@@ -113,26 +112,26 @@ fn stack(parts_ns: [f64; 5], axis: Axis, title: &str) -> Vec<Block> {
             ..Block::default()
         }
     };
-    CLASSES.into_iter().zip(parts_ns).filter(|(_, part_ns)| *part_ns > 0.0).map(block).collect()
+    PARTS.into_iter().zip(parts_ns).filter(|(_, part_ns)| *part_ns > 0.0).map(block).collect()
 }
 
 pub(super) fn breakdown(results: &Results, run: usize) -> Vec<Part> {
-    let lines = results.of_run("step_breakdown", run);
+    let rows = results.of_run("step_breakdown", run);
     let (name_of, mut devices) =
-        (place_namer(&lines, "device"), group_by(&lines, |it| (it.text("host"), it.text("device"))));
+        (place_namer(&rows, "device"), group_by(&rows, |it| (it.text("host"), it.text("device"))));
     if devices.is_empty() {
         return Vec::new();
     }
     devices.sort_by_key(|steps| steps[0].text("device").is_none_or(|device| device.starts_with("CPU")));
-    let bar = |steps: &Vec<Line<'_>>| {
-        let counted: Vec<_> = steps.iter().filter(|line| !line.is("is_warmup")).copied().collect();
+    let bar = |steps: &Vec<Row<'_>>| {
+        let counted: Vec<_> = steps.iter().filter(|row| !row.is("is_warmup")).copied().collect();
         let (parts_ns, label) = (mean_parts_ns(if counted.is_empty() { steps } else { &counted }), name_of(&steps[0]));
         let whole = Axis::up_to(parts_ns.iter().sum(), Unit::Nanoseconds);
         Bar { blocks: stack(parts_ns, whole, &label), value: model::time(whole.high as i64), label }
     };
-    let has_steps = lines.iter().any(|line| line.int("step_index").is_some());
+    let has_steps = rows.iter().any(|row| row.int("step_index").is_some());
     let mut parts = vec![
-        Part::Legend(CLASSES.map(|class| (class.to_owned(), class.to_owned())).into()),
+        Part::Legend(PARTS.map(|class| (class.to_owned(), class.to_owned())).into()),
         Part::Heading(
             if has_steps { "The mean step" } else { "From the first op to the last, as no steps are marked" }.into(),
         ),
@@ -141,7 +140,7 @@ pub(super) fn breakdown(results: &Results, run: usize) -> Vec<Part> {
     parts.extend(left_out(devices.len(), MAX_DEVICES, "device", "the first"));
     devices.retain(|steps| steps.len() > 1);
     // One scale for all runs, so that their charts can be compared.
-    let everything: Vec<_> = results.lines("step_breakdown").filter(|line| line.int("step_index").is_some()).collect();
+    let everything: Vec<_> = results.rows("step_breakdown").filter(|row| row.int("step_index").is_some()).collect();
     for steps in devices.iter().filter(|_| has_steps).take(MAX_CHARTS) {
         parts.push(Part::Heading(format!("Each step on {}", name_of(&steps[0]))));
         parts.extend(columns(steps, time_axis(everything.iter())));
@@ -150,13 +149,13 @@ pub(super) fn breakdown(results: &Results, run: usize) -> Vec<Part> {
     parts
 }
 
-fn columns(steps: &[Line<'_>], y: Axis) -> Vec<Part> {
+fn columns(steps: &[Row<'_>], y: Axis) -> Vec<Part> {
     let (x, together) =
         (Axis { low: -0.5, high: steps.len() as f64 - 0.5, unit: Unit::Count }, steps.len().div_ceil(MAX_COLUMNS));
     let mut plot = Plot::new(x, y, "step");
     plot.rename_x(|position| Some(steps.get(position)?.int("step")?.to_string()));
     for (index, chunk) in steps.chunks(together).enumerate() {
-        let counted: Vec<_> = chunk.iter().filter(|line| together == 1 || !line.is("is_warmup")).copied().collect();
+        let counted: Vec<_> = chunk.iter().filter(|row| together == 1 || !row.is("is_warmup")).copied().collect();
         let Some(first) = counted.first() else { continue };
         let title = if together == 1 {
             step_title(first)

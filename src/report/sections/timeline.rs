@@ -1,9 +1,10 @@
 //! One step's ops on lanes, under its critical path.
 
 use super::{left_out, place_namer, step_title};
+use crate::analysis::Row;
 use crate::report::model::{self, Block, Part, Timeline, percent};
 use crate::report::plot::{Axis, Unit};
-use crate::report::results::{Line, Results, group_by};
+use crate::report::results::{Results, group_by};
 use crate::report::table::titled;
 use crate::timeline::lanes::Lanes;
 
@@ -27,8 +28,8 @@ struct Span<'a> {
 }
 
 impl<'a> Span<'a> {
-    fn new(start_ns: i64, duration_ns: i64, colour: &'a str, line: &Line<'a>) -> Span<'a> {
-        let (end_ns, name) = (start_ns.saturating_add(duration_ns), line.text("name").unwrap_or("unnamed"));
+    fn new(start_ns: i64, duration_ns: i64, colour: &'a str, row: &Row<'a>) -> Span<'a> {
+        let (end_ns, name) = (start_ns.saturating_add(duration_ns), row.text("name").unwrap_or("unnamed"));
         Span { start_ns, end_ns, colour, name, count: 1, longest_ns: duration_ns }
     }
 
@@ -68,7 +69,7 @@ fn merge<'a>(lane: &[Span<'a>], grain_ns: i64) -> Vec<Span<'a>> {
     merged
 }
 
-fn on_lanes<'a>(ops: &[Line<'a>]) -> Vec<Vec<Span<'a>>> {
+fn on_lanes<'a>(ops: &[Row<'a>]) -> Vec<Vec<Span<'a>>> {
     let (mut placer, mut lanes) = (Lanes::default(), Vec::<Vec<_>>::new());
     for op in ops {
         let [start_ns, duration_ns] = ["offset_ns", "duration_ns"].map(|column| op.int(column).unwrap_or(0));
@@ -81,8 +82,8 @@ fn on_lanes<'a>(ops: &[Line<'a>]) -> Vec<Vec<Span<'a>>> {
 }
 
 /// Each hop's wait, and then its run.
-fn critical_lane<'a>(hops: &[Line<'a>]) -> Vec<Span<'a>> {
-    let spans = |hop: &Line<'a>| {
+fn critical_lane<'a>(hops: &[Row<'a>]) -> Vec<Span<'a>> {
+    let spans = |hop: &Row<'a>| {
         let start_ns = hop.int("offset_ns")?;
         let [waiting_ns, running_ns] = ["waiting_ns", "running_ns"].map(|column| hop.int(column).unwrap_or(0));
         Some([
@@ -96,9 +97,9 @@ fn critical_lane<'a>(hops: &[Line<'a>]) -> Vec<Span<'a>> {
 }
 
 pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
-    let steps = group_by(&results.of_run("typical_step", run), |line| line.int("profile_id"));
+    let steps = group_by(&results.of_run("typical_step", run), |row| row.int("profile_id"));
     let max_blocks = MAX_BLOCKS / results.runs.len() / steps.len().max(1);
-    let of_step = |ops: &Vec<Line<'_>>| {
+    let of_step = |ops: &Vec<Row<'_>>| {
         let mut hops = results.of_run("critical_path", run);
         // Both analyses take the median step.
         hops.retain(|hop| hop.int("profile_id") == ops[0].int("profile_id"));
@@ -107,15 +108,15 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
     steps.iter().flat_map(of_step).collect()
 }
 
-fn draw<'a>(ops: &[Line<'a>], mut hops: Vec<Line<'a>>, max_blocks: usize) -> Vec<Part> {
+fn draw<'a>(ops: &[Row<'a>], mut hops: Vec<Row<'a>>, max_blocks: usize) -> Vec<Part> {
     let [step_ns, op_count] = ["step_duration_ns", "op_count"].map(|it| ops[0].int(it).unwrap_or(0));
     let (axis, name_of) = (Axis::up_to(step_ns as f64, Unit::Nanoseconds), place_namer(ops, "device"));
-    let is_launch = |op: &Line<'_>| op.text("kind") == Some("launch");
+    let is_launch = |op: &Row<'_>| op.text("kind") == Some("launch");
     let mut groups = group_by(ops, |op| (op.text("host"), op.text("device"), is_launch(op)));
     groups.sort_by_key(|it| {
         (is_launch(&it[0]), it[0].text("device").is_none_or(|it| it.starts_with("CPU")), name_of(&it[0]))
     });
-    let track = |ops: &Vec<Line<'a>>| {
+    let track = |ops: &Vec<Row<'a>>| {
         (format!("{}{}", if is_launch(&ops[0]) { "launching " } else { "" }, name_of(&ops[0])), on_lanes(ops))
     };
     let mut tracks: Vec<_> = groups.iter().take(MAX_TRACKS).map(track).collect();

@@ -19,6 +19,14 @@ fn steps_are_set_against_a_median_without_the_warm_up() {
 }
 
 #[test]
+fn the_typical_step_is_the_median_one_or_the_shorter_of_two() {
+    let columns = "step name offset_ns op_count";
+    assert_eq!(analyze("typical_step top=2", four_steps(), columns), ["2 a/x/mm 0 3", "2 b/mm 24000 3"]);
+    // With the warm-up, the steps take 110, 20, 30 and 70 µs.
+    assert_eq!(analyze("typical_step top=1 include_warmup=true", four_steps(), "step"), ["2"]);
+}
+
+#[test]
 fn a_loop_does_not_hide_what_runs_inside_it() {
     assert_eq!(
         analyze("step_breakdown include_warmup=false", tpu_steps(), PARTS)[..3],

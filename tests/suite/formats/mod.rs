@@ -10,11 +10,10 @@ mod xspace;
 use std::collections::BTreeMap;
 
 use steplake::arrow::array::RecordBatch;
-use steplake::arrow::util::display::{ArrayFormatter, FormatOptions};
 use steplake::{InputType, Inputs, ReadOptions, Session};
 
 use crate::support::files::encode;
-use crate::support::session_on_bytes;
+use crate::support::{named_cells, session_on_bytes};
 
 /// A session on one message, written in text format.
 fn message(name: &str, text: &str) -> Session {
@@ -40,20 +39,8 @@ impl Tables {
 
     /// Leaves out what depends on the file's exact bytes.
     fn add(&mut self, table: &str, batch: &RecordBatch) {
-        if table == "sources" {
-            return;
-        }
-        let rows = self.0.entry(table.to_owned()).or_default();
-        let first = rows.len();
-        rows.resize(first + batch.num_rows(), BTreeMap::new());
-        let options = FormatOptions::new().with_null("NULL");
-        for (field, array) in batch.schema().fields().iter().zip(batch.columns()) {
-            if !["source_id", "profile_id"].contains(&&field.name()[..]) {
-                let formatter = ArrayFormatter::try_new(array, &options).unwrap();
-                for (index, row) in rows[first..].iter_mut().enumerate() {
-                    row.insert(field.name().clone(), formatter.value(index).to_string());
-                }
-            }
+        if table != "sources" {
+            self.0.entry(table.to_owned()).or_default().extend(named_cells(batch, &["source_id", "profile_id"]));
         }
     }
 

@@ -15,22 +15,19 @@ fn host() -> Plane {
 
 #[test]
 fn a_kernel_gets_the_step_and_op_of_the_call_that_launched_it() {
-    let host = (host().event("train", 0, 100, "step_num=7; _r=1").event(
-        "FunctionRun",
-        10,
-        5,
-        "_pt=1; _p=u18446744073709551615",
-    ))
-    .event("train", 200, 100, "step_num=8; _r=1")
-    .line(9, "executor", 0)
-    // It runs during step 8, but the link says that it is step 7's work.
-    .event("ExecutorState::Process", 210, 60, "_ct=1; _c=-1")
-    .event("dense/MatMul:MatMul", 215, 30, "")
-    .event("cuLaunchKernel", 220, 10, "correlation_id=u4; kernel_details=regs:17179869185")
-    .event("dense/Shape:Shape", 250, 5, "")
-    .event("x/_1:_Send", 260, 8, "")
-    .event("MemcpyH2D", 261, 2, "correlation_id=5; memcpy_details=size:999 dest:1");
-    let gpu = (Plane::new("/device:GPU:1").line(7, "Stream #7(Compute)", 0))
+    let host = host()
+        .event("train", 0, 100, "step_num=7; _r=1")
+        .event("FunctionRun", 10, 5, "_pt=1; _p=u18446744073709551615")
+        .event("train", 200, 100, "step_num=8; _r=1")
+        .line(9, "executor", 0)
+        // It runs during step 8, but the link says that it is step 7's work.
+        .event("ExecutorState::Process", 210, 60, "_ct=1; _c=-1")
+        .event("dense/MatMul:MatMul", 215, 30, "")
+        .event("cuLaunchKernel", 220, 10, "correlation_id=u4; kernel_details=regs:17179869185")
+        .event("dense/Shape:Shape", 250, 5, "")
+        .event("x/_1:_Send", 260, 8, "")
+        .event("MemcpyH2D", 261, 2, "correlation_id=5; memcpy_details=size:999 dest:1");
+    let gpu = Plane::new("/device:GPU:1").line(7, "Stream #7(Compute)", 0)
         .event("sgemm", 500, 40, "correlation_id=4; kernel_details=@regs:32 static_shared:64 dynamic_shared:16 grid:2,1,1 block:8,4,1 occ_pct:62.5 new:1")
         .event("ncclDevKernel_AllReduce", 550, 20, "correlation_id=99")
         .line(8, "Stream #2", 0)
@@ -69,7 +66,7 @@ fn a_tpu_counts_its_op_line_only_and_reads_stats_from_metadata() {
         500,
         "step_num=4",
     );
-    let tpu = (Plane::new("/device:TPU:2"))
+    let tpu = Plane::new("/device:TPU:2")
         .with_stats("device_type_string=TPU v9; peak_teraflops_per_second=1.5; peak_hbm_bw_gigabytes_per_second=2.0")
         .describe(fusion, "fusion.1", "hlo_category=@loop fusion; flops=u40; bytes_accessed=64; tf_op=jit(f)/tanh_2:; program_id=u18446744073709551614")
         .describe("%ar = f32[] all-reduce(%x)", "", "hlo_category=all-reduce; tf_op=(null)")
@@ -106,15 +103,12 @@ fn a_tpu_counts_its_op_line_only_and_reads_stats_from_metadata() {
 #[test]
 fn groups_lead_to_the_users_step_number_or_stand_in_for_it() {
     let gpu = |index: i64| {
-        (Plane::new(&format!("/device:GPU:{index}")).line(DERIVED_LINE, "Steps", 0).event(
-            "2",
-            100 + index * 30,
-            50,
-            "group_id=2",
-        ))
-        .line(1, "Stream #1", 0)
-        .event("kernel", 900, 5, "group_id=2")
-        .event("unrelated", 120 + index * 30, 5, "group_id=9")
+        Plane::new(&format!("/device:GPU:{index}"))
+            .line(DERIVED_LINE, "Steps", 0)
+            .event("2", 100 + index * 30, 50, "group_id=2")
+            .line(1, "Stream #1", 0)
+            .event("kernel", 900, 5, "group_id=2")
+            .event("unrelated", 120 + index * 30, 5, "group_id=9")
     };
     let (steps, ops) =
         ("SELECT step, origin, start_ns, duration_ns FROM steps", "SELECT DISTINCT name, step FROM ops ORDER BY 1");
@@ -128,18 +122,16 @@ fn groups_lead_to_the_users_step_number_or_stand_in_for_it() {
 
 #[test]
 fn without_links_time_decides_and_a_restarted_counter_starts_a_new_step() {
-    let host = (host().event("train", 0, 10, "step_num=0").event("train", 20, 10, "step_num=1").event(
-        "test",
-        40,
-        10,
-        "step_num=0",
-    ))
-    .line(2, "worker", 0)
-    .event("whole run", 1, 99, "")
-    .event("a:Add", 8, 5, "")
-    .event("b:Add", 15, 2, "")
-    .event("looping", 16, 1, "_p=1; _c=1")
-    .event("Iterator::Root::Map", 41, 2, "");
+    let host = host()
+        .event("train", 0, 10, "step_num=0")
+        .event("train", 20, 10, "step_num=1")
+        .event("test", 40, 10, "step_num=0")
+        .line(2, "worker", 0)
+        .event("whole run", 1, 99, "")
+        .event("a:Add", 8, 5, "")
+        .event("b:Add", 15, 2, "")
+        .event("looping", 16, 1, "_p=1; _c=1")
+        .event("Iterator::Root::Map", 41, 2, "");
     let session = session([host]);
     assert_eq!(
         rows(&session, "SELECT name, kind, step, step_index FROM events WHERE line = 'worker' ORDER BY event_id"),
@@ -156,7 +148,7 @@ fn without_links_time_decides_and_a_restarted_counter_starts_a_new_step() {
 
 #[test]
 fn a_sizeless_free_takes_the_size_at_its_address_on_its_chip() {
-    let host = (host().event("MemoryDeallocation", 30, 0, "index_on_host=1; addr=u9223372036854775808"))
+    let host = host().event("MemoryDeallocation", 30, 0, "index_on_host=1; addr=u9223372036854775808")
         .event("MemoryDeallocation", 40, 0, "index_on_host=1; addr=u9223372036854775808")
         .event("MemoryDeallocation", 60, 0, "allocator_name=@GPU_3_bfc; addr=5; allocation_bytes=256; tf_op=other")
         .line(2, "allocating", 0)
@@ -179,7 +171,8 @@ fn a_sizeless_free_takes_the_size_at_its_address_on_its_chip() {
 
 #[test]
 fn aggregated_extreme_and_split_events_survive() {
-    let host = (host().raw_event("sum:Add", Data::NumOccurrences(4), 9000, "self_duration_ps=6000"))
+    let host = host()
+        .raw_event("sum:Add", Data::NumOccurrences(4), 9000, "self_duration_ps=6000")
         .raw_event("late:Add", Data::OffsetPs(i64::MAX), 5000, "flops=u18446744073709551615")
         .raw_event("backwards:Add", Data::OffsetPs(0), -1, "")
         .event("outer:If", 100, 50, "")

@@ -3,11 +3,13 @@
 pub mod files;
 pub mod xspace;
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use proptest::test_runner::{Config, RngSeed};
+use steplake::arrow::array::RecordBatch;
 use steplake::arrow::util::display::{ArrayFormatter, FormatOptions};
 use steplake::{Inputs, QueryOptions, ReadOptions, Session};
 
@@ -84,17 +86,23 @@ pub fn session_on_bytes(bytes: impl Into<Vec<u8>>) -> Session {
     Session::new(Inputs::from_bytes("memory", bytes, &ReadOptions::default()), &QueryOptions::default()).unwrap()
 }
 
+fn cells_of(batch: &RecordBatch) -> Vec<Vec<String>> {
+    let options = FormatOptions::new().with_null("NULL");
+    let columns: Vec<_> = batch.columns().iter().map(|it| ArrayFormatter::try_new(it, &options).unwrap()).collect();
+    (0..batch.num_rows()).map(|row| columns.iter().map(|it| it.value(row).to_string()).collect()).collect()
+}
+
 /// Each row's cells, with NULL spelled `NULL`.
 #[track_caller]
 pub fn cells(session: &Session, sql: &str) -> Vec<Vec<String>> {
-    let options = FormatOptions::new().with_null("NULL");
-    let mut rows = Vec::new();
-    for batch in session.query(sql).unwrap() {
-        let batch = batch.unwrap();
-        let columns: Vec<_> = batch.columns().iter().map(|it| ArrayFormatter::try_new(it, &options).unwrap()).collect();
-        rows.extend((0..batch.num_rows()).map(|row| columns.iter().map(|it| it.value(row).to_string()).collect()));
-    }
-    rows
+    session.query(sql).unwrap().flat_map(|batch| cells_of(&batch.unwrap())).collect()
+}
+
+/// Each row of a batch as text by column, with NULL spelled `NULL`.
+pub fn named_cells(batch: &RecordBatch, left_out: &[&str]) -> Vec<BTreeMap<String, String>> {
+    let names = || batch.schema_ref().fields().iter().map(|field| field.name().clone());
+    let by_name = |row| names().zip(row).filter(|(name, _)| !left_out.contains(&&name[..])).collect();
+    cells_of(batch).into_iter().map(by_name).collect()
 }
 
 /// Each row as its cells joined by commas.

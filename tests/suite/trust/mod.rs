@@ -15,10 +15,10 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use steplake::arrow::util::display::{ArrayFormatter, FormatOptions};
 use steplake::{Error, Inputs, Outcome, ReadOptions};
 
 use crate::support::files::{encode, event_log};
+use crate::support::named_cells;
 
 /// The columns that depend on a file's bytes or place, and not on the message in it.
 const IDENTITY: [&str; 5] = ["run", "source_id", "profile_id", "graph_id", "byte_offset"];
@@ -32,21 +32,9 @@ struct Read {
 
 impl Read {
     fn of(inputs: &Inputs) -> Read {
-        let (mut tables, options) = (BTreeMap::<_, Vec<_>>::new(), FormatOptions::new().with_null("NULL"));
-        let result = inputs.read(|table, batch| {
-            let rows = tables.entry(table.name()).or_default();
-            let first = rows.len();
-            rows.resize(first + batch.num_rows(), BTreeMap::new());
-            let schema = batch.schema();
-            for (field, array) in schema.fields().iter().zip(batch.columns()) {
-                if !IDENTITY.contains(&&**field.name()) {
-                    let cells = ArrayFormatter::try_new(array, &options).unwrap();
-                    for (index, row) in rows[first..].iter_mut().enumerate() {
-                        row.insert(field.name().clone(), cells.value(index).to_string());
-                    }
-                }
-            }
-        });
+        let mut tables = BTreeMap::<_, Vec<_>>::new();
+        let result =
+            inputs.read(|table, batch| tables.entry(table.name()).or_default().extend(named_cells(&batch, &IDENTITY)));
         let outcome = match result {
             Err(Error::NothingRead(outcome)) => *outcome,
             result => result.unwrap(),

@@ -12,13 +12,13 @@ use std::time::Instant;
 use arrow::array::RecordBatch;
 
 use self::split::{Input, Splitter};
-use super::Exit;
-use super::args::{OutputArgs, SessionArgs};
-use super::terminal::{self, ProgressBar};
-use crate::analysis::{self, Statement, Stream};
-use crate::input::Progress;
+use super::args::SessionArgs;
+use super::output::OutputArgs;
+use super::progress::ProgressBar;
+use super::{Exit, terminal};
+use crate::analysis::{self, Stream};
 use crate::render::{Format, units};
-use crate::{Diagnostic, Error, Inputs, Result, Session};
+use crate::{Diagnostic, Error, Result, Session};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,15 +38,13 @@ pub(super) struct Args {
     sources: Vec<PathBuf>,
     /// How to write results
     #[arg(long, value_name = "FORMAT", default_value = "table")]
-    format: String,
+    format: Format,
     #[command(flatten)]
     session: SessionArgs,
 }
 
-struct Shell<'a> {
-    sources: &'a [PathBuf],
+struct Shell {
     session: Session,
-    progress: std::sync::Arc<Progress>,
     output: OutputArgs,
     /// Where the next result goes instead.
     saved_output: Option<OutputArgs>,
@@ -64,17 +62,12 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
             "the shell reads its statements from standard input, so `-` cannot be a source".into(),
         ));
     }
-    let (output, inputs) =
-        (commands::output("format", &args.format)?, Inputs::open(&args.sources, &args.session.read.options())?);
-    let progress = inputs.progress.clone();
-    let (session, bar) = args.session.start(inputs)?;
-    let runs = analysis::run(&session, &[Statement::of_sql("SELECT DISTINCT run FROM sources")])?.remove(0);
+    let (session, bar) = args.session.open(&args.sources)?;
+    let runs = analysis::rows_of(&session, "SELECT DISTINCT run FROM sources")?;
     drop(bar);
     let mut shell = Shell {
-        sources: &args.sources,
         session,
-        progress,
-        output,
+        output: OutputArgs { format: Some(args.format), output: None },
         saved_output: None,
         max_rows: if std::io::stdout().is_terminal() { ROWS_ON_A_TERMINAL } else { 0 },
         shows_time: true,
@@ -96,7 +89,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     Ok(Exit::after(&shell.session.outcome()))
 }
 
-impl Shell<'_> {
+impl Shell {
     /// Runs each statement as soon as it is whole. The last needs no `;`.
     fn run_script(&mut self, script: impl BufRead) -> Result<()> {
         let (mut splitter, mut lines) = (Splitter::default(), script.split(b'\n'));
@@ -112,16 +105,11 @@ impl Shell<'_> {
 
     /// Reports a failure and carries on, unless there is no longer anywhere to write to.
     fn handle(&mut self, input: &Input) -> Result<()> {
-        let is_cancelled = self.progress.is_cancelled.load(std::sync::atomic::Ordering::Relaxed);
+        let is_cancelled = self.session.inputs().progress.is_cancelled.load(std::sync::atomic::Ordering::Relaxed);
         let result = match input {
             _ if self.is_over || is_cancelled => Ok(()),
             Input::Command(line) => commands::run(self, line),
-            Input::Sql(sql) => self
-                .show(|session| {
-                    let answer = session.query(sql)?;
-                    Ok(Stream { schema: answer.schema(), batches: Box::new(answer) })
-                })
-                .map(drop),
+            Input::Sql(sql) => self.show(|session| session.query(sql).map(Stream::from)).map(drop),
         };
         match result {
             Err(Error::Io { ref path, .. }) if path == "standard output" => return result,
@@ -136,7 +124,7 @@ impl Shell<'_> {
 
     /// Runs a query, writes its rows and says how long it took. Returns the number of rows.
     fn show(&mut self, start: impl FnOnce(&Session) -> Result<Stream>) -> Result<u64> {
-        let (started, bar) = (Instant::now(), ProgressBar::watch(self.progress.clone()));
+        let (started, bar) = (Instant::now(), ProgressBar::watch(self.session.inputs()));
         let Stream { schema, mut batches } = start(&self.session)?;
         drop(bar);
         self.report_new_problems();

@@ -1,4 +1,4 @@
-//! Rows as plain integers and text, streamed without the query engine.
+//! Rows as plain integers and text, for code that takes them one at a time.
 
 use std::sync::Arc;
 
@@ -6,20 +6,8 @@ use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 
-use crate::tables::{Batch, Table, Wanted};
-use crate::{Error, Inputs, Outcome, Result, import};
-
-/// Hands over the wanted rows of files and datasets. Within a table, a profile's rows stay together and in order.
-pub(super) fn scan(
-    inputs: &Inputs,
-    wanted: &Wanted,
-    mut deliver: impl FnMut(&Batch) -> Result<()> + Send,
-) -> Result<Outcome> {
-    let mut deliver = |batch: Batch| deliver(&batch);
-    let outcome = import::stream(inputs, wanted, &mut deliver)?;
-    inputs.stored.iter().try_for_each(|stored| stored.stream(wanted, &mut deliver))?;
-    Ok(outcome)
-}
+use super::{Batch, Table, Wanted};
+use crate::{Error, Result};
 
 /// Some integer and text columns, by name. A row arrives as two arrays in the same order.
 pub(crate) struct Columns<const INTS: usize, const TEXTS: usize> {
@@ -33,11 +21,11 @@ impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
         (0..table.columns.len()).filter(|position| is_listed(table.columns[*position].name)).collect()
     }
 
-    pub(super) fn want(&self, table: &'static Table, wanted: &mut Wanted) {
+    pub(crate) fn want(&self, table: &'static Table, wanted: &mut Wanted) {
         wanted.add(table, self.positions(table));
     }
 
-    pub(super) fn read(
+    pub(crate) fn read(
         &self,
         batch: &Batch,
         mut visit: impl FnMut([Option<i64>; INTS], [Option<&str>; TEXTS]) -> Result<()>,
