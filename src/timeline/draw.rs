@@ -3,19 +3,17 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
-
 use super::Steps;
-use super::lanes::Lanes;
 use super::memory::{self, Allocation};
 use super::survey::Survey;
-use super::trace::{Details, Thread, Trace, describe};
-use crate::Result;
+use super::trace::{Arrow, Details, Trace, describe};
+use super::tracks::{self, Tracks};
 use crate::formats::names::device;
 use crate::tables::shared::{Allocations, Steps as StepRows};
 use crate::tables::step_stats::NodeStats;
 use crate::tables::xspace::Events;
 use crate::tables::{Batch, Builder, Columns, Wanted};
+use crate::{Result, hash};
 
 const STEPS: Columns<4, 2> =
     Columns { ints: ["profile_id", "step", "start_ns", "duration_ns"], texts: ["host", "name"] };
@@ -23,8 +21,18 @@ const NODE_STATS: Columns<7, 8> = Columns {
     ints: ["profile_id", "step", "start_ns", "duration_ns", "exec_id", "thread_id", "queued_ns"],
     texts: ["host", "device", "device_name", "thread_name", "op_name", "op_type", "kind", "timeline_label"],
 };
-const EVENTS: Columns<8, 10> = Columns {
-    ints: ["profile_id", "step", "start_ns", "duration_ns", "event_id", "line_index", "flops", "bytes_accessed"],
+const EVENTS: Columns<9, 10> = Columns {
+    ints: [
+        "profile_id",
+        "step",
+        "start_ns",
+        "duration_ns",
+        "event_id",
+        "line_index",
+        "flops",
+        "bytes_accessed",
+        "correlation_id",
+    ],
     texts: [
         "host",
         "plane",
@@ -52,16 +60,6 @@ pub(super) fn wanted() -> Wanted {
     wanted
 }
 
-/// A thread, stream or executor, which takes as many of the trace's threads as it needs lanes.
-struct Track {
-    process: usize,
-    name: String,
-    /// An executor runs ops side by side, so one inside another is chance and not a call.
-    may_nest: bool,
-    lanes: Lanes,
-    threads: Vec<Thread>,
-}
-
 /// A row's place in time, counted from the start of its run.
 #[derive(Clone, Copy)]
 struct Span {
@@ -76,10 +74,7 @@ pub(super) struct Drawing<'a> {
     steps: &'a Steps,
     trace: Trace<'a>,
     pub untimed_rows: u64,
-    processes: HashMap<(usize, String, String), usize>,
-    tracks: Vec<Track>,
-    track_positions: HashMap<(usize, String, i64), usize>,
-    last_id: usize,
+    tracks: Tracks,
     /// Executions are in order of their end, so a profile's are held until they can be sorted.
     executions: Vec<(Span, usize, Vec<u8>)>,
     /// The same for allocations: by host and allocator, the process and the records.
@@ -89,21 +84,8 @@ pub(super) struct Drawing<'a> {
 
 impl<'a> Drawing<'a> {
     pub(super) fn new(survey: &'a Survey, steps: &'a Steps, trace: Trace<'a>) -> Drawing<'a> {
-        let (processes, tracks, track_positions, executions, allocations) = Default::default();
-        let (untimed_rows, last_id, allocations_profile_id) = (0, 0, 0);
-        Drawing {
-            survey,
-            steps,
-            trace,
-            untimed_rows,
-            processes,
-            tracks,
-            track_positions,
-            last_id,
-            executions,
-            allocations,
-            allocations_profile_id,
-        }
+        let (untimed_rows, tracks, executions, allocations, allocations_profile_id) = Default::default();
+        Drawing { survey, steps, trace, untimed_rows, tracks, executions, allocations, allocations_profile_id }
     }
 
     pub(super) fn add(&mut self, batch: &Batch) -> Result<()> {
@@ -119,16 +101,17 @@ impl<'a> Drawing<'a> {
     pub(super) fn finish(mut self) -> Result<Trace<'a>> {
         self.draw_executions()?;
         self.draw_allocations()?;
+        self.tracks.put_in_order(&mut self.trace)?;
         Ok(self.trace)
     }
 
     fn add_steps(&mut self, batch: &Batch) -> Result<()> {
         STEPS.read(batch, |times @ [_, step, ..], [host, name]| {
             let Some(span) = self.span(times, None) else { return Ok(()) };
-            let process = self.process(span.run, host, "steps")?;
+            let process = self.process(span.run, host, tracks::STEPS)?;
             let title = step.map_or_else(|| "step".to_owned(), |step| format!("step {step}"));
-            let details = Details { texts: &[("name", name)], ints: &[("step", step)] };
-            let track = self.track(process, "steps", 0, false);
+            let details = Details { texts: &[("name", name)], ints: &[("step", step)], arrow: None };
+            let track = self.tracks.track(process, "steps", 0, false);
             self.draw(span, track, &describe(&title, "step", &details))
         })
     }
@@ -143,17 +126,18 @@ impl<'a> Drawing<'a> {
             let (device_name, thread_id) = (device_name.unwrap_or_default(), thread_id.unwrap_or(0));
             let process = self.process(span.run, host, device.unwrap_or(device_name))?;
             let track = match self.survey.roles.get(device_name).map(String::as_str) {
-                Some("executor") if kind == Some("launch") => self.track(process, "launches", 0, false),
-                Some("executor") => self.track(process, "executor", 0, false),
+                Some("executor") if kind == Some("launch") => self.tracks.track(process, "launches", 0, false),
+                Some("executor") => self.tracks.track(process, "executor", 0, false),
                 Some("host_trace") => {
-                    self.track(process, thread_name.unwrap_or(&format!("thread {thread_id}")), thread_id, true)
+                    self.tracks.track(process, thread_name.unwrap_or(&format!("thread {thread_id}")), thread_id, true)
                 }
-                _ => self.track(process, device_name, 0, true),
+                _ => self.tracks.track(process, device_name, 0, true),
             };
             let details = Details {
                 // Only for a copy does the label say more than the graph does: its size.
                 texts: &[("op_type", op_type), ("label", label.filter(|_| kind == Some("transfer")))],
                 ints: &[("step", step), ("exec_id", exec_id), ("queued_ns", queued_ns)],
+                arrow: None,
             };
             self.executions.push((span, track, describe(name.unwrap_or("unnamed"), kind.unwrap_or("span"), &details)));
             Ok(())
@@ -169,15 +153,18 @@ impl<'a> Drawing<'a> {
     fn add_events(&mut self, batch: &Batch) -> Result<()> {
         let mut last_line = None;
         EVENTS.read(batch, |ints, [host, plane, line, name, op_type, kind, tf_op, module, kernel, shapes]| {
-            let [profile_id, step, start_ns, duration_ns, event_id, line_index, flops, bytes_accessed] = ints;
+            let [profile_id, step, start_ns, duration_ns, event_id, line_index, flops, bytes_accessed, correlation_id] =
+                ints;
             let Some(span) = self.span([profile_id, step, start_ns, duration_ns], kind) else { return Ok(()) };
+            let plane = plane.unwrap_or_default();
             let track = match last_line {
                 Some((key, track)) if key == (profile_id, line_index) => track,
                 _ => {
                     // A launch's `device` is the one that it feeds, but it ran on its plane.
-                    let plane = plane.unwrap_or_default();
                     let process = self.process(span.run, host, device::normalise(plane).as_deref().unwrap_or(plane))?;
-                    self.track(process, line.filter(|line| !line.is_empty()).unwrap_or("unnamed"), 0, true)
+                    let id = line_index.and_then(|index| self.survey.line_ids.get(&(span.profile_id, index)));
+                    let name = line.filter(|line| !line.is_empty()).unwrap_or("unnamed");
+                    self.tracks.track(process, name, id.copied().unwrap_or(0), true)
                 }
             };
             last_line = Some(((profile_id, line_index), track));
@@ -190,6 +177,10 @@ impl<'a> Drawing<'a> {
                     ("shapes", shapes),
                 ],
                 ints: &[("step", step), ("event_id", event_id), ("flops", flops), ("bytes_accessed", bytes_accessed)],
+                arrow: correlation_id.map(|id| Arrow {
+                    id: hash::id(span.profile_id as u64, id as u64),
+                    starts_here: !plane.starts_with("/device:"),
+                }),
             };
             self.draw(span, track, &describe(name.unwrap_or("unnamed"), kind.unwrap_or("span"), &details))
         })
@@ -237,40 +228,13 @@ impl<'a> Drawing<'a> {
     }
 
     fn process(&mut self, run: usize, host: Option<&str>, part: &str) -> Result<usize> {
-        let key = (run, host.unwrap_or_default().to_owned(), part.to_owned());
-        if let Some(process) = self.processes.get(&key) {
-            return Ok(*process);
-        }
-        let process = self.next_id();
-        self.trace.name_process(process, &format!("{} · {} · {part}", self.survey.runs[run].name, key.1))?;
-        self.processes.insert(key, process);
-        Ok(process)
+        self.tracks.process([&self.survey.runs[run].name, host.unwrap_or_default(), part], &mut self.trace)
     }
 
-    /// Processes and threads share one series, as in an operating system: a `tid` equal to a `pid` means a main thread.
-    fn next_id(&mut self) -> usize {
-        self.last_id += 1;
-        self.last_id
-    }
-
-    fn track(&mut self, process: usize, name: &str, thread_id: i64, may_nest: bool) -> usize {
-        *self.track_positions.entry((process, name.to_owned(), thread_id)).or_insert_with(|| {
-            let (lanes, threads) = Default::default();
-            self.tracks.push(Track { process, name: name.to_owned(), may_nest, lanes, threads });
-            self.tracks.len() - 1
-        })
-    }
-
-    fn draw(&mut self, span: Span, position: usize, description: &[u8]) -> Result<()> {
+    fn draw(&mut self, span: Span, track: usize, description: &[u8]) -> Result<()> {
         let Span { profile_id, start_ns, duration_ns, .. } = span;
-        let track = &mut self.tracks[position];
-        let lane = track.lanes.place(profile_id, start_ns, start_ns.saturating_add(duration_ns), track.may_nest);
-        if lane == track.threads.len() {
-            let name = if lane == 0 { track.name.clone() } else { format!("{} #{}", track.name, lane + 1) };
-            let thread = Thread { process: track.process, id: self.next_id() };
-            self.trace.name_thread(thread, &name)?;
-            self.tracks[position].threads.push(thread);
-        }
-        self.trace.slice(self.tracks[position].threads[lane], start_ns, duration_ns, description)
+        let thread =
+            self.tracks.lane(track, profile_id, (start_ns, start_ns.saturating_add(duration_ns)), &mut self.trace)?;
+        self.trace.slice(thread, start_ns, duration_ns, description)
     }
 }

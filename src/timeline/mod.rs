@@ -8,6 +8,7 @@ pub(crate) mod lanes;
 mod memory;
 mod survey;
 mod trace;
+mod tracks;
 
 use std::io::Write;
 use std::ops::RangeInclusive;

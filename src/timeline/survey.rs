@@ -9,13 +9,14 @@ use crate::formats::names::EARLIEST_UNIX_NS;
 use crate::render::units;
 use crate::tables::shared::{Allocations, Profiles, Steps as StepRows};
 use crate::tables::step_stats::{NodeStats, Tracks};
-use crate::tables::xspace::Events;
+use crate::tables::xspace::{Events, Lines};
 use crate::tables::{Batch, Builder, Columns, Wanted};
 use crate::{Error, Inputs, Result};
 
 const PROFILES: Columns<4, 2> =
     Columns { ints: ["profile_id", "fingerprint", "step", "is_partial"], texts: ["run", "message_type"] };
 const TRACKS: Columns<0, 2> = Columns { ints: [], texts: ["device_name", "role"] };
+const LINES: Columns<3, 0> = Columns { ints: ["profile_id", "line_index", "line_id"], texts: [] };
 const STEPS: Columns<3, 0> = Columns { ints: ["profile_id", "step", "start_ns"], texts: [] };
 const SPANS: Columns<3, 1> = Columns { ints: STEPS.ints, texts: ["kind"] };
 const ALLOCATIONS: Columns<3, 0> = Columns { ints: ["profile_id", "step", "time_ns"], texts: [] };
@@ -53,6 +54,8 @@ pub(super) struct Survey {
     pub run_of: HashMap<i64, usize>,
     /// By recorded device name.
     pub roles: HashMap<String, String>,
+    /// By profile and `line_index`.
+    pub line_ids: HashMap<(i64, i64), i64>,
 }
 
 /// Of several copies, the one that the analyses count sorts first.
@@ -72,6 +75,7 @@ struct Seen {
     origins: HashMap<i64, Origin>,
     step_numbers: BTreeSet<i64>,
     roles: HashMap<String, String>,
+    line_ids: HashMap<(i64, i64), i64>,
 }
 
 impl Seen {
@@ -101,6 +105,10 @@ impl Seen {
                 self.roles.extend(device_name.map(str::to_owned).zip(role.map(str::to_owned)));
                 Ok(())
             }),
+            "lines" => LINES.read(batch, |[profile_id, line_index, line_id], []| {
+                self.line_ids.extend(profile_id.zip(line_index).zip(line_id));
+                Ok(())
+            }),
             _ => Ok(()),
         }
     }
@@ -125,6 +133,7 @@ impl Survey {
         let (mut wanted, mut seen) = (Wanted::default(), Seen::default());
         PROFILES.want(Profiles::TABLE, &mut wanted);
         TRACKS.want(Tracks::TABLE, &mut wanted);
+        LINES.want(Lines::TABLE, &mut wanted);
         STEPS.want(StepRows::TABLE, &mut wanted);
         SPANS.want(NodeStats::TABLE, &mut wanted);
         SPANS.want(Events::TABLE, &mut wanted);
@@ -151,7 +160,7 @@ impl Survey {
         if survey.runs.is_empty() {
             Err(seen.nothing_to_draw(steps))
         } else {
-            Ok(Survey { roles: seen.roles, ..survey })
+            Ok(Survey { roles: seen.roles, line_ids: seen.line_ids, ..survey })
         }
     }
 

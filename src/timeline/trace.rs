@@ -1,6 +1,7 @@
 //! The JSON of a Chrome trace, written an event at a time.
 
 use std::collections::BTreeMap;
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use crate::{Error, Result};
@@ -12,10 +13,23 @@ pub(super) struct Thread {
     pub id: usize,
 }
 
+impl Display for Thread {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, r#""pid":{},"tid":{}"#, self.process, self.id)
+    }
+}
+
 /// What a viewer shows for a selected slice. Unknown values are left out.
 pub(super) struct Details<'a> {
     pub texts: &'a [(&'a str, Option<&'a str>)],
     pub ints: &'a [(&'a str, Option<i64>)],
+    pub arrow: Option<Arrow>,
+}
+
+/// One end of the arrow from a launch call to the work that it queued.
+pub(super) struct Arrow {
+    pub id: i64,
+    pub starts_here: bool,
 }
 
 /// A slice's name, category and details as JSON, ready for a place and a time.
@@ -26,6 +40,9 @@ pub(super) fn describe(name: &str, category: &str, details: &Details<'_>) -> Vec
         serde_json::to_writer(&mut json, name)?;
         json.write_all(b",\"cat\":")?;
         serde_json::to_writer(&mut json, category)?;
+        if let Some(Arrow { id, starts_here }) = details.arrow {
+            write!(json, r#","bind_id":"{id:#x}","flow_{}":true"#, if starts_here { "out" } else { "in" })?;
+        }
         json.write_all(b",\"args\":{")?;
         for (key, text) in details.texts.iter().filter_map(|(key, text)| Some((key, (*text)?))) {
             write!(json, "\"{key}\":")?;
@@ -44,8 +61,8 @@ pub(super) fn describe(name: &str, category: &str, details: &Details<'_>) -> Vec
 /// Nanoseconds as exact decimal microseconds.
 struct Micros(i64);
 
-impl std::fmt::Display for Micros {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Display for Micros {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (sign, time_ns) = (if self.0 < 0 { "-" } else { "" }, self.0.unsigned_abs());
         write!(out, "{sign}{}.{:03}", time_ns / 1000, time_ns % 1000)
     }
@@ -70,24 +87,33 @@ impl<'a> Trace<'a> {
         written.and_then(|()| self.out.write_all(b"}")).map_err(Error::io("write", self.out_name))
     }
 
-    pub(super) fn name_process(&mut self, process: usize, name: &str) -> Result<()> {
-        let name = serde_json::Value::from(name);
-        self.entry(|out| write!(out, r#""ph":"M","pid":{process},"name":"process_name","args":{{"name":{name}}}"#))
+    /// `owner` is a `pid`, or a `pid` and a `tid`, and `value` is JSON.
+    fn annotate(&mut self, owner: impl Display, property: &str, key: &str, value: impl Display) -> Result<()> {
+        self.entry(|out| write!(out, r#""ph":"M",{owner},"name":"{property}","args":{{"{key}":{value}}}"#))
     }
 
-    pub(super) fn name_thread(&mut self, Thread { process, id }: Thread, name: &str) -> Result<()> {
-        let name = serde_json::Value::from(name);
-        self.entry(|out| {
-            write!(out, r#""ph":"M","pid":{process},"tid":{id},"name":"thread_name","args":{{"name":{name}}}"#)
-        })
+    pub(super) fn name_process(&mut self, process: usize, name: &str) -> Result<()> {
+        self.annotate(format_args!(r#""pid":{process}"#), "process_name", "name", serde_json::Value::from(name))
+    }
+
+    pub(super) fn rank_process(&mut self, process: usize, rank: usize) -> Result<()> {
+        self.annotate(format_args!(r#""pid":{process}"#), "process_sort_index", "sort_index", rank)
+    }
+
+    pub(super) fn name_thread(&mut self, thread: Thread, name: &str) -> Result<()> {
+        self.annotate(thread, "thread_name", "name", serde_json::Value::from(name))
+    }
+
+    pub(super) fn rank_thread(&mut self, thread: Thread, rank: usize) -> Result<()> {
+        self.annotate(thread, "thread_sort_index", "sort_index", rank)
     }
 
     /// `description` comes from [`describe`].
     pub(super) fn slice(&mut self, thread: Thread, start_ns: i64, duration_ns: i64, description: &[u8]) -> Result<()> {
-        let (Thread { process, id }, start, duration) = (thread, Micros(start_ns), Micros(duration_ns));
+        let (start, duration) = (Micros(start_ns), Micros(duration_ns));
         self.events += 1;
         self.entry(|out| {
-            write!(out, r#""ph":"X","pid":{process},"tid":{id},"ts":{start},"dur":{duration},"#)?;
+            write!(out, r#""ph":"X",{thread},"ts":{start},"dur":{duration},"#)?;
             out.write_all(description)
         })
     }

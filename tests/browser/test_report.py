@@ -1,38 +1,15 @@
 """The report in a real browser: it is quiet and offline, its controls work, and names stay text."""
 
 import json
-import os
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-ROOT = Path(__file__).resolve().parents[2]
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 # Markup that would show if it were obeyed. It points at nothing outside the page.
 MARKUP = "</script></title>\"'><img id=made src=data:, onerror=window.ran=1>{{7*7}}&amp;"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        # Playwright turns the sandbox off by itself, which Chromium needs when run as root.
-        yield playwright.chromium.launch(
-            executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"), args=FLAGS
-        )
-
-
 @pytest.fixture
-def open_report(browser, tmp_path):
+def open_report(browser, steplake, tmp_path):
     """Opens the report of a source. The test fails if the page logs, throws or requests anything."""
     page, path, noise = browser.new_page(offline=True), tmp_path / "report.html", []
     page.on("console", lambda message: noise.append(message.text))
@@ -40,7 +17,7 @@ def open_report(browser, tmp_path):
     page.on("request", lambda request: request.url == path.as_uri() or noise.append(request.url))
 
     def open_source(source):
-        subprocess.run([ROOT / "target/debug/steplake", "report", "-o", path, ROOT / "samples" / source], check=True)
+        steplake("report", "-o", path, source)
         page.goto(path.as_uri())
         return page
 

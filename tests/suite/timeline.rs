@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
 
+use prost::Message;
 use serde_json::Value;
 
 use crate::steplake;
 use crate::support::files::{encode, event_log, write};
+use crate::support::xspace::{Plane, space};
 use crate::support::{command, finish, sample};
 
 /// The slices and counter values of a trace, with the names of their process and thread.
@@ -25,7 +27,7 @@ fn parse(json: &[u8]) -> Vec<Event> {
     let trace: Value = serde_json::from_slice(json).unwrap();
     let entries = trace["traceEvents"].as_array().unwrap();
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let named = entries.iter().filter(|it| it["ph"] == "M");
+    let named = entries.iter().filter(|it| it["ph"] == "M" && it["args"]["name"].is_string());
     let names: HashMap<_, _> = named.map(|it| ((&it["pid"], &it["tid"]), text(&it["args"]["name"]))).collect();
     // Through a double, as viewers read it.
     let nanoseconds = |value: &Value| (value.as_f64().unwrap() * 1000.0).round() as i64;
@@ -125,6 +127,27 @@ fn steps_that_overlap_get_lanes_of_their_own() {
     let events = draw(write(&folder, "events.out.tfevents.1", event_log([150, 100, 105].map(step))), &[]);
     assert_eq!(on(&events, "executor"), [("a", 0, 10_000), ("a", 50_000, 10_000)]);
     assert_eq!(on(&events, "executor #2"), [("a", 5_000, 10_000)]);
+}
+
+#[test]
+fn threads_of_one_name_stay_apart_and_steps_and_accelerators_come_first() {
+    let host = Plane::new("/host:CPU").line(1, "python", 0).event("train", 0, 100, "step_num=0");
+    let host = host.line(2, "python", 0).event("unrelated", 10, 5, "");
+    let gpu = |name| Plane::new(name).line(1, "Stream #1", 0).event("gemm", 40, 10, "");
+    let folder = tempfile::tempdir().unwrap();
+    let planes = space([host, gpu("/device:GPU:10"), gpu("/device:GPU:2")]);
+    let (source, path) = (write(&folder, "run/h.xplane.pb", planes.encode_to_vec()), folder.path().join("t.json"));
+    steplake!["export", "--chrome-trace", path, source].exits(0);
+    let trace: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let named =
+        |name: &'static str| trace["traceEvents"].as_array().unwrap().iter().filter(move |it| it["name"] == name);
+    assert_ne!(named("train").next().unwrap()["tid"], named("unrelated").next().unwrap()["tid"]);
+    let mut processes: Vec<_> = named("process_name").collect();
+    let rank_of =
+        |pid: &Value| named("process_sort_index").find(|it| it["pid"] == *pid)?["args"]["sort_index"].as_i64();
+    processes.sort_by_key(|process| rank_of(&process["pid"]).unwrap());
+    let names: Vec<_> = processes.iter().map(|it| it["args"]["name"].as_str().unwrap()).collect();
+    assert_eq!(names, ["steps", "GPU:2", "GPU:10", "CPU:0"].map(|part| format!("run · h · {part}")));
 }
 
 #[test]
