@@ -3,6 +3,8 @@
 -- A series is a run's profiles of one format. Statistics never cross series, since a run that was traced both ways
 -- holds the same work twice.
 -- @param include_warmup bool = false: Count the warm-up step too.
+-- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
+--   start the profiler and read the `.xplane.pb` that it writes.
 -- @include _distinct_profiles
 ,
 counted_profiles AS (

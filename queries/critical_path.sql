@@ -56,9 +56,9 @@ JOIN ops AS o ON o.profile_id = c.profile_id AND o.step_index = c.step_index
 WHERE o.framework_name IS NOT NULL AND o.start_ns IS NOT NULL AND o.duration_ns >= 0
 UNION ALL
 SELECT g.run, g.step_profile_id AS profile_id, NULL AS step, NULL AS step_start_ns, n.node_name AS name, n.op_type,
-  n.host,
-  n.device, 'node' AS kind, NULL AS start_ns, NULL AS duration_ns, array_to_string(n.inputs, ' ') AS inputs,
-  n.attrs['tensor_name'] AS tensor_name, concat(n.attrs['send_device'], ' ', n.attrs['recv_device']) AS route
+  n.host, n.device, 'node' AS kind, NULL AS start_ns, NULL AS duration_ns,
+  array_to_string(n.inputs, ' ') AS inputs, n.attrs['tensor_name'] AS tensor_name,
+  concat(n.attrs['send_device'], ' ', n.attrs['recv_device']) AS route
 FROM chosen_graphs AS g
 JOIN graph_nodes AS n ON n.source_id = g.source_id AND n.graph_id = g.graph_id
 WHERE n.function_name IS NULL

@@ -13,9 +13,8 @@ WITH declared AS (
   SELECT DISTINCT run, direction, key, origin, node_name, op_type, tensor_index, size_bytes FROM host_transfers
 )
 SELECT run, direction, key, count(tensor_index) AS tensor_count,
-  CAST(CASE WHEN count(declared.size_bytes) = count(tensor_index) THEN coalesce(sum(declared.size_bytes),
-    0) END AS BIGINT)
-    AS size_bytes,
+  CAST(CASE WHEN count(declared.size_bytes) = count(tensor_index)
+    THEN coalesce(sum(declared.size_bytes), 0) END AS BIGINT) AS size_bytes,
   CAST(coalesce(sum(declared.size_bytes), 0) AS BIGINT) AS known_bytes, origin, node_name, op_type
 FROM declared
 GROUP BY run, direction, key, origin, node_name, op_type

@@ -3,8 +3,7 @@
 -- In an XSpace, gaps between steps count too. The gap that leads into the first counted step is part of the warm-up.
 -- @param top count = 20: Gaps for each run and device type.
 -- @needs a device that pauses between timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the
---   RunMetadata; in TF2 or JAX,
---   start the profiler and read the `.xplane.pb` that it writes.
+--   RunMetadata; in TF2 or JAX, start the profiler and read the `.xplane.pb` that it writes.
 -- @column run, step, host, device: The device, and the step of the op that ended the gap.
 -- @column gap_ns: How long it lasted.
 -- @column op_before, op_after: The last op to end before it, and the first to start after it.

@@ -1,9 +1,8 @@
 -- Self time by tf.data stage, and then the share of each step spent waiting for input.
 --
 -- A wait is an `IteratorGetNext`, a dequeue, an infeed, or the outermost iterator on a thread that is not tf.data's
--- own.
--- Overlapping waits count once. Steps that fetch no input have no row. Waits outside every step have one row for each
--- profile, as a share of the whole profile.
+-- own. Overlapping waits count once. Steps that fetch no input have no row. Waits outside every step have one row for
+-- each profile, as a share of the whole profile.
 --
 -- A stage that buffers, such as `Prefetch`, shows the time that its consumer waited. The stage to speed up is the
 -- slowest one behind it, which runs in the background.
@@ -30,8 +29,8 @@ stages AS (
     -- differently.
     SELECT run, format, host, num_occurrences, self_ns,
       regexp_replace(regexp_replace(regexp_replace(regexp_replace(name,
-        chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]',
-          '') AS stage
+        chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''),
+        chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', '') AS stage
     FROM counted_ops
     WHERE kind = 'input' AND op_type = 'Dataset'
   ) AS named

@@ -2,16 +2,14 @@
 --
 -- It takes the profile with the highest peak. `live_bytes` adds up to that peak exactly. The row `(other holders)` sums
 -- those past `top`. The row `(remainder)` is what no live buffer explains: it is negative where memory from before the
--- trace was freed. What was allocated before the trace and is still held has no records; `memory_peak` shows its size
--- as the difference between the two peaks.
+-- trace was freed. Memory that is reserved, or was allocated before the trace, has no records and so no holder. It can
+-- be most of the peak in use: `memory_peak` gives its size.
 --
 -- In StepStats a holder is a node. In an XSpace it is the buffers of one op, size and shape; where no op is named, the
 -- host event around the allocation says what asked for it.
 -- @param top count = 20: Holders for each allocator.
 -- @param step int = NULL: Only peaks of this step, as `memory_peak` lists them.
 -- @param profile_id int = NULL: Only this profile.
--- @needs allocation records. In TF1, run with `RunOptions(trace_level=FULL_TRACE)`. The profiler of TF2 and JAX records
---   them on GPUs and TPUs; on a CPU, TensorFlow does with `TF_CPU_ALLOCATOR_USE_BFC=true`.
 -- @column run, step, host, allocator_name: Whose peak it is.
 -- @column name, op_type: The op that allocated. Only StepStats gives its type.
 -- @column live_bytes, share_percent: What it holds, and that as a share of the peak.
@@ -44,8 +42,7 @@ peaks AS (
 -- allocations of the same size.
 buffers AS (
   SELECT run, peak_step, profile_id, host, allocator_name, traced_peak_bytes, exec_id, event_id, node_name, dtype,
-    shape,
-    region_type, abs(alloc_bytes) AS size_bytes,
+    shape, region_type, abs(alloc_bytes) AS size_bytes,
     CAST(greatest(coalesce(CASE WHEN addr IS NULL THEN net_bytes ELSE alloc_bytes END, 0), 0) AS BIGINT) AS live_bytes
   FROM (
     SELECT records.*, sum(alloc_bytes) OVER (PARTITION BY profile_id, host, allocator_name, exec_id, buffer_key)
@@ -129,9 +126,8 @@ placed AS (
 -- The first holder of each peak also yields the two closing rows.
 lines AS (
   SELECT placed.*, part,
-    CAST(CASE part WHEN 1 THEN live_bytes
-      WHEN 2 THEN other_bytes ELSE traced_peak_bytes - explained_bytes END AS BIGINT)
-      AS line_bytes
+    CAST(CASE part WHEN 1 THEN live_bytes WHEN 2 THEN other_bytes ELSE traced_peak_bytes - explained_bytes END
+      AS BIGINT) AS line_bytes
   FROM (SELECT 1 AS part UNION ALL SELECT 2 AS part UNION ALL SELECT 3 AS part) AS parts
   CROSS JOIN placed
   WHERE place = 1 OR (part = 1 AND place <= $top)

@@ -1,13 +1,13 @@
 -- The memory peak of each profile, host and allocator.
 --
--- The two peaks differ because a trace misses what was allocated before it began, such as the weights. Every profile
--- is listed, the warm-up step too: it can be the one that runs out of memory.
--- @needs allocation records. In TF1, run with `RunOptions(trace_level=FULL_TRACE)`. The profiler of TF2 and JAX records
---   them on GPUs and TPUs; on a CPU, TensorFlow does with `TF_CPU_ALLOCATOR_USE_BFC=true`.
+-- The two peaks differ because the allocation records miss what is reserved, and what was allocated before the trace
+-- began, such as the weights. Every profile is listed, the warm-up step too: it can be the one that runs out of memory.
 -- @column run, step, host, allocator_name: Whose peak it is. In an XSpace, `step` is the one that the peak fell in.
 -- @column traced_peak_bytes: The highest running sum of the traced allocations and frees.
 -- @column peak_in_use_bytes: The highest gauge that the allocator itself recorded, if it keeps one.
 -- @column limit_bytes: What the allocator could hold at most, if it says.
+-- @column reserved_bytes: In an XSpace, the part of the peak in use that is reserved as the stack of running programs.
+-- @column before_trace_bytes: In an XSpace, the part that was allocated before the trace, and is still held.
 -- @column peak_offset_ns, peak_time_ns: When the traced peak first came: after the trace began, and as in `start_ns`.
 -- @column profile_id: The key of `profiles`.
 WITH
@@ -15,10 +15,32 @@ WITH
 ,
 -- @include _traced_peaks
 ,
+-- What the gauge is made of when it is highest. Each record has its own gauge, so here they count one at a time.
+-- A free that follows no allocation at its address is of memory from before the trace.
+fullest AS (
+  SELECT profile_id, host, allocator_name, bytes_reserved AS reserved_bytes,
+    CAST(bytes_in_use - bytes_reserved - held_bytes AS BIGINT) AS before_trace_bytes
+  FROM (
+    SELECT profile_id, host, allocator_name, bytes_in_use, bytes_reserved,
+      sum(CASE WHEN alloc_bytes > 0 OR previous_bytes > 0 THEN coalesce(alloc_bytes, 0) ELSE 0 END) OVER (
+        PARTITION BY profile_id, host, allocator_name ORDER BY time_ns, event_id
+        ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS held_bytes,
+      row_number() OVER (
+        PARTITION BY profile_id, host, allocator_name ORDER BY bytes_in_use DESC NULLS LAST, time_ns, event_id) AS nth
+    FROM (
+      SELECT profile_id, host, allocator_name, time_ns, event_id, alloc_bytes, bytes_in_use, bytes_reserved,
+        lag(alloc_bytes) OVER (
+          PARTITION BY profile_id, host, allocator_name, addr ORDER BY time_ns, event_id) AS previous_bytes
+      FROM allocations
+      WHERE event_id IS NOT NULL AND time_ns IS NOT NULL
+    ) AS records
+  ) AS summed
+  WHERE nth = 1
+),
 peaks AS (
-  SELECT profile_id, host, allocator_name, max(traced_peak_bytes) AS traced_peak_bytes, max(peak_time_ns)
-    AS peak_time_ns,
-    max(step) AS step, max(peak_in_use_bytes) AS peak_in_use_bytes, max(limit_bytes) AS limit_bytes
+  SELECT profile_id, host, allocator_name, max(traced_peak_bytes) AS traced_peak_bytes,
+    max(peak_time_ns) AS peak_time_ns, max(step) AS step, max(peak_in_use_bytes) AS peak_in_use_bytes,
+    max(limit_bytes) AS limit_bytes
   FROM (
     SELECT profile_id, host, allocator_name, traced_peak_bytes, peak_time_ns, step, peak_in_use_bytes, limit_bytes
     FROM traced_peaks
@@ -32,7 +54,10 @@ peaks AS (
   GROUP BY profile_id, host, allocator_name
 )
 SELECT p.run, coalesce(k.step, p.step) AS step, k.host, k.allocator_name, k.traced_peak_bytes, k.peak_in_use_bytes,
-  k.limit_bytes, k.peak_time_ns - coalesce(p.origin_ns, 0) AS peak_offset_ns, k.peak_time_ns, p.profile_id
+  k.limit_bytes, k.peak_time_ns - coalesce(p.origin_ns, 0) AS peak_offset_ns, k.peak_time_ns, p.profile_id,
+  f.reserved_bytes, f.before_trace_bytes
 FROM distinct_profiles AS p
 JOIN peaks AS k ON k.profile_id = p.profile_id
+LEFT JOIN fullest AS f ON f.profile_id = k.profile_id AND f.host = k.host
+  AND coalesce(f.allocator_name, '') = coalesce(k.allocator_name, '')
 ORDER BY p.run, k.host, k.allocator_name NULLS LAST, k.peak_time_ns NULLS LAST, p.profile_id

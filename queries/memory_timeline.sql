@@ -1,12 +1,9 @@
 -- Bytes held over time, and what is left at each step's end.
 --
 -- Levels are running sums within a profile. A RunMetadata is one step, so its level starts from 0; in an XSpace, a
--- level
--- at the end that rises from step to step is a leak. Each step is cut into equal parts, and each part with a record
--- gives a row. Records outside every step are treated as one more step.
+-- level at the end that rises from step to step is a leak. Each step is cut into equal parts, and each part with a
+-- record gives a row. Records outside every step are treated as one more step.
 -- @param points count = 20: Rows at most for each step and allocator.
--- @needs allocation records. In TF1, run with `RunOptions(trace_level=FULL_TRACE)`. The profiler of TF2 and JAX records
---   them on GPUs and TPUs; on a CPU, TensorFlow does with `TF_CPU_ALLOCATOR_USE_BFC=true`.
 -- @column run, step, host, allocator_name: Whose memory it is.
 -- @column offset_ns, time_ns: The part's last record: after the trace began, and as in `start_ns`.
 -- @column held_bytes: What traced allocations held after it.

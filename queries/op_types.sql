@@ -1,6 +1,4 @@
 -- Self time by type of op, laid out as in `top_ops`.
--- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
---   start the profiler and read the `.xplane.pb` that it writes.
 -- @column run, device_type, kind: Where the ops ran, and their kind of work.
 -- @column op_type: Such as `MatMul`. NULL for kernels that name no op.
 -- @column count: Executions. On a GPU, each kernel is one.

@@ -2,8 +2,6 @@
 --
 -- It covers the steps, or the whole of a profile that has none. An op that encloses others counts only while nothing
 -- else runs. Threads inside one op are not traced, so an op is one however many it uses.
--- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
---   start the profiler and read the `.xplane.pb` that it writes.
 -- @column run, host, device: The device.
 -- @column concurrency: Ops running at once. 0 is idle.
 -- @column total_ns, share_percent: Time at that level, and its share.

@@ -35,8 +35,7 @@ SELECT run, device_type, name, op_type, run_count AS count, total_ns,
   round(100 * flops / total_ns * 1e11 / peak_flops) / 100 AS of_peak_flops_percent,
   round(100 * bytes / total_ns * 1e11 / peak_bytes) / 100 AS of_peak_bandwidth_percent,
   CASE WHEN flops * peak_bytes < bytes * peak_flops THEN 'memory'
-    WHEN flops * peak_bytes >= bytes * peak_flops THEN 'compute' END
-    AS bound,
+    WHEN flops * peak_bytes >= bytes * peak_flops THEN 'compute' END AS bound,
   hlo_module
 FROM (
   SELECT totals.*, row_number() OVER (

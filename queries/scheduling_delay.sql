@@ -4,8 +4,7 @@
 -- inter-op threads. In an XSpace it is the time from the end of a launch call until its GPU kernel starts: long delays
 -- mean that the host runs ahead, and short ones that the GPU waits for it.
 -- @needs scheduled times, which a RunMetadata traced with `RunOptions(trace_level=FULL_TRACE)` has, or an XSpace with
---   GPU
---   kernels and their launch calls. An XSpace of a CPU or a TPU has neither.
+--   GPU kernels and their launch calls. An XSpace of a CPU or a TPU has neither.
 -- @column run, device_type, kind, name, op_type: The op.
 -- @column count: Executions whose delay is known.
 -- @column total_ns, per_step_ns: Time queued in all, and on average in one step. Ops queue side by side, so this can
@@ -18,14 +17,13 @@ WITH
 -- @include _counted_profiles
 ,
 delays AS (
-  SELECT profile_id, CAST(0 AS BIGINT) AS step_index, device, kind, op_name, op_type, CAST(NULL AS STRING)
-    AS hlo_module,
-    queued_ns
+  SELECT profile_id, CAST(0 AS BIGINT) AS step_index, device, kind, op_name, op_type,
+    CAST(NULL AS STRING) AS hlo_module, queued_ns
   FROM node_stats
   WHERE queued_ns IS NOT NULL AND kind <> 'span' AND kind <> 'duplicate'
   UNION ALL
-  SELECT profile_id, step_index, device, kind, op_name, op_type, hlo_module, greatest(start_ns - launched_ns, 0)
-    AS queued_ns
+  SELECT profile_id, step_index, device, kind, op_name, op_type, hlo_module,
+    greatest(start_ns - launched_ns, 0) AS queued_ns
   FROM (
     SELECT profile_id, step_index, device, plane, kind, op_name, op_type, hlo_module, start_ns,
       max(CASE WHEN plane LIKE '/host:%' THEN start_ns + duration_ns END)
@@ -36,9 +34,8 @@ delays AS (
   WHERE launched_ns IS NOT NULL AND plane NOT LIKE '/host:%' AND kind <> 'span'
 ),
 timed AS (
-  SELECT p.series_id, d.step_index, d.device, d.kind, d.op_name AS label, d.op_type, d.hlo_module, d.queued_ns
-    AS time_ns,
-    CAST(NULL AS BIGINT) AS num_occurrences
+  SELECT p.series_id, d.step_index, d.device, d.kind, d.op_name AS label, d.op_type, d.hlo_module,
+    d.queued_ns AS time_ns, CAST(NULL AS BIGINT) AS num_occurrences
   FROM counted_profiles AS p
   JOIN delays AS d ON d.profile_id = p.profile_id
   WHERE NOT p.skips_first_step OR d.step_index IS NULL OR d.step_index > 0

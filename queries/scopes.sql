@@ -2,8 +2,6 @@
 --
 -- An HLO op goes by the name of the framework op that it came from, if it has one.
 -- @param depth count = 2: How many `/`-separated parts to keep. Above 12, the whole name.
--- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
---   start the profiler and read the `.xplane.pb` that it writes.
 -- @column run, device_type, kind: Where the ops ran, and their kind of work.
 -- @column scope: The name, cut to `depth` parts.
 -- @column count: Executions. On a GPU, each kernel is one.

@@ -5,8 +5,6 @@
 -- all four. Work is placed by when it ran, whichever step queued it. Launches are not device work. A profile with no
 -- steps is one stretch, from its first op to its last.
 -- @param include_warmup bool = true: List the warm-up step too.
--- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
---   start the profiler and read the `.xplane.pb` that it writes.
 -- @column run, step, host, device: The step, and the device.
 -- @column duration_ns: The step's duration.
 -- @column compute_ns, collective_ns, transfer_ns, input_ns, idle_ns: Its parts.

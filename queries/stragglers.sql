@@ -29,18 +29,16 @@ numbered_steps AS (
 ),
 finishes AS (
   SELECT s.series_id, s.run, s.format, s.capture, s.step, s.lone_id, s.nth, s.profile_id, s.step_index, f.host,
-    f.device,
-    coalesce(f.device, 'CPU') NOT LIKE 'CPU%' AS is_accelerator,
+    f.device, coalesce(f.device, 'CPU') NOT LIKE 'CPU%' AS is_accelerator,
     max(CASE WHEN f.device NOT LIKE 'CPU%' THEN 1 ELSE 0 END) OVER same_step = 1 AS has_accelerator,
     min(CASE WHEN s.is_counted THEN 1 ELSE 0 END) OVER same_step = 1 AS is_counted,
     min(coalesce(s.start_ns, 0)) OVER same_step AS start_ns,
-    f.end_ns - CASE WHEN count(s.origin_ns) OVER same_step = count(*) OVER same_step THEN 0 ELSE coalesce(s.start_ns,
-      0) END
-      AS finish_ns
+    f.end_ns - CASE WHEN count(s.origin_ns) OVER same_step = count(*) OVER same_step
+      THEN 0 ELSE coalesce(s.start_ns, 0) END AS finish_ns
   FROM numbered_steps AS s
   JOIN (
     SELECT profile_id, step_index, host, device, max(end_ns) AS end_ns
-      FROM work GROUP BY profile_id, step_index, host, device
+    FROM work GROUP BY profile_id, step_index, host, device
   ) AS f ON f.profile_id = s.profile_id AND coalesce(f.step_index, -1) = coalesce(s.step_index, -1)
   WINDOW same_step AS (PARTITION BY s.series_id, s.capture, s.step, s.lone_id, s.nth)
 ),
@@ -55,9 +53,8 @@ placed AS (
       ORDER BY finish_ns DESC, host, device NULLS LAST, profile_id)
 )
 SELECT run, step, host, device, lag_ns, spread_ns, device_count,
-  count(*) OVER (PARTITION BY series_id, host, device) AS times_last, count(*) OVER (PARTITION BY series_id)
-    AS step_count,
-  profile_id, step_index
+  count(*) OVER (PARTITION BY series_id, host, device) AS times_last,
+  count(*) OVER (PARTITION BY series_id) AS step_count, profile_id, step_index
 FROM placed
 WHERE place = 1 AND device_count > 1
 ORDER BY run, format, start_ns, step NULLS LAST, profile_id, step_index NULLS LAST

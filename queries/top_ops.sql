@@ -2,8 +2,6 @@
 --
 -- Accelerators come first, then the CPU, then the host time spent launching accelerator ops, which is never added to
 -- device time. Devices of one type are summed.
--- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
---   start the profiler and read the `.xplane.pb` that it writes.
 -- @column run, device_type, kind: Where the op ran, and its kind of work.
 -- @column name, op_type: The graph node or HLO op.
 -- @column count: Executions. On a GPU, each kernel is one.

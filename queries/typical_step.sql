@@ -4,8 +4,6 @@
 -- if it runs during it, whichever step queued it. A run with no steps gives its longest profile, from the first op to
 -- the last.
 -- @param top count = 1000: Ops at most for each run: the longest.
--- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
---   start the profiler and read the `.xplane.pb` that it writes.
 -- @column run, step: The step.
 -- @column host, device, kind, name, op_type: The op, as in `ops`.
 -- @column offset_ns, duration_ns: When it began, after the step did, and how long it took.

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Compare steplake's device times and step times with XProf's, file by file.
+"""Compare steplake's device times, step times and memory peaks with XProf's, file by file.
 
     pip install xprof
     cross_check_xprof.py STEPLAKE FOLDER
 
-Fails if any op, kernel or step differs by more than 1%, or is known to only one of the two.
+Fails if any op, kernel or step differs by more than 1%, if a size differs at all, or if either is known to only one.
 """
 
 import argparse
@@ -72,10 +72,19 @@ def signed(uint64: str) -> int:
     return int.from_bytes(int(uint64).to_bytes(8, "little"), "little", signed=True)
 
 
-def from_xprof(profile: Path, check: Check) -> Counter[str]:
+def ask_xprof(profile: Path, tool: str) -> Any:
     with tempfile.TemporaryDirectory() as scratch:  # XProf writes caches beside its input
-        data, _ = raw_to_tool_data.xspace_to_tool_data([shutil.copy(profile, scratch)], check.tool, {})
-    tables = json.loads(data)
+        data, _ = raw_to_tool_data.xspace_to_tool_data([shutil.copy(profile, scratch)], tool, {})
+    return json.loads(data)
+
+
+def ask_steplake(*command: str | Path) -> list[Row]:
+    rows: list[Row] = json.loads(subprocess.run([*command, "--format=json"], capture_output=True, check=True).stdout)
+    return rows
+
+
+def from_xprof(profile: Path, check: Check) -> Counter[str]:
+    tables = ask_xprof(profile, check.tool)
     times_ns: Counter[str] = Counter()
     for table in tables if isinstance(tables, list) else [tables]:
         names = [column["id"] for column in table.get("cols", [])]
@@ -87,9 +96,35 @@ def from_xprof(profile: Path, check: Check) -> Counter[str]:
 
 
 def from_steplake(steplake: str, profile: Path, check: Check) -> Counter[str]:
-    done = subprocess.run([steplake, "query", "--format", "json", check.sql, profile], capture_output=True, check=True)
-    rows = [list(row.values()) for row in json.loads(done.stdout)]
+    rows = [list(row.values()) for row in ask_steplake(steplake, "query", check.sql, profile)]
     return Counter({" ".join(map(str, keys)): time_ns for *keys, time_ns in rows})
+
+
+def peaks_from_xprof(profile: Path) -> Counter[str]:
+    sizes: Counter[str] = Counter()
+    for name, memory in ask_xprof(profile, "memory_profile").get("memoryProfilePerAllocator", {}).items():
+        allocator, peak = f"TPU:{name}" if name.isdigit() else name, memory["profileSummary"]["peakStats"]
+        sizes[f"{allocator} peak_in_use_bytes"] = int(peak["peakBytesInUse"])
+        sizes[f"{allocator} reserved_bytes"] = int(peak["stackReservedBytes"])
+    return sizes
+
+
+def peaks_from_steplake(steplake: str, profile: Path) -> Counter[str]:
+    columns = ["peak_in_use_bytes", "reserved_bytes"]
+    rows = ask_steplake(steplake, "analyze", "memory_peak", profile)
+    return Counter({f"{row['allocator_name']} {column}": row[column] for row in rows for column in columns})
+
+
+def compare(title: str, ours: Counter[str], theirs: Counter[str], is_time: bool) -> list[bool]:
+    """Prints the totals and any difference, and says of each key whether it agrees."""
+    unit, keys = "ns" if is_time else "bytes", sorted(ours.keys() | theirs.keys())
+    allowed = {key: TOLERANCE * theirs[key] + ROUNDING_NS if is_time else 0 for key in keys}
+    wrong = [key for key in keys if abs(ours[key] - theirs[key]) > allowed[key]]
+    if keys:
+        print(f"{title}: {len(keys)} figures, {ours.total():,} {unit} against XProf's {theirs.total():,}")
+    for key in wrong:
+        print(f"  {key[:80]}: {ours[key]:,} {unit} against {theirs[key]:,}")
+    return [key not in wrong for key in keys]
 
 
 def main() -> int:
@@ -98,20 +133,15 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     args = parser.parse_args()
 
-    passed = failed = 0
+    agreed: list[bool] = []
     for profile in sorted(args.folder.rglob("*.xplane.pb")):
         for check in CHECKS:
             ours, theirs = from_steplake(args.steplake, profile, check), from_xprof(profile, check)
-            keys = sorted(ours.keys() | theirs.keys())
-            wrong = [key for key in keys if abs(ours[key] - theirs[key]) > TOLERANCE * theirs[key] + ROUNDING_NS]
-            if keys:
-                totals = f"{ours.total():,} ns against XProf's {theirs.total():,}"
-                print(f"{profile.parent.name}: {len(keys)} {check.title}, {totals}")
-            for key in wrong:
-                print(f"  {key[:80]}: {ours[key]:,} ns against {theirs[key]:,}")
-            passed, failed = passed + len(keys) - len(wrong), failed + len(wrong)
-    print(f"{passed} passed, {failed} failed")
-    return 1 if failed or not passed else 0
+            agreed += compare(f"{profile.parent.name}, {check.title}", ours, theirs, is_time=True)
+        ours, theirs = peaks_from_steplake(args.steplake, profile), peaks_from_xprof(profile)
+        agreed += compare(f"{profile.parent.name}, memory", ours, theirs, is_time=False)
+    print(f"{agreed.count(True)} passed, {agreed.count(False)} failed")
+    return 0 if agreed and all(agreed) else 1
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ fn included(line: &str) -> Option<&str> {
     Some(line.trim().strip_prefix("--")?.trim_start().strip_prefix("@include")?.trim())
 }
 
-/// A fragment brings its parameters, unless the file declares them itself.
+/// A fragment brings its parameters and its needs, unless the file declares them itself.
 fn include(analysis: &mut Analysis, name: &str) -> Result<(), String> {
     let (name, text) = FILES
         .iter()
@@ -64,6 +64,7 @@ fn include(analysis: &mut Analysis, name: &str) -> Result<(), String> {
         .ok_or_else(|| format!("there is no fragment `{name}` to include. `_counted_profiles` is one"))?;
     let fragment = parse_part(name, text)?;
     analysis.body += &fragment.body;
+    analysis.needs = analysis.needs.take().or(fragment.needs);
     for parameter in fragment.parameters {
         if analysis.parameters.iter().all(|own| own.name != parameter.name) {
             analysis.parameters.push(parameter);

@@ -24,7 +24,7 @@ use crate::wire::{self, Break, WireError};
 use crate::{Result, hash};
 
 /// Raise this when the same file would be read into different rows, so that exports redo it.
-pub(crate) const IMPORTER_VERSION: i64 = 1;
+pub(crate) const IMPORTER_VERSION: i64 = 2;
 
 /// A piece of work that fills one chunk of rows, on any thread.
 pub(crate) type Task<'a> = Box<dyn FnOnce(&mut Rows) + Send + 'a>;

@@ -140,6 +140,8 @@ table! {
         region_type: Text,
         dtype: Text,
         shape: IntList,
+        /// XSpace: the part of `bytes_in_use` that is reserved as the stack of running programs, as on a TPU.
+        bytes_reserved: OptInt["bytes"],
     }
 }
 

@@ -54,6 +54,7 @@ fn runs_stand_side_by_side_and_the_page_leads_with_the_findings_of_summary() {
     shows(&page, "findings", &["<strong>12.4 ms</strong>", "<strong>30.6 ms</strong>", "<strong>27.4 MiB</strong>"]);
     shows(&page, "memory", &["28716072 bytes"]);
     shows(&page, "timeline", &["step 3", "step 8", "critical path", "class=\"critical\""]);
+    assert_eq!(page.matches("Most of the critical path is waiting").count(), 1, "only wide has a single thread");
     shows(&page, "configuration", &["<td>intra_op_parallelism_threads</td><td>2</td><td>1</td><td>differs</td>"]);
     assert!(!page.contains("baseline_again") && page.contains("steplake analyze top_ops --param top=200"));
 

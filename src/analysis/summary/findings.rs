@@ -8,6 +8,7 @@ const EXPOSED_PERCENT: f64 = 10.0;
 const IDLE_PERCENT: f64 = 30.0;
 const DOMINANT_OP_PERCENT: f64 = 25.0;
 const MEMORY_FULL_PERCENT: f64 = 90.0;
+const RESERVED_PERCENT: f64 = 50.0;
 const SLOW_STEP_RATIO: f64 = 2.0;
 const IMBALANCE_RATIO: f64 = 1.25;
 
@@ -21,10 +22,11 @@ pub(crate) struct Finding {
 
 type Rule = fn(&RunSummary) -> Option<String>;
 
-const RULES: [(Rule, &str); 10] = [
+const RULES: [(Rule, &str); 11] = [
     (damage, "health"),
     (nothing_traced, "health"),
     (memory_nearly_full, "live_at_peak"),
+    (reserved_memory, "memory_peak"),
     (input_wait, "input_pipeline"),
     (exposed_communication, "exposed_communication"),
     (idle_devices, "idle_gaps"),
@@ -64,6 +66,15 @@ fn memory_nearly_full(run: &RunSummary) -> Option<String> {
     let (share, used, limit) = (percent(used, limit), bytes(used as f64), bytes(limit as f64));
     (share >= MEMORY_FULL_PERCENT)
         .then(|| format!("{} is {share:.0}% full at its peak: {used} of {limit}", peak.allocator_name))
+}
+
+fn reserved_memory(run: &RunSummary) -> Option<String> {
+    run.memory.iter().find_map(|peak| {
+        let (reserved, used) = peak.untraced.reserved_bytes.zip(peak.peak_in_use_bytes)?;
+        let (share, used, name) = (percent(reserved, used), bytes(used as f64), &peak.allocator_name);
+        (share >= RESERVED_PERCENT)
+            .then(|| format!("{share:.0}% of {name}'s peak of {used} is reserved as a running program's stack"))
+    })
 }
 
 fn input_wait(run: &RunSummary) -> Option<String> {

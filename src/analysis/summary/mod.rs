@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 pub(crate) use self::findings::Finding;
 use super::rows::{Row, Rows};
 use super::{Analysis, Statement, find, start};
+use crate::render::units;
 use crate::{Result, Session};
 
 const TOP_OPS: &str = "5";
@@ -88,6 +89,30 @@ pub(crate) struct MemoryPeak {
     pub traced_peak_bytes: Option<i64>,
     pub peak_in_use_bytes: Option<i64>,
     pub limit_bytes: Option<i64>,
+    /// Of the peak in use.
+    pub untraced: Untraced,
+}
+
+/// The parts of a peak in use that no allocation record explains. Small ones count as none.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Untraced {
+    reserved_bytes: Option<i64>,
+    before_trace_bytes: Option<i64>,
+}
+
+impl Untraced {
+    /// From a row of `memory_peak`.
+    pub(crate) fn of(row: Row<'_>) -> Untraced {
+        let part =
+            |column| row.int(column).filter(|bytes| Some(*bytes) > row.int("peak_in_use_bytes").map(|it| it / 100));
+        Untraced { reserved_bytes: part("reserved_bytes"), before_trace_bytes: part("before_trace_bytes") }
+    }
+
+    pub(crate) fn describe(self) -> Option<String> {
+        let parts = [(self.reserved_bytes, "reserved"), (self.before_trace_bytes, "from before the trace")];
+        let describe = |(bytes, what): (Option<i64>, _)| Some(format!("{} {what}", units::bytes(bytes? as f64)));
+        parts.into_iter().filter_map(describe).reduce(|first, second| format!("{first} and {second}"))
+    }
 }
 
 impl RunSummary {
@@ -190,7 +215,9 @@ fn add_peak(peaks: &mut Vec<MemoryPeak>, row: Row<'_>) {
     peaks.extend(known.is_none().then(|| MemoryPeak { host, allocator_name, ..MemoryPeak::default() }));
     let peak = &mut peaks[position];
     peak.traced_peak_bytes = peak.traced_peak_bytes.max(row.int("traced_peak_bytes"));
-    peak.peak_in_use_bytes = peak.peak_in_use_bytes.max(row.int("peak_in_use_bytes"));
+    if row.int("peak_in_use_bytes") > peak.peak_in_use_bytes {
+        (peak.peak_in_use_bytes, peak.untraced) = (row.int("peak_in_use_bytes"), Untraced::of(row));
+    }
     peak.limit_bytes = peak.limit_bytes.max(row.int("limit_bytes"));
 }
 

@@ -107,9 +107,10 @@ fn memory_lines(run: &RunSummary) -> Vec<String> {
     let has_several_hosts = run.memory.iter().any(|peak| peak.host != run.memory[0].host);
     let line = |peak: &super::MemoryPeak| {
         let figure = |name, size: Option<i64>| size.map(|size| format!("{name} {}", units::bytes(size as f64)));
+        let untraced = peak.untraced.describe().map(|parts| format!(" ({parts})")).unwrap_or_default();
         let figures = [
             figure("traced peak", peak.traced_peak_bytes),
-            figure("peak in use", peak.peak_in_use_bytes),
+            figure("peak in use", peak.peak_in_use_bytes).map(|text| text + &untraced),
             figure("limit", peak.limit_bytes),
         ];
         let host = if has_several_hosts { format!("{} ", peak.host) } else { String::new() };
@@ -118,8 +119,8 @@ fn memory_lines(run: &RunSummary) -> Vec<String> {
     let mut lines: Vec<_> = run.memory.iter().take(MAX_ALLOCATORS).map(line).collect();
     lines.push(match run.memory.len().saturating_sub(MAX_ALLOCATORS) {
         _ if lines.is_empty() => "not recorded; `analyze memory_peak` says how to".into(),
-        0 => "`analyze live_at_peak` shows who holds it".into(),
-        more => format!("and {more} more; `analyze live_at_peak` shows who holds it"),
+        0 => "`analyze live_at_peak` shows who holds the traced peak".into(),
+        more => format!("and {more} more; `analyze live_at_peak` shows who holds the traced peak"),
     });
     lines
 }

@@ -65,6 +65,7 @@ pub(super) fn push<'a>(
         region_type: strings.optional(allocation.get(Known::RegionType, StatValue::raw_text)),
         dtype: strings.optional(dtype.or_else(|| python_type(xla_type?).map(Into::into)).as_deref()),
         shape: dims.as_deref(),
+        bytes_reserved: size(Known::BytesReserved),
     });
 }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::{left_out, place_namer, step_title};
 use crate::analysis::Row;
+use crate::analysis::summary::Untraced;
 use crate::report::model::{self, Part};
 use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
 use crate::report::results::{Results, group_by};
@@ -67,7 +68,11 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
         let holders: Vec<_> = results.of_run("live_at_peak", run).into_iter().filter(is_of_peak).map(holder).collect();
         let titles = ["Holder", "Holds", "Share"].map(|title| (title.to_owned(), None)).into();
         let heading = Part::Heading(format!("Who holds {} at the traced peak", name_of(peak)));
-        groups.push(Part::Groups(vec![chart, vec![heading, Part::Table(Table::new(titles, holders))]]));
+        let untraced = Untraced::of(*peak)
+            .describe()
+            .map(|parts| Part::Note(format!("Besides these, the peak in use has {parts}.")));
+        let holders = [heading, Part::Table(Table::new(titles, holders))].into_iter().chain(untraced);
+        groups.push(Part::Groups(vec![chart, holders.collect()]));
     }
     let note = "Summarised: in the charts, records close in time show as their highest and last level.";
     let note = (!groups.is_empty()).then(|| Part::Note(note.into()));

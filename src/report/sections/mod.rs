@@ -66,8 +66,8 @@ pub(super) fn all(results: &Results) -> Vec<Section> {
         section(
             "memory",
             "Memory",
-            "The traced level sums the allocations in the trace, so it misses what was there before, such as weights. \
-             “In use” is the allocator's own gauge.",
+            "The traced level sums the allocations in the trace, so it misses what is reserved, and what was there \
+             before, such as weights. “In use” is the allocator's own gauge.",
             &["memory_timeline", "memory_peak", "live_at_peak"],
             by_run(memory::of_run),
         ),

@@ -131,6 +131,10 @@ fn draw<'a>(ops: &[Row<'a>], mut hops: Vec<Row<'a>>, max_blocks: usize) -> Vec<P
         notes.push(Part::Note(format!("No critical path: {why}")));
     } else {
         tracks.insert(0, ("critical path".to_owned(), vec![critical_lane(&hops)]));
+        let total_ns = |column| hops.iter().filter_map(|hop| hop.int(column)).fold(0, i64::saturating_add);
+        let queued = "Most of the critical path is waiting: its ops had their inputs, and were not yet run. \
+                      `steplake analyze parallelism` shows how many ran at once.";
+        notes.extend((total_ns("waiting_ns") > total_ns("running_ns")).then(|| Part::Note(queued.into())));
     }
 
     let lanes = || tracks.iter().flat_map(|(_, lanes)| lanes);

@@ -55,6 +55,28 @@ fn memory_from_before_the_trace_goes_to_the_remainder() {
 }
 
 #[test]
+fn the_peak_in_use_is_split_into_what_is_reserved_and_what_was_there_before() {
+    let gauges = |allocated, reserved| format!("index_on_host=0;bytes_allocated={allocated};bytes_reserved={reserved}");
+    // Of 120 bytes from before the trace, 20 go. The gauge is highest within a nanosecond that also holds a free.
+    let host = Plane::new("/host:CPU")
+        .line(1, "python", 0)
+        .event("MemoryDeallocation", 0, 0, &(gauges(100, 0) + ";addr=1;allocation_bytes=20"))
+        .event("MemoryAllocation", 1, 0, &(gauges(400, 0) + ";addr=1;allocation_bytes=300"))
+        .event("MemoryDeallocation", 2, 0, &(gauges(100, 0) + ";addr=1"))
+        .event("MemoryAllocation", 3, 0, &(gauges(150, 850) + ";addr=2;allocation_bytes=50"))
+        .event("MemoryDeallocation", 3, 0, &(gauges(100, 850) + ";addr=2"));
+    let (profile, columns) = (xspace([host]), "traced_peak_bytes peak_in_use_bytes reserved_bytes before_trace_bytes");
+    assert_eq!(analyze("memory_peak", &profile, columns), ["280 1000 850 100"]);
+    assert_eq!(analyze("memory_peak", sample("made/gpu_streams.pbtxt"), columns), ["7000 91000 null null"]);
+
+    let (parts, page) = ("850 B reserved and 100 B from before the trace", profile.path().join("page.html"));
+    let screen = crate::steplake!["summary", profile.path()].exits(0).stdout;
+    assert!(screen.contains(parts) && screen.contains("85% of TPU:0's peak of 1000 B is reserved"), "{screen}");
+    crate::steplake!["report", "-o", page, profile.path()].exits(0);
+    assert!(std::fs::read_to_string(page).unwrap().contains(parts));
+}
+
+#[test]
 fn the_timeline_keeps_the_peak_and_ends_with_what_is_left() {
     let (profile, columns) = (sample("made/gpu_streams.pbtxt"), "offset_ns held_bytes highest_bytes is_step_end");
     assert_eq!(
