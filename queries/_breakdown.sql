@@ -1,18 +1,20 @@
--- `breakdown`: for each stretch and device, the time in each class.
+-- `breakdown`: for each stretch and device, the time in each class. It covers the profiles in `swept`.
 --
 -- A sweep over the starts and ends of ops keeps a clock for each class. A stretch's part is that clock at its end minus
 -- the clock at its start, which holds even where steps overlap or an op outlasts its step.
 -- @include _stretches
 ,
+-- There are two for each op, so they carry no more than they must.
 edges AS (
   SELECT profile_id, host, device, CASE WHEN sign = 1 THEN start_ns ELSE end_ns END AS time_ns, sign, class,
-    CAST(NULL AS STRING) AS run, CAST(NULL AS STRING) AS format, CAST(NULL AS BIGINT) AS step,
-    CAST(NULL AS BIGINT) AS step_index, FALSE AS is_warmup, FALSE AS is_counted
+    CAST(NULL AS BIGINT) AS step_index
   FROM signs CROSS JOIN work
+  WHERE profile_id IN (SELECT profile_id FROM swept)
   UNION ALL
   SELECT profile_id, host, device, CASE WHEN sign = 1 THEN start_ns ELSE end_ns END AS time_ns, sign, 'mark' AS class,
-    run, format, step, step_index, is_warmup, is_counted
+    step_index
   FROM signs CROSS JOIN stretches
+  WHERE profile_id IN (SELECT profile_id FROM swept)
 ),
 segments AS (
   SELECT edges.*,
@@ -29,7 +31,7 @@ segments AS (
 ),
 -- The time from each mark to the next, so that the clocks run over few rows.
 between_marks AS (
-  SELECT run, format, profile_id, host, device, step, step_index, is_warmup, is_counted, mark_ns AS time_ns,
+  SELECT profile_id, host, device, step_index, mark_ns AS time_ns,
     CASE WHEN class = 'mark' THEN sign END AS mark_sign,
     sum(CASE WHEN has_compute OR (has_enclosing AND NOT (has_collective OR has_transfer OR has_input))
       THEN length_ns END) AS compute_ns,
@@ -39,11 +41,10 @@ between_marks AS (
     sum(CASE WHEN has_collective OR has_transfer THEN length_ns END) AS communication_ns
   FROM segments
   WHERE mark_ns IS NOT NULL
-  GROUP BY run, format, profile_id, host, device, step, step_index, is_warmup, is_counted, mark_ns,
-    CASE WHEN class = 'mark' THEN sign END
+  GROUP BY profile_id, host, device, step_index, mark_ns, CASE WHEN class = 'mark' THEN sign END
 ),
 clocks AS (
-  SELECT run, format, profile_id, host, device, step, step_index, is_warmup, is_counted, time_ns, mark_sign,
+  SELECT profile_id, host, device, step_index, time_ns, mark_sign,
     sum(compute_ns) OVER earlier AS compute_ns,
     sum(collective_ns) OVER earlier AS collective_ns,
     sum(transfer_ns) OVER earlier AS transfer_ns,
@@ -53,9 +54,8 @@ clocks AS (
   WINDOW earlier AS (PARTITION BY profile_id, host, device ORDER BY time_ns
     RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ),
-breakdown AS (
-  SELECT run, format, profile_id, host, device, step, step_index, is_warmup, is_counted,
-    min(time_ns) AS start_ns, max(time_ns) - min(time_ns) AS duration_ns,
+parts AS (
+  SELECT profile_id, host, device, step_index, min(time_ns) AS start_ns, max(time_ns) - min(time_ns) AS duration_ns,
     CAST(sum(-mark_sign * coalesce(compute_ns, 0)) AS BIGINT) AS compute_ns,
     CAST(sum(-mark_sign * coalesce(collective_ns, 0)) AS BIGINT) AS collective_ns,
     CAST(sum(-mark_sign * coalesce(transfer_ns, 0)) AS BIGINT) AS transfer_ns,
@@ -63,5 +63,11 @@ breakdown AS (
     CAST(sum(-mark_sign * coalesce(communication_ns, 0)) AS BIGINT) AS communication_ns
   FROM clocks
   WHERE mark_sign IS NOT NULL
-  GROUP BY run, format, profile_id, host, device, step, step_index, is_warmup, is_counted
+  GROUP BY profile_id, host, device, step_index
+),
+breakdown AS (
+  SELECT parts.*, s.run, s.format, s.step, s.is_warmup, s.is_counted
+  FROM parts
+  JOIN profile_steps AS s
+    ON s.profile_id = parts.profile_id AND coalesce(s.step_index, -1) = coalesce(parts.step_index, -1)
 )

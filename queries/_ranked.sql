@@ -1,6 +1,7 @@
 -- `ranked`: the leaders with their median and p95. Only their rows are sorted, in a second scan.
 --
 -- An aggregated event has no single times, so it is in the totals alone.
+-- @param percentiles bool = true: Whether to work out the median and p95, which takes most of the time.
 -- @include _leaders
 ,
 ranked AS (
@@ -15,7 +16,7 @@ ranked AS (
     FROM (
       SELECT leaders.*, row_number() OVER (ORDER BY series_id, section, device_type, place) AS leader_id FROM leaders
     ) AS l
-    LEFT JOIN (SELECT * FROM chosen WHERE num_occurrences IS NULL) AS c
+    LEFT JOIN (SELECT * FROM chosen WHERE $percentiles AND num_occurrences IS NULL) AS c
       ON c.series_id = l.series_id AND coalesce(c.label, '') = coalesce(l.label, '')
       -- One condition, so that it is tested only on the rows that the keys match.
       AND CASE WHEN c.kind = l.kind AND (c.op_type IS NOT DISTINCT FROM l.op_type) THEN

@@ -10,6 +10,9 @@
 -- @column of_steps_percent: Exposed time as a share of the steps: the most that hiding it could save.
 -- @column format: `step_stats` or `xspace`.
 WITH
+swept AS (
+  SELECT profile_id FROM profiles WHERE run IN (SELECT run FROM ops WHERE kind = 'collective' OR kind = 'transfer')
+),
 -- @include _breakdown
 SELECT run, host, device, CAST(sum(communication_ns) AS BIGINT) AS communication_ns,
   CAST(sum(collective_ns + transfer_ns) AS BIGINT) AS exposed_ns,

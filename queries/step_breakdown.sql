@@ -12,6 +12,7 @@
 -- @column is_warmup: Whether it is the first step of several.
 -- @column profile_id, step_index: The key of the table `steps`.
 WITH
+swept AS (SELECT profile_id FROM profiles),
 -- @include _breakdown
 SELECT run, step, host, device, duration_ns, compute_ns, collective_ns, transfer_ns, input_ns,
   duration_ns - compute_ns - collective_ns - transfer_ns - input_ns AS idle_ns,

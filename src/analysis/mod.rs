@@ -123,7 +123,7 @@ impl From<Answer> for Stream {
 }
 
 /// Makes one pass over the raw files for all statements. Each then starts when the iterator reaches it.
-fn streams(session: &Session, statements: &[Statement]) -> Result<impl Iterator<Item = Result<Stream>>> {
+pub(crate) fn streams(session: &Session, statements: &[Statement]) -> Result<impl Iterator<Item = Result<Stream>>> {
     let plans = statements.iter().map(|statement| session.plan(&statement.sql)).collect::<Result<Vec<_>>>()?;
     Ok(session.prepare(&plans)?.into_iter().zip(statements).map(|(plan, statement)| {
         let stream = Stream::from(session.run_prepared(&plan)?);
@@ -133,15 +133,15 @@ fn streams(session: &Session, statements: &[Statement]) -> Result<impl Iterator<
     }))
 }
 
-/// Starts all statements at once. The streams are in the same order.
-pub(crate) fn start<const N: usize>(session: &Session, statements: [Statement; N]) -> Result<[Stream; N]> {
-    let started = streams(session, &statements)?.collect::<Result<Vec<_>>>()?;
+/// Starts all that are left of [`streams`], which must be `N`.
+pub(crate) fn at_once<const N: usize>(streams: impl Iterator<Item = Result<Stream>>) -> Result<[Stream; N]> {
+    let started = streams.collect::<Result<Vec<_>>>()?;
     started.try_into().map_err(|_| Error::Query("a statement gave no result".into()))
 }
 
-/// Runs the statements in turn, so that only one at a time holds its sorts in memory.
-pub(crate) fn run(session: &Session, statements: &[Statement]) -> Result<Vec<Rows>> {
-    streams(session, statements)?.map(|stream| stream?.into_rows()).collect()
+/// Starts all statements at once. The streams are in the same order.
+pub(crate) fn start<const N: usize>(session: &Session, statements: [Statement; N]) -> Result<[Stream; N]> {
+    at_once(streams(session, &statements)?)
 }
 
 /// The whole result of plain SQL.

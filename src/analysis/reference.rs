@@ -44,14 +44,15 @@ pub(crate) fn markdown(analysis: &Analysis) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::{all, run};
+    use crate::analysis::{Rows, Statement, all, streams};
     use crate::{Inputs, QueryOptions, ReadOptions, Session};
 
     const INTRODUCTION: &str = include_str!("introduction.md");
 
-    fn session() -> Session {
+    fn run(statements: &[Statement]) -> Vec<Rows> {
         let inputs = Inputs::open(["samples/recorded/two_devices"], &ReadOptions::default()).unwrap();
-        Session::new(inputs, &QueryOptions::default()).unwrap()
+        let session = Session::new(inputs, &QueryOptions::default()).unwrap();
+        streams(&session, statements).unwrap().map(|stream| stream.unwrap().into_rows().unwrap()).collect()
     }
 
     #[test]
@@ -67,7 +68,7 @@ mod tests {
     #[test]
     fn headers_name_every_column_and_use_every_parameter() {
         let statements: Vec<_> = all().unwrap().iter().map(|analysis| analysis.with_defaults().unwrap()).collect();
-        for (analysis, rows) in all().unwrap().iter().zip(run(&session(), &statements).unwrap()) {
+        for (analysis, rows) in all().unwrap().iter().zip(run(&statements)) {
             let mut documented: Vec<_> = analysis.columns.iter().flat_map(|(names, _)| names.split(", ")).collect();
             let mut found: Vec<_> = rows.0.schema_ref().fields().iter().map(|field| &field.name()[..]).collect();
             documented.sort_unstable();
@@ -83,7 +84,7 @@ mod tests {
     fn the_example_in_the_manual_runs() {
         let example = INTRODUCTION.split("```sql").nth(1).unwrap().split("```").next().unwrap();
         let statement = Analysis::parse("example", example).unwrap().bind(&[("op_type", "Conv2D"), ("min_ns", "0")]);
-        let rows = run(&session(), &[statement.unwrap()]).unwrap().remove(0);
+        let rows = run(&[statement.unwrap()]).remove(0);
         let mut names: Vec<_> = rows.iter().filter_map(|row| row.text("name")).collect();
         names.sort_unstable();
         assert_eq!(names, ["conv0/Conv2D", "conv1/Conv2D"]);

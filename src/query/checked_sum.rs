@@ -61,6 +61,11 @@ impl AggregateUDFImpl for CheckedSum {
     }
 }
 
+pub(super) fn narrow(sum: i128) -> Result<i64> {
+    sum.try_into()
+        .map_err(|_| exec_datafusion_err!("a sum does not fit 64 bits. Cast its argument to DECIMAL(38, 0) or DOUBLE"))
+}
+
 #[derive(Debug, Default, Clone, Copy)]
 struct Total {
     sum: i128,
@@ -78,9 +83,7 @@ impl Total {
     }
 
     fn value(self) -> Result<Option<i64>> {
-        let too_large =
-            |_| exec_datafusion_err!("a sum does not fit 64 bits. Cast its argument to DECIMAL(38, 0) or DOUBLE");
-        (self.count > 0).then(|| self.sum.try_into().map_err(too_large)).transpose()
+        (self.count > 0).then(|| narrow(self.sum)).transpose()
     }
 }
 

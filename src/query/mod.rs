@@ -7,6 +7,7 @@ mod false_keys;
 mod lake;
 mod memory;
 mod provider;
+mod running;
 mod small_files;
 
 use std::sync::Arc;
@@ -59,6 +60,7 @@ pub struct Session {
     context: SessionContext,
     lake: Arc<Lake>,
     runtime: Background,
+    has_memory_limit: bool,
 }
 
 /// A runtime that can be dropped anywhere, even inside another.
@@ -117,8 +119,8 @@ impl Session {
                 .register_table(table.name, Arc::new(Provider::new(table, &text, Arc::clone(&lake))))
                 .map_err(explain)?;
         }
-        let session =
-            Session { context, lake, runtime: Background { handle: runtime.handle().clone(), runtime: Some(runtime) } };
+        let runtime = Background { handle: runtime.handle().clone(), runtime: Some(runtime) };
+        let session = Session { context, lake, runtime, has_memory_limit: options.memory_limit_bytes.is_some() };
         let view = ViewTable::new(session.plan(&ops::view_sql())?, None);
         session.context.register_table(ops::OPS.name, Arc::new(view)).map_err(explain)?;
         Ok(session)
@@ -163,8 +165,12 @@ impl Session {
     /// Optimises plans, and decodes in one pass all that they need from raw files.
     pub(crate) fn prepare(&self, plans: &[LogicalPlan]) -> Result<Vec<LogicalPlan>> {
         let (state, mut wanted) = (self.context.state(), Wanted::default());
-        let optimised =
-            plans.iter().map(|plan| state.optimize(plan)).collect::<Result<Vec<_>, _>>().map_err(explain)?;
+        let optimise = |plan| match state.optimize(plan)? {
+            // The quick way holds all of a window's input, where DataFusion's own streams it.
+            plan if self.has_memory_limit => Ok(plan),
+            plan => running::speed_up(plan),
+        };
+        let optimised = plans.iter().map(optimise).collect::<Result<Vec<_>, _>>().map_err(explain)?;
         for plan in &optimised {
             let add_scan = |node: &LogicalPlan| {
                 if let LogicalPlan::TableScan(scan) = node

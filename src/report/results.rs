@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::model::Query;
 use crate::analysis::summary::{self, RunSummary};
-use crate::analysis::{self, Analysis, Row, Rows, Statement};
+use crate::analysis::{self, Row, Rows, Statement};
 use crate::{Result, Session};
 
 /// For each run and type of device.
@@ -15,65 +15,72 @@ pub(super) const TOP_HOLDERS: usize = 8;
 const MEMORY_POINTS: usize = 300;
 const TIMELINE_OPS: usize = 200_000;
 
-/// Each analysis with its parameters.
-const ANALYSES: [(&str, Option<(&str, usize)>); 14] = [
-    ("steps", None),
-    ("step_breakdown", None),
-    ("top_ops", Some(("top", TOP_OPS))),
-    ("scopes", Some(("top", TOP_SCOPES))),
-    ("op_types", Some(("top", TOP_SCOPES))),
-    ("memory_peak", None),
-    ("memory_timeline", Some(("points", MEMORY_POINTS))),
-    ("live_at_peak", Some(("top", TOP_HOLDERS))),
-    ("transfers", None),
-    ("exposed_communication", None),
-    ("host_transfers", None),
-    ("typical_step", Some(("top", TIMELINE_OPS))),
-    ("critical_path", None),
-    ("configs", None),
+const ANALYSES: [&str; 14] = [
+    "steps",
+    "step_breakdown",
+    "top_ops",
+    "scopes",
+    "op_types",
+    "memory_peak",
+    "memory_timeline",
+    "live_at_peak",
+    "transfers",
+    "exposed_communication",
+    "host_transfers",
+    "typical_step",
+    "critical_path",
+    "configs",
 ];
+
+/// Those that the page does not leave at their defaults.
+fn parameters(analysis: &str) -> Vec<(&'static str, String)> {
+    match analysis {
+        "top_ops" => vec![("top", TOP_OPS.to_string())],
+        "scopes" | "op_types" => vec![("top", TOP_SCOPES.to_string()), ("percentiles", false.to_string())],
+        "memory_timeline" => vec![("points", MEMORY_POINTS.to_string())],
+        "live_at_peak" => vec![("top", TOP_HOLDERS.to_string())],
+        "typical_step" => vec![("top", TIMELINE_OPS.to_string())],
+        _ => Vec::new(),
+    }
+}
+
+fn statement(analysis: &str) -> Result<Statement> {
+    analysis::find(analysis)?.bind(&parameters(analysis))
+}
+
+/// The command and the SQL behind an analysis's figures.
+pub(super) fn query(analysis: &str) -> Option<Query> {
+    let options: String = parameters(analysis).iter().map(|(key, value)| format!(" --param {key}={value}")).collect();
+    Some(Query { command: format!("steplake analyze {analysis}{options}"), sql: statement(analysis).ok()?.sql })
+}
 
 pub(super) struct Results {
     pub runs: Vec<String>,
     pub summaries: Vec<RunSummary>,
-    /// In the order of `ANALYSES`.
-    answers: Vec<(Statement, Rows)>,
+    answers: BTreeMap<&'static str, Rows>,
 }
 
 impl Results {
     pub(super) fn of(session: &Session) -> Result<Results> {
-        let bind = |(name, value): (&str, Option<(&str, usize)>)| {
-            analysis::find(name)?.bind(value.map(|(key, value)| (key, value.to_string())).as_slice())
-        };
-        let statements = ANALYSES.into_iter().map(bind).collect::<Result<Vec<_>>>()?;
-        let rows = analysis::run(session, &statements)?;
-        let summaries = summary::summarise(session)?;
+        let mut statements = ANALYSES.into_iter().map(statement).collect::<Result<Vec<_>>>()?;
+        statements.extend(summary::statements()?);
+        let (mut streams, mut answers) = (analysis::streams(session, &statements)?, BTreeMap::new());
+        // In turn, so that only one at a time holds its sorts in memory.
+        for (name, stream) in ANALYSES.into_iter().zip(&mut streams) {
+            answers.insert(name, stream?.into_rows()?);
+        }
+        let summaries = summary::from_results(analysis::at_once(streams)?, &answers["memory_peak"])?;
         let mut runs: Vec<_> = summaries.iter().map(|summary| summary.run.clone()).collect();
         runs.dedup();
-        Ok(Results { runs, summaries, answers: statements.into_iter().zip(rows).collect() })
-    }
-
-    fn answer(&self, name: &str) -> Option<&(Statement, Rows)> {
-        self.answers.get(ANALYSES.iter().position(|(asked, _)| *asked == name)?)
+        Ok(Results { runs, summaries, answers })
     }
 
     pub(super) fn rows(&self, name: &str) -> impl Iterator<Item = Row<'_>> {
-        self.answer(name).into_iter().flat_map(|(_, rows)| rows.iter())
+        self.answers.get(name).into_iter().flat_map(Rows::iter)
     }
 
     pub(super) fn of_run(&self, name: &str, run: usize) -> Vec<Row<'_>> {
         self.rows(name).filter(|row| row.text("run") == Some(&self.runs[run])).collect()
-    }
-
-    /// The statement as it was run; for an analysis that only a finding points to, with its defaults.
-    pub(super) fn query(&self, name: &str) -> Option<Query> {
-        let value = ANALYSES.iter().find(|(asked, _)| *asked == name).and_then(|(_, value)| *value);
-        let option = value.map(|(key, value)| format!(" --param {key}={value}")).unwrap_or_default();
-        let sql = match self.answer(name) {
-            Some((statement, _)) => statement.sql.clone(),
-            None => analysis::find(name).and_then(Analysis::with_defaults).ok()?.sql,
-        };
-        Some(Query { command: format!("steplake analyze {name}{option}"), sql })
     }
 }
 

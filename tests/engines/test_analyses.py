@@ -9,7 +9,7 @@ from support import DuckDB, attach, table_of, text_of
 
 LISTED = json.loads(text_of("analyze", "--list", "--format", "json"))
 PORTABLE = {analysis["name"]: analysis["parameters"] or "" for analysis in LISTED if analysis["portable"]}
-OTHER_VALUES = {"include_warmup": "true", "top": "500", "depth": "3", "device": "GPU:0"}
+OTHER_VALUES = {"include_warmup": "true", "top": "500", "depth": "3", "device": "GPU:0", "percentiles": "false"}
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use self::findings::Finding;
 use super::rows::{Row, Rows};
-use super::{Analysis, Statement, find, start};
+use super::{Analysis, Statement, Stream, at_once, find, streams};
 use crate::render::units;
 use crate::{Result, Session};
 
@@ -166,21 +166,33 @@ fn series_of(row: Row<'_>) -> SeriesKey<'_> {
 
 /// Every run, by name, from one pass over the raw files.
 pub(crate) fn summarise(session: &Session) -> Result<Vec<RunSummary>> {
+    let all = [&[find("memory_peak")?.with_defaults()?][..], &statements()?].concat();
+    let [peaks, own @ ..] = at_once::<6>(streams(session, &all)?)?;
+    from_results(own, &peaks.into_rows()?)
+}
+
+/// What a summary needs besides `memory_peak`.
+pub(crate) fn statements() -> Result<[Statement; 5]> {
     let own = |sql| Analysis::parse("summary", sql);
-    let statements = [
+    Ok([
         own(PROFILES)?.with_defaults()?,
         own(LEADERS)?.bind(&[("top", TOP_OPS)])?,
-        find("memory_peak")?.with_defaults()?,
         Statement::of_sql(SOURCES),
         Statement::of_sql(SETTINGS),
         own(WORK)?.with_defaults()?,
-    ];
-    let [steps, leaders, peaks, sources, settings, ops] = start(session, statements)?;
+    ])
+}
+
+/// From the results of [`statements`] and of `memory_peak`.
+pub(crate) fn from_results(
+    [steps, leaders, sources, settings, ops]: [Stream; 5],
+    peaks: &Rows,
+) -> Result<Vec<RunSummary>> {
     let mut work = sweep::Work::default();
     for batch in ops.batches {
         work.add(&batch?)?;
     }
-    let (steps, leaders, peaks) = (steps.into_rows()?, leaders.into_rows()?, peaks.into_rows()?);
+    let (steps, leaders) = (steps.into_rows()?, leaders.into_rows()?);
     let (sources, settings) = (sources.into_rows()?, settings.into_rows()?);
 
     let mut series = BTreeMap::<SeriesKey<'_>, RunSummary>::new();

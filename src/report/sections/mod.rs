@@ -8,7 +8,7 @@ mod timeline;
 use std::collections::BTreeSet;
 
 use super::model::{self, Card, Part, Section};
-use super::results::{Results, group_by};
+use super::results::{Results, group_by, query};
 use super::table::{Cell, Table, titled};
 use crate::analysis::{self, Row};
 
@@ -27,7 +27,7 @@ pub(super) fn all(results: &Results) -> Vec<Section> {
         lead,
         absences: absence(results, analyses, &cards).into_iter().collect(),
         is_wide: id == "timeline",
-        queries: analyses.iter().filter_map(|name| results.query(name)).collect(),
+        queries: analyses.iter().filter_map(|name| query(name)).collect(),
         cards,
     };
     let evidence: BTreeSet<_> = results.summaries.iter().flat_map(|it| &it.findings).map(|it| it.analysis).collect();

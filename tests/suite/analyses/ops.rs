@@ -69,6 +69,10 @@ fn op_types_and_scopes_group_the_same_time() {
         analyze("op_types", &log, &format!("op_type {STATISTICS}")),
         ["MatMul 6 108000 36000 8000 60000 90.0", "Add 3 12000 4000 4000 4000 10.0"]
     );
+    assert_eq!(
+        analyze("op_types percentiles=false", &log, &format!("op_type {STATISTICS}")),
+        ["MatMul 6 108000 36000 null null 90.0", "Add 3 12000 4000 null null 10.0"]
+    );
     assert_eq!(analyze("scopes depth=1", &log, "scope total_ns"), ["a 102000", "b 18000"]);
     assert_eq!(analyze("scopes", &log, "scope total_ns"), ["a/x 90000", "b/mm 18000", "a/y 12000"]);
 }
