@@ -8,13 +8,11 @@
 edges AS (
   SELECT profile_id, host, device, CASE WHEN sign = 1 THEN start_ns ELSE end_ns END AS time_ns, sign, class,
     CAST(NULL AS BIGINT) AS step_index
-  FROM signs CROSS JOIN work
-  WHERE profile_id IN (SELECT profile_id FROM swept)
+  FROM signs CROSS JOIN (SELECT work.* FROM swept JOIN work ON work.profile_id = swept.profile_id) AS chosen
   UNION ALL
   SELECT profile_id, host, device, CASE WHEN sign = 1 THEN start_ns ELSE end_ns END AS time_ns, sign, 'mark' AS class,
     step_index
-  FROM signs CROSS JOIN stretches
-  WHERE profile_id IN (SELECT profile_id FROM swept)
+  FROM signs CROSS JOIN (SELECT stretches.* FROM swept JOIN stretches ON stretches.profile_id = swept.profile_id) AS chosen
 ),
 segments AS (
   SELECT edges.*,

@@ -7,8 +7,8 @@ mod false_keys;
 mod lake;
 mod memory;
 mod provider;
-mod running;
 mod small_files;
+mod windows;
 
 use std::sync::Arc;
 
@@ -106,8 +106,9 @@ impl Session {
             config.options_mut().optimizer.prefer_hash_join = false;
             config = config.with_sort_spill_reservation_bytes((limit_bytes / 128 / threads).min(1 << 20));
         }
-        let state =
-            SessionStateBuilder::new_with_default_features().with_optimizer_rules(false_keys::optimizer_rules());
+        let state = SessionStateBuilder::new_with_default_features()
+            .with_optimizer_rules(false_keys::optimizer_rules())
+            .with_physical_optimizer_rule(Arc::new(windows::StreamWindows));
         let context = SessionContext::from(
             state.with_config(config).with_runtime_env(environment.build_arc().map_err(explain)?).build(),
         );
@@ -166,9 +167,9 @@ impl Session {
     pub(crate) fn prepare(&self, plans: &[LogicalPlan]) -> Result<Vec<LogicalPlan>> {
         let (state, mut wanted) = (self.context.state(), Wanted::default());
         let optimise = |plan| match state.optimize(plan)? {
-            // The quick way holds all of a window's input, where DataFusion's own streams it.
+            // The quick way holds a whole partition, where DataFusion's own streams it.
             plan if self.has_memory_limit => Ok(plan),
-            plan => running::speed_up(plan),
+            plan => windows::speed_up(plan),
         };
         let optimised = plans.iter().map(optimise).collect::<Result<Vec<_>, _>>().map_err(explain)?;
         for plan in &optimised {

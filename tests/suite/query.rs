@@ -183,8 +183,8 @@ fn running_aggregates_equal_those_of_datafusion() {
              FROM {table} WINDOW w AS ({window}) ORDER BY i"
         );
         assert!(rows(&ours, &sql) == rows(&theirs, &sql), "{window}");
-        let buffers = |session| rows(session, &format!("EXPLAIN {sql}")).concat().contains(" WindowAggExec");
-        assert_eq!([buffers(&ours), buffers(&theirs)], [true, false], "{window}");
+        let goes_by_row = |session| rows(session, &format!("EXPLAIN {sql}")).concat().contains("BoundedWindowAggExec");
+        assert_eq!([goes_by_row(&ours), goes_by_row(&theirs)], [false, true], "{window}");
     }
     let others = format!(
         "SELECT sum(x) OVER (ORDER BY i ROWS BETWEEN 2 PRECEDING AND CURRENT ROW),
@@ -194,6 +194,21 @@ fn running_aggregates_equal_those_of_datafusion() {
          FROM {table} ORDER BY i LIMIT 100"
     );
     assert!(rows(&ours, &others) == rows(&theirs, &others));
+}
+
+#[test]
+fn a_window_gets_whole_partitions_however_they_lie_across_batches() {
+    let session = session(sample(STEP));
+    // A batch has 8,192 rows.
+    for size in [1, 3, 8192, 10_000, 40_000] {
+        let sql = format!(
+            "SELECT count(*), count(*) FILTER (WHERE first = value - value % {size} AND n = least({size}, 30000 - first))
+             FROM (SELECT value, min(value) OVER w AS first, count(*) OVER w AS n
+                   FROM range(30000) WINDOW w AS (PARTITION BY nullif(value / {size}, 1)))"
+        );
+        assert_eq!(rows(&session, &sql), ["30000,30000"], "{size}");
+        assert!(rows(&session, &format!("EXPLAIN {sql}")).concat().contains("StreamedWindowAggExec"));
+    }
 }
 
 /// The three runs have twelve steps each, and ops of one kind.

@@ -17,7 +17,7 @@ use datafusion::logical_expr::{
     WindowFunctionDefinition, WindowUDF, WindowUDFImpl,
 };
 
-use super::checked_sum::narrow;
+use crate::query::checked_sum::narrow;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Fold {
@@ -43,7 +43,7 @@ struct Running {
 }
 
 /// Replaces the window aggregates that [`Running`] can stand for. The plan must already be optimised.
-pub(super) fn speed_up(plan: LogicalPlan) -> Result<LogicalPlan> {
+pub(crate) fn speed_up(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewrite = |mut node| {
         let LogicalPlan::Window(window) = &mut node else { return Ok(Transformed::no(node)) };
         for expression in &mut window.window_expr {
