@@ -70,7 +70,7 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
         let heading = Part::Heading(format!("Who holds {} at the traced peak", name_of(peak)));
         let untraced = Untraced::of(*peak)
             .describe()
-            .map(|parts| Part::Note(format!("Besides these, the peak in use has {parts}.")));
+            .map(|parts| Part::Note(format!("The peak in use includes {parts}, with no holder to list.")));
         let holders = [heading, Part::Table(Table::new(titles, holders))].into_iter().chain(untraced);
         groups.push(Part::Groups(vec![chart, holders.collect()]));
     }
