@@ -1,4 +1,4 @@
-//! Where a result goes: standard output, or a file that appears whole and never replaces an input.
+//! Where a result goes: standard output, or a file that appears whole and never replaces an input or a profile.
 
 use std::io::{BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use arrow::datatypes::SchemaRef;
 
 use super::terminal;
 use crate::render::{self, Format, Target};
-use crate::{Error, Result};
+use crate::{Error, Result, input};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -83,13 +83,15 @@ impl OutputArgs {
 
 pub(super) fn refuse_input_as_output(output: &Path, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
     let Ok(real) = output.canonicalize() else { return Ok(()) };
-    if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
-        let output = output.display();
-        return Err(Error::Usage(format!(
-            "{output} is an input, and inputs are never written to. Choose another name"
-        )));
-    }
-    Ok(())
+    let problem = if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
+        "is an input, and inputs are never written to"
+    } else if input::is_profile(&real) {
+        // As in `-o logs/*.pb`, where the name was forgotten and the shell gave the first profile.
+        "is a profile, and profiles are never written over"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Usage(format!("{} {problem}. Choose another name for the output", output.display())))
 }
 
 /// Writes a file that appears whole or not at all. A device or a pipe is written directly.

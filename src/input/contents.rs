@@ -1,14 +1,22 @@
 //! The runs and files behind a set of inputs, for commands that choose among them or must not write over them.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::Inputs;
+use super::discover::Found;
 use super::location::Location;
+use super::{Inputs, Source};
 use crate::suggest::advise;
 use crate::{Error, Result};
 
 const MAX_NAMED_RUNS: usize = 20;
+
+/// Whether reading its folder would take this file as a profile.
+pub(crate) fn is_profile(path: &Path) -> bool {
+    let file = path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() > 0);
+    let found = file.map(|metadata| Found::new(Location::Local(path.to_owned()), metadata.len(), Vec::new(), Some(0)));
+    found.and_then(|found| Source::inspect(found, None, false)).is_some_and(|source| source.format.is_ok())
+}
 
 impl Inputs {
     pub(crate) fn runs(&self) -> BTreeSet<&str> {

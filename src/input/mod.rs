@@ -19,6 +19,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use arrow::array::RecordBatch;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::contents::is_profile;
 use self::discover::{Discovery, Found};
 use self::location::Location;
 pub(crate) use self::sniff::Format;

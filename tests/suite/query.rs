@@ -67,11 +67,21 @@ fn no_command_writes_over_a_file_that_it_reads() {
         steplake!["report", "-o", profile, logs],
         steplake!["export", "--chrome-trace", profile, logs],
     ] {
-        refused.exits(2).says("is an input");
+        refused.exits(2).says("are never written");
+    }
+    // A shell gives these for `logs/*` when the output's name is forgotten.
+    for refused in [
+        steplake!["report", "-o", profile, sample(STEP)],
+        steplake!["export", "--chrome-trace", profile, sample(STEP)],
+        steplake!["summary", "-o", profile, sample(STEP)],
+    ] {
+        refused.exits(2).says("is a profile");
     }
     assert!(fs::read(profile).unwrap() == content);
-    // An earlier result among the logs is no input.
+    // An earlier result among the logs is neither.
     for _ in 0..2 {
+        steplake!["export", "--chrome-trace", logs.join("trace.json.gz"), logs].exits(0);
+        steplake!["query", "SELECT * FROM node_stats", "-o", logs.join("nodes.ndjson"), logs].exits(0);
         steplake!["query", "SELECT 1 AS n", "-o", logs.join("result.json"), logs].exits(0);
     }
 }
