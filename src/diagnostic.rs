@@ -141,6 +141,8 @@ codes! {
     MergedMessages = "merged_messages", Warning, Ok;
     /// One step number marks several separate stretches of time.
     RepeatedStep = "repeated_step", Warning, Ok;
+    /// The devices run a step so far apart that most of its duration is the gap between them.
+    StaggeredStep = "staggered_step", Warning, Ok;
     /// The same rows are in a run twice, or files of different origin share a run.
     Overlap = "overlap", Warning, Ok;
     /// The dataset already holds a more complete copy of this file, and keeps it.

@@ -176,6 +176,15 @@ fn push_steps(context: &Context<'_>, rows: &mut Rows) {
         );
         rows.problems.push(Problem::new(Code::RepeatedStep, message));
     }
+    if let Some(step) = steps.list.iter().find(|step| steps.are_from_devices && step.gap_percent() > 50.0) {
+        let message = format!(
+            "the devices run step {} at different times, and {:.0}% of its duration is the gap between them. Step \
+             time and idle time include that gap; `analyze stragglers` shows who is late",
+            step.number.map_or_else(|| step.name.clone(), |number| number.to_string()),
+            step.gap_percent()
+        );
+        rows.problems.push(Problem::new(Code::StaggeredStep, message));
+    }
 }
 
 fn push_profile(

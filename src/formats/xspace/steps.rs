@@ -11,6 +11,14 @@ pub(super) struct Step {
     pub name: String,
     pub start_ns: i64,
     pub end_ns: i64,
+    /// The time in it that none of its markers covers.
+    gap_ns: i64,
+}
+
+impl Step {
+    pub(super) fn gap_percent(&self) -> f64 {
+        100.0 * self.gap_ns as f64 / (self.end_ns.saturating_sub(self.start_ns) as f64).max(1.0)
+    }
 }
 
 #[derive(Default)]
@@ -50,6 +58,7 @@ impl Steps {
                 Some(step)
                     if marker.start_ns < step.end_ns || (number.is_some() && (is_previous || are_from_devices)) =>
                 {
+                    step.gap_ns = step.gap_ns.saturating_add(marker.start_ns.saturating_sub(step.end_ns).max(0));
                     step.end_ns = step.end_ns.max(marker.end_ns);
                 }
                 earlier => {
@@ -60,6 +69,7 @@ impl Steps {
                         name: marker.name.clone(),
                         start_ns: marker.start_ns,
                         end_ns: marker.end_ns,
+                        gap_ns: 0,
                     });
                 }
             }

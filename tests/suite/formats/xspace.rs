@@ -147,6 +147,18 @@ fn without_links_time_decides_and_a_restarted_counter_starts_a_new_step() {
 }
 
 #[test]
+fn a_step_that_is_mostly_the_gap_between_its_devices_gets_a_warning() {
+    let chip = |name, start_ns| Plane::new(name).line(1, "Steps", 0).event("7", start_ns, 10, "");
+    let warnings = |late_ns| {
+        let session = session([chip("/device:TPU:0", 0), chip("/device:TPU:1", late_ns)]);
+        rows(&session, "SELECT code FROM diagnostics WHERE message LIKE '%step 7 at different times%'")
+    };
+    // The gaps are 20 ns of 40, and 21 of 41.
+    assert!(warnings(30).is_empty());
+    assert_eq!(warnings(31), ["staggered_step"]);
+}
+
+#[test]
 fn a_sizeless_free_takes_the_size_at_its_address_on_its_chip() {
     let host = host().event("MemoryDeallocation", 30, 0, "index_on_host=1; addr=u9223372036854775808")
         .event("MemoryDeallocation", 40, 0, "index_on_host=1; addr=u9223372036854775808")
