@@ -36,6 +36,8 @@ impl Cell {
             Some("ns") => units::duration(number),
             Some("bytes") => units::bytes(number),
             Some("second") => format!("{}/s", units::bytes(number)),
+            // So that a tiny negative share has no sign.
+            Some("percent") if number.abs() < 0.05 => "0.0%".to_owned(),
             Some("percent") => format!("{number:.1}%"),
             Some("count") => units::number(number as u64),
             _ => number.to_string(),

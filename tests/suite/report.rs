@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
+use prost::Message;
+
 use crate::steplake;
 use crate::support::files::{encode, event_log, write};
+use crate::support::xspace::{Plane, space};
 use crate::support::{command, finish, sample};
 
 fn report(source: impl AsRef<Path>, options: &[&str], exit_code: i32) -> String {
@@ -70,6 +73,40 @@ fn runs_stand_side_by_side_and_the_page_leads_with_the_findings_of_summary() {
 }
 
 #[test]
+fn each_peak_is_the_highest_of_its_kind_and_says_whose_it_is() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut start = 0;
+    let mut save = |allocators: &[(&str, i64, i64)]| {
+        start += 100;
+        let memory = |(name, traced, in_use): &(&str, i64, i64)| {
+            format!(
+                "memory {{ allocator_name: '{name}' allocator_bytes_in_use: {in_use} \
+                 allocation_records {{ alloc_micros: {start} alloc_bytes: {traced} }} }}"
+            )
+        };
+        let memory: String = allocators.iter().map(memory).collect();
+        let node = format!("node_name: 'op' all_start_micros: {start} op_end_rel_micros: 5 {memory}");
+        let text = format!("dev_stats {{ device: '/cpu:0' node_stats {{ {node} }} }}");
+        write(&folder, &format!("{start}.pb"), encode("StepStats", &text));
+    };
+    save(&[("a", 300, 300), ("b", 200, 200), ("weights", 20, 210)]);
+    save(&[("weights", 10, 900)]);
+    let page = report(&folder, &[], 0);
+    shows(&page, "findings", &["300 B</strong>traced peak of a", "900 B</strong>peak in use of weights"]);
+    shows(&page, "memory", &[">20 B</td><td class=\"n\" data-n=\"900.0\">900 B", "Who holds a ", "Who holds weights "]);
+    shows(&page, "breakdown", &["traced steps, in order"]);
+}
+
+#[test]
+fn findings_name_their_format_where_a_run_has_both() {
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder, "step.pb", step(0, 1, 10));
+    let host = Plane::new("/host:CPU").line(1, "python", 0).event("mm:MatMul", 0, 10, "");
+    write(&folder, "host.xplane.pb", space([host]).encode_to_vec());
+    shows(&report(&folder, &[], 0), "findings", &["is in op0 (in step_stats)", "is in mm (in xspace)"]);
+}
+
+#[test]
 fn a_large_run_is_summarised_and_says_so() {
     let folder = tempfile::tempdir().unwrap();
     write(&folder, "long/events.out.tfevents.1", event_log((0..700).map(|number| step(number, 1, 10 + number % 7))));
@@ -90,4 +127,5 @@ fn damage_and_left_out_runs_are_on_the_page() {
     write(&folder, "run0/cut.pb", &whole[..whole.len() / 2]);
     let page = report(&folder, &[], 3);
     assert!(page.contains("the first 8 of 9 runs") && page.contains("cut.pb"));
+    shows(&page, "configuration", &["No data in what could be read: "]);
 }

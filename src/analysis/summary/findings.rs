@@ -1,6 +1,6 @@
 //! Plain statements about a run, each with its evidence. docs/analyses.md lists the thresholds.
 
-use super::{RunSummary, median};
+use super::{RunSummary, StepTime, median};
 use crate::render::units::{bytes, count, duration};
 
 const INPUT_WAIT_PERCENT: f64 = 10.0;
@@ -83,7 +83,7 @@ fn input_wait(run: &RunSummary) -> Option<String> {
     shares.resize(shares.len().max(run.steps.len()), 0.0);
     let typical = median(shares).unwrap_or(0.0);
     let wait_ns = run.input_waits_ns.iter().map(|(wait_ns, _)| *wait_ns).fold(0, i64::saturating_add);
-    let overall = percent(wait_ns, run.steps.iter().map(|(_, step_ns)| *step_ns).fold(0, i64::saturating_add));
+    let overall = percent(wait_ns, run.steps.iter().map(|step| step.duration_ns).fold(0, i64::saturating_add));
     let (steps, outside) =
         (count(run.steps.len() as u64, "step"), percent(run.outside_wait_ns.0, run.outside_wait_ns.1));
     if typical >= INPUT_WAIT_PERCENT {
@@ -138,10 +138,18 @@ fn imbalance(run: &RunSummary) -> Option<String> {
 }
 
 fn slow_step(run: &RunSummary) -> Option<String> {
-    let (&(number, slowest_ns), median_ns) = (run.steps.last()?, run.median_step_ns().filter(|it| *it > 0.0)?);
-    let (ratio, step) = (slowest_ns as f64 / median_ns, number.map_or("One step".into(), |it| format!("Step {it}")));
+    let (slowest, median_ns) = (run.steps.last()?, run.median_step_ns().filter(|it| *it > 0.0)?);
+    let (time_ns, step) =
+        (slowest.duration_ns as f64, slowest.number.map_or("One step".into(), |it| format!("Step {it}")));
+    // A number comes once for each host and capture.
+    let place = |words: &str, name_of: fn(&StepTime) -> Option<&str>| {
+        let name = name_of(slowest).filter(|name| run.steps.iter().any(|other| name_of(other) != Some(name)));
+        name.map(|name| format!(" {words} {name}")).unwrap_or_default()
+    };
+    let (host, capture) = (place("of", |it| it.host.as_deref()), place("in capture", |it| it.capture.as_deref()));
+    let ratio = time_ns / median_ns;
     (ratio >= SLOW_STEP_RATIO)
-        .then(|| format!("{step} took {}, {ratio:.1} times the median", duration(slowest_ns as f64)))
+        .then(|| format!("{step}{host}{capture} took {}, {ratio:.1} times the median", duration(time_ns)))
 }
 
 fn single_thread(run: &RunSummary) -> Option<String> {

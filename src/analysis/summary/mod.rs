@@ -1,22 +1,24 @@
 //! What `summary` shows and the report leads with: each run's figures, and the findings that follow from them.
 
 mod findings;
+mod memory;
 mod sweep;
 pub(crate) mod text;
 
 use std::collections::BTreeMap;
 
 pub(crate) use self::findings::Finding;
+pub(crate) use self::memory::{MemoryPeak, Untraced, fullest_first};
 use super::rows::{Row, Rows};
 use super::{Analysis, Statement, Stream, at_once, find, streams};
-use crate::render::units;
 use crate::{Result, Session};
 
 const TOP_OPS: &str = "5";
 
 const PROFILES: &str = "WITH\n-- @include _counted_profiles\n\
-    SELECT p.run, p.format, p.profile_id, p.has_warmup, s.step_index, s.step, s.start_ns, s.duration_ns \
-    FROM counted_profiles AS p LEFT JOIN steps AS s ON s.profile_id = p.profile_id ORDER BY profile_id, step_index";
+    SELECT p.run, p.format, p.capture, p.profile_id, p.has_warmup, s.host, s.step_index, s.step, s.start_ns, \
+    s.duration_ns FROM counted_profiles AS p LEFT JOIN steps AS s ON s.profile_id = p.profile_id \
+    ORDER BY profile_id, step_index";
 
 const WORK: &str = "WITH\n-- @include _work\n\
     SELECT profile_id, step_index, host, device, start_ns, end_ns, class, is_input_wait FROM work";
@@ -45,8 +47,8 @@ pub(crate) struct RunSummary {
     pub format: Option<String>,
     pub source_count: i64,
     pub damaged_count: i64,
-    /// Number and duration of the steps that statistics count, shortest first.
-    pub steps: Vec<(Option<i64>, i64)>,
+    /// Those that statistics count, shortest first.
+    pub steps: Vec<StepTime>,
     pub warmups_ns: Vec<i64>,
     /// Accelerators first.
     pub devices: Vec<DeviceTime>,
@@ -56,12 +58,20 @@ pub(crate) struct RunSummary {
     pub outside_wait_ns: (i64, i64),
     /// In the order of `top_ops`.
     pub top_ops: Vec<OpTime>,
-    /// Each allocator's highest peaks, the largest first.
+    /// Each allocator's highest peaks, in the order of [`fullest_first`].
     pub memory: Vec<MemoryPeak>,
     /// Inter-op and intra-op threads, if the run's configs agree on them.
     pub threads: Option<(i64, i64)>,
     /// The weightiest first.
     pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct StepTime {
+    pub number: Option<i64>,
+    pub duration_ns: i64,
+    pub host: Option<String>,
+    pub capture: Option<String>,
 }
 
 /// `step_breakdown`, summed over the counted steps.
@@ -82,48 +92,18 @@ pub(crate) struct OpTime {
     pub share_percent: f64,
 }
 
-#[derive(Debug, Clone, Default)]
-pub(crate) struct MemoryPeak {
-    pub host: String,
-    pub allocator_name: String,
-    pub traced_peak_bytes: Option<i64>,
-    pub peak_in_use_bytes: Option<i64>,
-    pub limit_bytes: Option<i64>,
-    /// Of the peak in use.
-    pub untraced: Untraced,
-}
-
-/// The parts of a peak in use that no allocation record explains. Small ones count as none.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Untraced {
-    reserved_bytes: Option<i64>,
-    before_trace_bytes: Option<i64>,
-}
-
-impl Untraced {
-    /// From a row of `memory_peak`.
-    pub(crate) fn of(row: Row<'_>) -> Untraced {
-        let part =
-            |column| row.int(column).filter(|bytes| Some(*bytes) > row.int("peak_in_use_bytes").map(|it| it / 100));
-        Untraced { reserved_bytes: part("reserved_bytes"), before_trace_bytes: part("before_trace_bytes") }
-    }
-
-    pub(crate) fn describe(self) -> Option<String> {
-        let parts = [(self.reserved_bytes, "reserved"), (self.before_trace_bytes, "from before the trace")];
-        let describe = |(bytes, what): (Option<i64>, _)| Some(format!("{} {what}", units::bytes(bytes? as f64)));
-        parts.into_iter().filter_map(describe).reduce(|first, second| format!("{first} and {second}"))
-    }
-}
-
 impl RunSummary {
-    /// The accelerators, or the CPUs where there are none, and their sum.
-    fn main_devices(&self) -> Option<(&[DeviceTime], DeviceTime)> {
-        let devices = self.devices.chunk_by(|a, b| a.is_accelerator() == b.is_accelerator()).next()?;
-        Some((devices, DeviceTime::sum(devices)))
+    /// The accelerators, or the CPUs where there are none, and their sum. One with no op in any step is a bystander.
+    fn main_devices(&self) -> Option<(Vec<DeviceTime>, DeviceTime)> {
+        let all = self.devices.chunk_by(|a, b| a.is_accelerator() == b.is_accelerator()).next()?;
+        let has_any_work = all.iter().any(DeviceTime::has_work);
+        let devices: Vec<_> = all.iter().filter(|device| device.has_work() || !has_any_work).cloned().collect();
+        let total = DeviceTime::sum(&devices);
+        Some((devices, total))
     }
 
     pub(crate) fn median_step_ns(&self) -> Option<f64> {
-        median(self.steps.iter().map(|(_, duration_ns)| *duration_ns as f64).collect())
+        median(self.steps.iter().map(|step| step.duration_ns as f64).collect())
     }
 }
 
@@ -132,6 +112,11 @@ impl DeviceTime {
     fn sum(devices: &[DeviceTime]) -> DeviceTime {
         let sum = |part: usize| devices.iter().map(|device| device.parts_ns[part]).fold(0, i64::saturating_add);
         DeviceTime { parts_ns: std::array::from_fn(sum), ..devices.first().cloned().unwrap_or_default() }
+    }
+
+    fn has_work(&self) -> bool {
+        let [working_ns @ .., _idle_ns] = self.parts_ns;
+        working_ns.iter().any(|part_ns| *part_ns > 0)
     }
 
     pub(crate) fn is_accelerator(&self) -> bool {
@@ -214,23 +199,10 @@ pub(crate) fn from_results(
     }
     for row in peaks.iter() {
         if let Some(summary) = series_of_profile.get(&row.int("profile_id")).and_then(|key| series.get_mut(key)) {
-            add_peak(&mut summary.memory, row);
+            memory::add_peak(&mut summary.memory, row);
         }
     }
     Ok(finish(series, &sources, &settings))
-}
-
-fn add_peak(peaks: &mut Vec<MemoryPeak>, row: Row<'_>) {
-    let (host, allocator_name) = (owned(row, "host"), owned(row, "allocator_name"));
-    let known = peaks.iter().position(|peak| peak.host == host && peak.allocator_name == allocator_name);
-    let position = known.unwrap_or(peaks.len());
-    peaks.extend(known.is_none().then(|| MemoryPeak { host, allocator_name, ..MemoryPeak::default() }));
-    let peak = &mut peaks[position];
-    peak.traced_peak_bytes = peak.traced_peak_bytes.max(row.int("traced_peak_bytes"));
-    if row.int("peak_in_use_bytes") > peak.peak_in_use_bytes {
-        (peak.peak_in_use_bytes, peak.untraced) = (row.int("peak_in_use_bytes"), Untraced::of(row));
-    }
-    peak.limit_bytes = peak.limit_bytes.max(row.int("limit_bytes"));
 }
 
 fn finish<'a>(
@@ -250,9 +222,9 @@ fn finish<'a>(
         (summary.source_count, summary.damaged_count) = (count("source_count"), count("damaged_count"));
         (summary.run, summary.format) = (run.unwrap_or_default().to_owned(), format.map(str::to_owned));
         summary.threads = settings.get(&run).and_then(|row| row.int("inter_op").zip(row.int("intra_op")));
-        summary.steps.sort_by_key(|(step, duration_ns)| (*duration_ns, *step));
+        summary.steps.sort_by_key(|step| (step.duration_ns, step.number));
         summary.devices.sort_by_key(|it| (!it.is_accelerator(), it.host.clone(), it.device.len(), it.device.clone()));
-        summary.memory.sort_by_key(|it| std::cmp::Reverse((it.traced_peak_bytes, it.peak_in_use_bytes)));
+        fullest_first(&mut summary.memory, |it| (it.traced_peak_bytes, it.peak_in_use_bytes));
         summary.findings = findings::of(&summary);
         summary
     };

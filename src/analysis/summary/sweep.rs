@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 
-use super::{DeviceTime, RunSummary};
+use super::{DeviceTime, RunSummary, StepTime};
 use crate::analysis::rows::Row;
 use crate::{Error, Result};
 
@@ -70,7 +70,8 @@ impl Work {
                     summary.warmups_ns.push(duration_ns);
                 }
                 Some((start_ns, duration_ns)) => {
-                    summary.steps.push((row.int("step"), duration_ns));
+                    let [host, capture] = ["host", "capture"].map(|column| row.text(column).map(str::to_owned));
+                    summary.steps.push(StepTime { number: row.int("step"), duration_ns, host, capture });
                     counted.insert(row.int("step_index"), (start_ns, start_ns.saturating_add(duration_ns)));
                 }
                 None => _ = counted.insert(None, extent),

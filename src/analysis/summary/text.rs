@@ -47,16 +47,14 @@ pub(crate) fn details(runs: &[RunSummary], width: usize) -> String {
 }
 
 fn step_lines(run: &RunSummary) -> Vec<String> {
-    let (Some(median_ns), Some((_, least_ns)), Some((_, most_ns))) =
-        (run.median_step_ns(), run.steps.first(), run.steps.last())
-    else {
+    let (Some(median_ns), Some(least), Some(most)) = (run.median_step_ns(), run.steps.first(), run.steps.last()) else {
         return vec!["none marked, so the whole trace is one stretch".into()];
     };
     let mut line = match run.steps.len() {
-        1 => format!("1 step of {}", duration(*least_ns)),
+        1 => format!("1 step of {}", duration(least.duration_ns)),
         several => {
             let (steps, median) = (units::count(several as u64, "step"), units::duration(median_ns));
-            format!("{steps}, median {median}, from {} to {}", duration(*least_ns), duration(*most_ns))
+            format!("{steps}, median {median}, from {} to {}", duration(least.duration_ns), duration(most.duration_ns))
         }
     };
     match run.warmups_ns[..] {

@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use super::{left_out, place_namer, step_title};
+use super::{left_out, place_namer, step_plot, step_title};
 use crate::analysis::Row;
-use crate::analysis::summary::Untraced;
+use crate::analysis::summary::{Untraced, fullest_first};
 use crate::report::model::{self, Part};
 use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
 use crate::report::results::{Results, group_by};
-use crate::report::table::{Cell, Table, titled};
+use crate::report::table::{Cell, Table};
 
 const MAX_CHARTED_ALLOCATORS: usize = 2;
 const MAX_LISTED_ALLOCATORS: usize = 32;
@@ -18,40 +18,45 @@ fn allocator<'a>(row: &Row<'a>) -> (Option<&'a str>, Option<&'a str>) {
     (row.text("host"), row.text("allocator_name"))
 }
 
+/// The two rows of `memory_peak` that matter for an allocator, which has one for each profile.
+struct Peaks<'a> {
+    /// The earliest with the highest traced peak, which is the one that `live_at_peak` takes.
+    traced: Row<'a>,
+    /// That with the highest peak in use.
+    in_use: Row<'a>,
+}
+
+impl<'a> Peaks<'a> {
+    fn of(rows: Vec<Row<'a>>) -> Option<Peaks<'a>> {
+        let rank =
+            |row: &&Row<'_>| (Reverse(row.int("traced_peak_bytes")), row.int("peak_time_ns"), row.int("profile_id"));
+        let in_use = *rows.iter().max_by_key(|row| row.int("peak_in_use_bytes"))?;
+        Some(Peaks { traced: *rows.iter().min_by_key(rank)?, in_use })
+    }
+
+    fn bytes(&self) -> (Option<i64>, Option<i64>) {
+        (self.traced.int("traced_peak_bytes"), self.in_use.int("peak_in_use_bytes"))
+    }
+}
+
 pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
     let (all_peaks, levels) = (results.of_run("memory_peak", run), results.of_run("memory_timeline", run));
-    // The earliest of the highest, which is the one that `live_at_peak` takes.
-    let rank = |row: &Row<'_>| {
-        (
-            Reverse(row.int("traced_peak_bytes")),
-            row.int("peak_time_ns"),
-            Reverse(row.int("peak_in_use_bytes")),
-            row.int("profile_id"),
-        )
-    };
-    let mut peaks: Vec<_> =
-        group_by(&all_peaks, allocator).into_iter().filter_map(|it| it.into_iter().min_by_key(rank)).collect();
-    peaks.sort_by_key(|row| Reverse(row.int("traced_peak_bytes")));
-    let (name_of, mut parts) = (place_namer(&peaks, "allocator_name"), Vec::new());
-    if peaks.len() > 1 || peaks.iter().any(|peak| peak.int("peak_in_use_bytes").is_some()) {
-        let columns = [
-            ("host", "Host"),
-            ("allocator_name", "Allocator"),
-            ("traced_peak_bytes", "Traced peak"),
-            ("peak_in_use_bytes", "Peak in use"),
-            ("limit_bytes", "Limit"),
-        ];
-        let has_one_host = group_by(&peaks, |row| row.text("host")).len() == 1;
-        parts.extend(titled(
-            "Each allocator, in the profile of its highest traced peak",
-            &peaks,
-            &columns[usize::from(has_one_host)..],
-            MAX_LISTED_ALLOCATORS,
-        ));
+    let mut peaks: Vec<_> = group_by(&all_peaks, allocator).into_iter().filter_map(Peaks::of).collect();
+    fullest_first(&mut peaks, Peaks::bytes);
+    let (name_of, mut parts) = (place_namer(&all_peaks, "allocator_name"), Vec::new());
+    if peaks.len() > 1 || peaks.iter().any(|peak| peak.bytes().1.is_some()) {
+        let cells = |&Peaks { traced, in_use }: &Peaks<'_>| {
+            let (used, limit) = (Cell::of(in_use, "peak_in_use_bytes"), Cell::of(in_use, "limit_bytes"));
+            vec![Cell::text(&name_of(&traced)), Cell::of(traced, "traced_peak_bytes"), used, limit]
+        };
+        let titles = ["Allocator", "Traced peak", "Peak in use", "Limit"].map(|title| (title.to_owned(), None)).into();
+        parts.push(Part::Heading("The highest peaks of each allocator".into()));
+        parts.push(Part::Table(Table::new(titles, peaks.iter().take(MAX_LISTED_ALLOCATORS).map(cells).collect())));
+        parts.extend(left_out(peaks.len(), MAX_LISTED_ALLOCATORS, "allocator", "the fullest"));
     }
-    peaks.retain(|peak| peak.int("traced_peak_bytes").is_some());
+    peaks.retain(|peak| peak.bytes().0.is_some());
     let mut groups = Vec::new();
-    for peak in peaks.iter().take(MAX_CHARTED_ALLOCATORS) {
+    for Peaks { traced: peak, in_use } in peaks.iter().take(MAX_CHARTED_ALLOCATORS) {
         let is_of_peak =
             |row: &Row<'_>| allocator(row) == allocator(peak) && row.int("profile_id") == peak.int("profile_id");
         let own: Vec<_> = levels.iter().filter(|row| allocator(row) == allocator(peak)).copied().collect();
@@ -61,14 +66,17 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
             chart.push(Part::Heading(format!("{} over the run", name_of(peak))));
             chart.extend(over_the_run(&profiles, y, run));
         }
-        let when =
-            if profiles.len() > 1 { format!(" in {}, its fullest", step_title(peak)) } else { " over time".to_owned() };
+        let when = if profiles.len() > 1 {
+            format!(" in {}, at its traced peak", step_title(peak))
+        } else {
+            " over time".to_owned()
+        };
         chart.push(Part::Heading(name_of(peak) + &when));
         chart.extend(over_time(&own.iter().copied().filter(is_of_peak).collect::<Vec<_>>(), peak, y, run));
         let holders: Vec<_> = results.of_run("live_at_peak", run).into_iter().filter(is_of_peak).map(holder).collect();
         let titles = ["Holder", "Holds", "Share"].map(|title| (title.to_owned(), None)).into();
         let heading = Part::Heading(format!("Who holds {} at the traced peak", name_of(peak)));
-        let untraced = Untraced::of(*peak)
+        let untraced = Untraced::of(*in_use)
             .describe()
             .map(|parts| Part::Note(format!("The peak in use includes {parts}, with no holder to list.")));
         let holders = [heading, Part::Table(Table::new(titles, holders))].into_iter().chain(untraced);
@@ -85,6 +93,7 @@ fn holder(row: Row<'_>) -> Vec<Cell> {
     let (name, allocated_in) = (row.text("name"), row.text("allocated_in"));
     let tensor = [Cell::of(row, "dtype").text, Cell::of(row, "shape").text].concat();
     let details = [
+        row.int("live_bytes").filter(|bytes| *bytes < 0).map(|_| "freed from before the trace".to_owned()),
         Some(tensor).filter(|tensor| !tensor.is_empty()),
         row.int("buffer_count").filter(|count| *count > 1).map(|count| model::count(count as usize, "buffer")),
         row.int("scratch_bytes").filter(|bytes| *bytes > 0).map(|bytes| format!("{} scratch", model::size(bytes))),
@@ -114,8 +123,8 @@ fn over_the_run(profiles: &[Vec<Row<'_>>], y: Axis, run: usize) -> Vec<Part> {
     };
     let highest = points(|rows| rows.iter().filter_map(|row| row.int("highest_bytes")).max());
     let left = points(|rows| rows.last()?.int("held_bytes"));
-    let mut plot = Plot::new(Axis::up_to(profiles.len() as f64 - 1.0, Unit::Count), y, "step");
-    plot.rename_x(|position| Some(profiles.get(position)?[0].int("step")?.to_string()));
+    let steps: Vec<_> = profiles.iter().map(|rows| rows[0]).collect();
+    let mut plot = step_plot(Axis::up_to(profiles.len() as f64 - 1.0, Unit::Count), y, &steps);
     plot.line(&format!("line run{run}"), highest);
     plot.line("line dashed", left);
     let legend = vec![(format!("run{run}"), "traced peak".into()), ("dashed".into(), "left at the end".into())];

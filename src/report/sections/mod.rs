@@ -8,8 +8,10 @@ mod timeline;
 use std::collections::BTreeSet;
 
 use super::model::{self, Card, Part, Section};
+use super::plot::{Axis, Plot};
 use super::results::{Results, group_by, query};
 use super::table::{Cell, Table, titled};
+use crate::analysis::summary::Finding;
 use crate::analysis::{self, Row};
 
 const MAX_TABLE_ROWS: usize = 40;
@@ -31,8 +33,12 @@ pub(super) fn all(results: &Results) -> Vec<Section> {
         cards,
     };
     let evidence: BTreeSet<_> = results.summaries.iter().flat_map(|it| &it.findings).map(|it| it.analysis).collect();
-    let evidence: Vec<_> =
-        ["steps", "memory_peak"].into_iter().chain(evidence).collect::<BTreeSet<_>>().into_iter().collect();
+    let evidence: Vec<_> = ["steps", "step_breakdown", "memory_peak"]
+        .into_iter()
+        .chain(evidence)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect();
     vec![
         Section { absences: Vec::new(), ..section("findings", "Findings", "", &evidence, by_run(findings)) },
         section(
@@ -74,7 +80,7 @@ pub(super) fn all(results: &Results) -> Vec<Section> {
         section(
             "transfers",
             "Transfers",
-            "",
+            "Measured copies include those between steps. The time that no compute hides is within the steps.",
             &["transfers", "exposed_communication", "host_transfers"],
             by_run(transfers),
         ),
@@ -92,11 +98,13 @@ pub(super) fn all(results: &Results) -> Vec<Section> {
 /// Says which runs have nothing to show, and why.
 fn absence(results: &Results, analyses: &[&str], cards: &[Card]) -> Option<String> {
     let has_rows = |run: usize| analyses.iter().any(|name| !results.of_run(name, run).is_empty());
-    let lacking: Vec<_> =
-        (0..results.runs.len()).filter(|run| !has_rows(*run)).map(|run| model::name(&results.runs[run])).collect();
-    let whose = if cards.is_empty() { String::new() } else { format!(" for {}", lacking.join(", ")) };
+    let lacking: Vec<_> = (0..results.runs.len()).filter(|run| !has_rows(*run)).map(|run| &results.runs[run]).collect();
+    let names: Vec<_> = lacking.iter().map(|run| model::name(run)).collect();
+    let whose = if cards.is_empty() { String::new() } else { format!(" for {}", names.join(", ")) };
+    let is_damaged = results.summaries.iter().any(|it| it.damaged_count > 0 && lacking.contains(&&it.run));
+    let where_else = if is_damaged { " in what could be read" } else { "" };
     let why = analysis::find(analyses[0]).ok()?.absence();
-    (cards.is_empty() || !lacking.is_empty()).then(|| format!("No data{whose}: {why}"))
+    (cards.is_empty() || !lacking.is_empty()).then(|| format!("No data{whose}{where_else}: {why}"))
 }
 
 fn findings(results: &Results, run: usize) -> Vec<Part> {
@@ -108,13 +116,21 @@ fn findings(results: &Results, run: usize) -> Vec<Part> {
         let of = format!("median step{}", format.unwrap_or_default());
         figures.extend(steps[0].int("median_ns").map(|median_ns| (model::time(median_ns), of)));
     }
+    let name_of = place_namer(&peaks, "allocator_name");
+    let has_several_allocators = group_by(&peaks, &name_of).len() > 1;
     for (column, title) in [("traced_peak_bytes", "traced peak"), ("peak_in_use_bytes", "peak in use")] {
-        let highest = peaks.iter().filter_map(|row| row.int(column)).max();
-        figures.extend(highest.map(|bytes| (model::size(bytes), title.to_owned())));
+        // The first of equals, since `max_by_key` takes the last.
+        let Some(highest) = peaks.iter().rev().max_by_key(|row| row.int(column)) else { continue };
+        let whose = if has_several_allocators { format!(" of {}", name_of(highest)) } else { String::new() };
+        figures.extend(highest.int(column).map(|bytes| (model::size(bytes), format!("{title}{whose}"))));
     }
-    let summaries = results.summaries.iter().filter(|summary| summary.run == results.runs[run]);
-    let findings = summaries.flat_map(|summary| &summary.findings);
-    let findings: Vec<_> = findings.map(|it| (model::text(&it.text, 600), it.analysis.to_string())).collect();
+    let summaries: Vec<_> = results.summaries.iter().filter(|summary| summary.run == results.runs[run]).collect();
+    let mut findings = Vec::new();
+    for summary in &summaries {
+        let format = summary.format.as_ref().filter(|_| summaries.len() > 1).map(|it| format!(" (in {it})"));
+        let text = |finding: &Finding| model::text(&finding.text, 600) + format.as_deref().unwrap_or_default();
+        findings.extend(summary.findings.iter().map(|it| (text(it), it.analysis.to_string())));
+    }
     let findings = match (findings.is_empty(), results.of_run("top_ops", run).is_empty()) {
         (false, _) => Part::Findings(findings),
         (true, false) => Part::Note("Nothing stands out.".into()),
@@ -184,4 +200,14 @@ fn place_namer<'a>(rows: &[Row<'_>], column: &'a str) -> impl Fn(&Row<'_>) -> St
 
 fn step_title(row: &Row<'_>) -> String {
     row.int("step").map_or_else(|| "an unnumbered step".to_owned(), |step| format!("step {step}"))
+}
+
+/// A chart with a place for each of `steps`, named by their numbers if all have one.
+fn step_plot(x: Axis, y: Axis, steps: &[Row<'_>]) -> Plot {
+    if steps.is_empty() || steps.iter().any(|row| row.int("step").is_none()) {
+        return Plot::new(x, y, "traced steps, in order");
+    }
+    let mut plot = Plot::new(x, y, "step");
+    plot.rename_x(|position| Some(steps.get(position)?.int("step")?.to_string()));
+    plot
 }

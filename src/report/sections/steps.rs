@@ -1,6 +1,6 @@
 //! Step time over the run, and what each step is made of.
 
-use super::{left_out, place_namer, step_title};
+use super::{left_out, place_namer, step_plot, step_title};
 use crate::analysis::Row;
 use crate::analysis::summary::PARTS;
 use crate::report::model::{self, Bar, Block, Part, percent};
@@ -52,7 +52,11 @@ pub(super) fn over_the_run(results: &Results) -> Vec<Part> {
     let margin = (0.01 * (high - low)).max(0.5);
     let x = Axis { low: low - margin, high: high + margin, unit: Unit::Count };
     let y = time_axis(series.iter().flat_map(|(_, steps)| steps));
-    let mut plot = Plot::new(x, y, if is_numbered { "step" } else { "traced steps, in order" });
+    let mut plot = match &series[..] {
+        _ if is_numbered => Plot::new(x, y, "step"),
+        [(_, steps)] => step_plot(x, y, steps),
+        _ => step_plot(x, y, &[]),
+    };
     for (run, steps) in &series {
         let (points, run_name) = (points_of(steps), model::name(&results.runs[*run]));
         let counted: Vec<_> = points.iter().zip(steps).filter(|(_, it)| !it.is("is_warmup")).map(|it| *it.0).collect();
@@ -152,8 +156,7 @@ pub(super) fn breakdown(results: &Results, run: usize) -> Vec<Part> {
 fn columns(steps: &[Row<'_>], y: Axis) -> Vec<Part> {
     let (x, together) =
         (Axis { low: -0.5, high: steps.len() as f64 - 0.5, unit: Unit::Count }, steps.len().div_ceil(MAX_COLUMNS));
-    let mut plot = Plot::new(x, y, "step");
-    plot.rename_x(|position| Some(steps.get(position)?.int("step")?.to_string()));
+    let mut plot = step_plot(x, y, steps);
     for (index, chunk) in steps.chunks(together).enumerate() {
         let counted: Vec<_> = chunk.iter().filter(|row| together == 1 || !row.is("is_warmup")).copied().collect();
         let Some(first) = counted.first() else { continue };

@@ -48,6 +48,36 @@ fn a_nearly_full_allocator_is_a_finding() {
 }
 
 #[test]
+fn the_allocators_shown_hold_the_highest_peak_of_both_kinds() {
+    let allocate = |host: Plane, (name, traced, in_use): (&str, i64, i64)| {
+        let stats = format!("allocator_name={name};addr=1;allocation_bytes={traced};bytes_allocated={in_use}");
+        host.event("MemoryAllocation", 1, 0, &stats)
+    };
+    let allocators = [("a", 300, 300), ("b", 200, 200), ("weights", 10, 900)];
+    let host = allocators.into_iter().fold(Plane::new("/host:CPU").line(1, "python", 0), allocate);
+    assert_shows(xspace([host]), &["a  traced peak 300 B", "weights  traced peak 10 B, peak in use 900 B", "1 more"]);
+}
+
+#[test]
+fn a_device_with_no_op_in_any_step_does_not_count_as_idle() {
+    let host = Plane::new("/host:CPU").line(1, "python", 0).event("train", 0, 100, "step_num=0");
+    let chip = |name, start_ns| Plane::new(name).line(1, "XLA Ops", 0).event("dot.1", start_ns, 60, "");
+    let source = xspace([host, chip("/device:TPU:0", 10), chip("/device:TPU:1", 500)]);
+    assert_shows(source, &["TPU:1  idle 100.0%", "The TPU runs no op for 40% of step time"]);
+}
+
+#[test]
+fn a_slow_step_names_its_capture_where_there_are_several() {
+    let folder = TempDir::new().unwrap();
+    for (capture, last_ns) in [("early", 10), ("late", 50)] {
+        let host = Plane::new("/host:CPU").line(1, "python", 0).event("train", 0, 10, "step_num=0");
+        let host = host.event("train", 100, 10, "step_num=1").event("train", 200, last_ns, "step_num=2");
+        files::write(&folder, &format!("plugins/profile/{capture}/host.xplane.pb"), space([host]).encode_to_vec());
+    }
+    assert_shows(folder, &["Step 2 in capture late took 50 ns, 5.0 times the median"]);
+}
+
+#[test]
 fn its_sums_equal_those_of_the_analyses_on_every_sample() {
     let (samples, tpu) = (sample(""), tpu_steps());
     for source in [&samples, tpu.path()] {
