@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 
 use super::{Row, Rows};
+use crate::formats::names::device::is_cpu;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -154,7 +155,7 @@ fn merge_kernels(mut rows: Vec<Execution<'_>>) -> Vec<Execution<'_>> {
     let mut merged = Vec::<Execution<'_>>::new();
     for next in rows {
         let device = next.row.text("device");
-        let is_kernel = !is_launch(next.row) && device.is_some_and(|device| !device.starts_with("CPU"));
+        let is_kernel = !is_launch(next.row) && device.is_some_and(|device| !is_cpu(device));
         match merged.last_mut().filter(|last| is_kernel && last.row.text("device") == device) {
             Some(last) if is_launch(last.row) => *last = next,
             Some(last) => last.end_ns = last.end_ns.max(next.end_ns),

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::lanes::Lanes;
 use super::trace::{Thread, Trace};
 use crate::Result;
+use crate::formats::names::device::is_cpu;
 
 /// The process that holds a host's steps.
 pub(super) const STEPS: &str = "steps";
@@ -74,7 +75,7 @@ impl Tracks {
     pub(super) fn put_in_order(&self, trace: &mut Trace<'_>) -> Result<()> {
         let mut processes: Vec<_> = self.processes.iter().collect();
         processes.sort_by_key(|([run, host, device], _)| {
-            let is_other = device.starts_with("CPU") || device.starts_with('/');
+            let is_other = is_cpu(device) || device.starts_with('/');
             (run, host, device != STEPS, is_other, device.len(), device)
         });
         processes.iter().zip(1..).try_for_each(|((_, process), rank)| trace.rank_process(**process, rank))?;

@@ -10,7 +10,8 @@ use std::collections::BTreeMap;
 pub(crate) use self::findings::Finding;
 pub(crate) use self::memory::{MemoryPeak, Untraced, fullest_first};
 use super::rows::{Row, Rows};
-use super::{Analysis, Statement, Stream, at_once, find, streams};
+use super::{Analysis, Statement, Stream, find, start};
+use crate::formats::names::device::is_cpu;
 use crate::{Result, Session};
 
 const TOP_OPS: &str = "5";
@@ -120,7 +121,7 @@ impl DeviceTime {
     }
 
     pub(crate) fn is_accelerator(&self) -> bool {
-        !self.device.starts_with("CPU")
+        !is_cpu(&self.device)
     }
 
     pub(crate) fn device_type(&self) -> &str {
@@ -151,8 +152,8 @@ fn series_of(row: Row<'_>) -> SeriesKey<'_> {
 
 /// Every run, by name, from one pass over the raw files.
 pub(crate) fn summarise(session: &Session) -> Result<Vec<RunSummary>> {
-    let all = [&[find("memory_peak")?.with_defaults()?][..], &statements()?].concat();
-    let [peaks, own @ ..] = at_once::<6>(streams(session, &all)?)?;
+    let ([steps, leaders, sources, settings, ops], peaks) = (statements()?, find("memory_peak")?.with_defaults()?);
+    let [peaks, own @ ..] = start(session, [peaks, steps, leaders, sources, settings, ops])?;
     from_results(own, &peaks.into_rows()?)
 }
 

@@ -30,6 +30,12 @@ pub(crate) fn normalise(device_name: &str) -> Option<String> {
     })
 }
 
+/// Of a name that [`normalise`] gave.
+#[cfg(feature = "cli")]
+pub(crate) fn is_cpu(device: &str) -> bool {
+    device.starts_with("CPU")
+}
+
 /// The device whose memory an allocator hands out: `GPU_4_bfc` is on `GPU:4`, `gpu_host_bfc` on the host.
 pub(crate) fn of_allocator(allocator_name: &str) -> String {
     let mut words = allocator_name.split('_');

@@ -32,13 +32,9 @@ pub(super) fn all(results: &Results) -> Vec<Section> {
         queries: analyses.iter().filter_map(|name| query(name)).collect(),
         cards,
     };
-    let evidence: BTreeSet<_> = results.summaries.iter().flat_map(|it| &it.findings).map(|it| it.analysis).collect();
-    let evidence: Vec<_> = ["steps", "step_breakdown", "memory_peak"]
-        .into_iter()
-        .chain(evidence)
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect();
+    let mut evidence = BTreeSet::from(["steps", "step_breakdown", "memory_peak"]);
+    evidence.extend(results.summaries.iter().flat_map(|it| &it.findings).map(|it| it.analysis));
+    let evidence = Vec::from_iter(evidence);
     vec![
         Section { absences: Vec::new(), ..section("findings", "Findings", "", &evidence, by_run(findings)) },
         section(

@@ -3,6 +3,7 @@
 use super::{left_out, place_namer, step_plot, step_title};
 use crate::analysis::Row;
 use crate::analysis::summary::PARTS;
+use crate::formats::names::device::is_cpu;
 use crate::report::model::{self, Bar, Block, Part, percent};
 use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
 use crate::report::results::{Results, group_by};
@@ -126,7 +127,7 @@ pub(super) fn breakdown(results: &Results, run: usize) -> Vec<Part> {
     if devices.is_empty() {
         return Vec::new();
     }
-    devices.sort_by_key(|steps| steps[0].text("device").is_none_or(|device| device.starts_with("CPU")));
+    devices.sort_by_key(|steps| steps[0].text("device").is_none_or(is_cpu));
     let bar = |steps: &Vec<Row<'_>>| {
         let counted: Vec<_> = steps.iter().filter(|row| !row.is("is_warmup")).copied().collect();
         let (parts_ns, label) = (mean_parts_ns(if counted.is_empty() { steps } else { &counted }), name_of(&steps[0]));

@@ -2,6 +2,7 @@
 
 use super::{left_out, place_namer, step_title};
 use crate::analysis::Row;
+use crate::formats::names::device::is_cpu;
 use crate::report::model::{self, Block, Part, Timeline, percent};
 use crate::report::plot::{Axis, Unit};
 use crate::report::results::{Results, group_by};
@@ -113,9 +114,7 @@ fn draw<'a>(ops: &[Row<'a>], mut hops: Vec<Row<'a>>, max_blocks: usize) -> Vec<P
     let (axis, name_of) = (Axis::up_to(step_ns as f64, Unit::Nanoseconds), place_namer(ops, "device"));
     let is_launch = |op: &Row<'_>| op.text("kind") == Some("launch");
     let mut groups = group_by(ops, |op| (op.text("host"), op.text("device"), is_launch(op)));
-    groups.sort_by_key(|it| {
-        (is_launch(&it[0]), it[0].text("device").is_none_or(|it| it.starts_with("CPU")), name_of(&it[0]))
-    });
+    groups.sort_by_key(|it| (is_launch(&it[0]), it[0].text("device").is_none_or(is_cpu), name_of(&it[0])));
     let track = |ops: &Vec<Row<'a>>| {
         (format!("{}{}", if is_launch(&ops[0]) { "launching " } else { "" }, name_of(&ops[0])), on_lanes(ops))
     };
