@@ -18,7 +18,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
     // Sorted maps keep the output the same from run to run.
-    prost_build::Config::new().btree_map(["."]).include_file("messages.rs").compile_fds(descriptors)?;
+    prost_build::Config::new()
+        .btree_map(["."])
+        .include_file("messages.rs")
+        .compile_fds(descriptors)?;
 
     let queries = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("queries");
     let mut listing = String::from("&[\n");
@@ -31,7 +34,9 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn files_in(folder: &Path, extension: &str) -> std::io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    let mut paths = fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<std::io::Result<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|found| found == extension));
     paths.sort();
     Ok(paths)

@@ -78,7 +78,10 @@ impl Status {
 
     /// A status from a later version counts as damage, which is the cautious reading.
     pub(crate) fn from_name(name: &str) -> Status {
-        Self::NAMES.iter().find(|(_, known)| *known == name).map_or(Status::Damaged, |(status, _)| *status)
+        Self::NAMES
+            .iter()
+            .find(|(_, known)| *known == name)
+            .map_or(Status::Damaged, |(status, _)| *status)
     }
 
     pub(crate) fn lost_data(self) -> bool {
@@ -169,11 +172,18 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Problem {
-        Problem { code, byte_offset: None, message: message.into() }
+        Problem {
+            code,
+            byte_offset: None,
+            message: message.into(),
+        }
     }
 
     pub(crate) fn at(self, byte_offset: u64) -> Problem {
-        Problem { byte_offset: Some(byte_offset), ..self }
+        Problem {
+            byte_offset: Some(byte_offset),
+            ..self
+        }
     }
 
     pub(crate) fn in_file(self, path: impl fmt::Display) -> Diagnostic {
@@ -213,7 +223,8 @@ impl Problems {
 
     /// Adds a break in one message. The same break shows at every level of nesting, and is listed once.
     pub(crate) fn push_break(&mut self, problem: Problem) {
-        let is_same_cut = |known: &Problem| known.code == problem.code && known.code == Code::TruncatedMessage;
+        let is_same_cut =
+            |known: &Problem| known.code == problem.code && known.code == Code::TruncatedMessage;
         if !self.listed.iter().any(is_same_cut) && self.listed.last() != Some(&problem) {
             self.push(problem);
         }
@@ -222,7 +233,10 @@ impl Problems {
     pub(crate) fn extend(&mut self, other: Problems) {
         self.status = self.status.max(other.status);
         self.unlisted += other.unlisted;
-        other.listed.into_iter().for_each(|problem| self.push(problem));
+        other
+            .listed
+            .into_iter()
+            .for_each(|problem| self.push(problem));
     }
 
     pub(crate) fn into_list(mut self) -> Vec<Problem> {

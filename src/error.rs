@@ -53,7 +53,11 @@ pub enum Error {
 }
 
 fn explain(outcome: &Outcome) -> String {
-    match outcome.diagnostics.iter().max_by_key(|diagnostic| diagnostic.severity) {
+    match outcome
+        .diagnostics
+        .iter()
+        .max_by_key(|diagnostic| diagnostic.severity)
+    {
         Some(diagnostic) => format!(": {diagnostic}"),
         None => format!(
             ": found no profile, and passed over {} other file(s). Name a file directly to learn why it is not one",
@@ -65,11 +69,18 @@ fn explain(outcome: &Outcome) -> String {
 impl Error {
     /// For `map_err`: attaches the action and the path to a system error.
     pub(crate) fn io(action: &'static str, path: impl Display) -> impl FnOnce(io::Error) -> Error {
-        move |cause| Error::Io { action, path: path.to_string(), cause }
+        move |cause| Error::Io {
+            action,
+            path: path.to_string(),
+            cause,
+        }
     }
 
     pub(crate) fn dataset(path: impl Display, problem: impl Display) -> Error {
-        Error::Dataset { path: path.to_string(), problem: problem.to_string() }
+        Error::Dataset {
+            path: path.to_string(),
+            problem: problem.to_string(),
+        }
     }
 
     pub(crate) fn encoding(cause: impl Display) -> Error {

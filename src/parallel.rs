@@ -9,7 +9,9 @@ use std::thread;
 const MAX_DEFAULT_THREADS: usize = 16;
 
 pub(crate) fn default_threads() -> usize {
-    thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_DEFAULT_THREADS)
+    thread::available_parallelism()
+        .map_or(1, NonZeroUsize::get)
+        .min(MAX_DEFAULT_THREADS)
 }
 
 /// Locks a mutex. Poisoning is ignored, since the panic behind it is already on its way up.
@@ -32,7 +34,14 @@ pub(crate) fn map_in_order<T, R: Send, E: Send>(
         return items.map(work).try_for_each(accept);
     }
     let items = Mutex::new(items.fuse().enumerate());
-    let queue = Mutex::new(Queue { started: 0, next: 0, waiting: BTreeMap::new(), accept, error: None, stop: false });
+    let queue = Mutex::new(Queue {
+        started: 0,
+        next: 0,
+        waiting: BTreeMap::new(),
+        accept,
+        error: None,
+        stop: false,
+    });
     let has_room = Condvar::new();
     let worker = || {
         // Without this, a panic in one worker would leave the others waiting for its result.
@@ -43,8 +52,12 @@ pub(crate) fn map_in_order<T, R: Send, E: Send>(
             has_room.notify_all();
         });
         loop {
-            let is_full = |queue: &mut Queue<R, _, E>| !queue.stop && queue.started - queue.next >= 2 * threads;
-            let mut turn = has_room.wait_while(lock(&queue), is_full).unwrap_or_else(PoisonError::into_inner);
+            let is_full = |queue: &mut Queue<R, _, E>| {
+                !queue.stop && queue.started - queue.next >= 2 * threads
+            };
+            let mut turn = has_room
+                .wait_while(lock(&queue), is_full)
+                .unwrap_or_else(PoisonError::into_inner);
             if turn.stop {
                 return;
             }
@@ -145,7 +158,12 @@ mod tests {
             started.fetch_add(1, SeqCst);
             n
         };
-        let result = map_in_order(4, 0..10_000, work, |n| if n == 100 { Err(n) } else { Ok(()) });
+        let result = map_in_order(
+            4,
+            0..10_000,
+            work,
+            |n| if n == 100 { Err(n) } else { Ok(()) },
+        );
         assert_eq!(result, Err(100));
         assert!(started.load(SeqCst) <= 101 + 2 * 4);
     }

@@ -19,7 +19,8 @@ static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
 
 /// The descriptor of a message in `proto/`, named without the leading `tensorflow.`.
 pub(crate) fn descriptor(name: &str) -> MessageDescriptor {
-    POOL.get_message_by_name(&format!("tensorflow.{name}")).expect("callers name messages that proto/ declares")
+    POOL.get_message_by_name(&format!("tensorflow.{name}"))
+        .expect("callers name messages that proto/ declares")
 }
 
 /// Whether `message` is the stand-in for messages whose fields `proto/` leaves out.

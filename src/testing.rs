@@ -4,7 +4,12 @@ use proptest::test_runner::{Config, RngSeed};
 
 /// The same cases on every run, so that a failure in CI is one that anybody can repeat.
 pub(crate) fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 /// Fails if a generated page is stale. `UPDATE_DOCS=1 cargo test` rewrites it instead.
@@ -13,6 +18,11 @@ pub(crate) fn check_generated_page(path: &str, expected: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, expected).unwrap();
     }
-    let is_current = std::fs::read_to_string(&path).is_ok_and(|page| page.replace("\r\n", "\n") == expected);
-    assert!(is_current, "{} is stale: run `UPDATE_DOCS=1 cargo test --lib`", path.display());
+    let is_current =
+        std::fs::read_to_string(&path).is_ok_and(|page| page.replace("\r\n", "\n") == expected);
+    assert!(
+        is_current,
+        "{} is stale: run `UPDATE_DOCS=1 cargo test --lib`",
+        path.display()
+    );
 }

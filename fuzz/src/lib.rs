@@ -13,23 +13,39 @@ pub fn read(bytes: &[u8], types: &[InputType]) {
     let outcome = match Inputs::from_bytes("input", bytes, &options).read(|_, _| {}) {
         Ok(outcome) => outcome,
         Err(Error::NothingRead(outcome)) => {
-            assert!(outcome.is_damaged(), "a named file was neither read nor reported");
+            assert!(
+                outcome.is_damaged(),
+                "a named file was neither read nor reported"
+            );
             *outcome
         }
         Err(error) => panic!("{error}"),
     };
-    assert!(!outcome.is_damaged() || !outcome.diagnostics.is_empty(), "damage has no diagnostic");
+    assert!(
+        !outcome.is_damaged() || !outcome.diagnostics.is_empty(),
+        "damage has no diagnostic"
+    );
 }
 
 /// Corrects the checksums of each TFRecord whose length fits, so that mutated payloads are decoded.
 pub fn correct_checksums(mut records: &mut [u8]) {
-    let checksum = |bytes: &[u8]| crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes();
+    let checksum = |bytes: &[u8]| {
+        crc32c::crc32c(bytes)
+            .rotate_right(15)
+            .wrapping_add(0xa282_ead8)
+            .to_le_bytes()
+    };
     while let Some((length, rest)) = records.split_first_chunk_mut::<8>()
         && let Some((length_checksum, rest)) = rest.split_first_chunk_mut()
     {
         *length_checksum = checksum(length);
-        let Some((payload, rest)) = rest.split_at_mut_checked(u64::from_le_bytes(*length) as usize) else { return };
-        let Some((payload_checksum, rest)) = rest.split_first_chunk_mut() else { return };
+        let Some((payload, rest)) = rest.split_at_mut_checked(u64::from_le_bytes(*length) as usize)
+        else {
+            return;
+        };
+        let Some((payload_checksum, rest)) = rest.split_first_chunk_mut() else {
+            return;
+        };
         *payload_checksum = checksum(payload);
         records = rest;
     }

@@ -21,7 +21,13 @@ use crate::{Answer, Error, Result, Session};
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
 
 /// The comments and quotes of SQL, each with its opening and its closing. A doubled quote closes and opens again.
-pub(crate) const SQL_ENCLOSURES: [(&str, &str); 5] = [("--", "\n"), ("/*", "*/"), ("'", "'"), ("\"", "\""), ("`", "`")];
+pub(crate) const SQL_ENCLOSURES: [(&str, &str); 5] = [
+    ("--", "\n"),
+    ("/*", "*/"),
+    ("'", "'"),
+    ("\"", "\""),
+    ("`", "`"),
+];
 
 /// Turns a statement's rows into the result, where SQL cannot.
 type Finish = fn(&Rows) -> Result<Rows>;
@@ -50,18 +56,34 @@ pub(crate) struct Analysis {
 pub(crate) fn all() -> Result<&'static [Analysis]> {
     static PARSED: LazyLock<Result<Vec<Analysis>, String>> = LazyLock::new(|| {
         let public = FILES.iter().filter(|(name, _)| !name.starts_with('_'));
-        let finish = |name: &str| (name == "critical_path").then_some(critical_path::walk as Finish);
-        public.map(|(name, text)| Ok(Analysis { finish: finish(name), ..header::parse(name, text)? })).collect()
+        let finish =
+            |name: &str| (name == "critical_path").then_some(critical_path::walk as Finish);
+        public
+            .map(|(name, text)| {
+                Ok(Analysis {
+                    finish: finish(name),
+                    ..header::parse(name, text)?
+                })
+            })
+            .collect()
     });
-    PARSED.as_deref().map_err(|problem| Error::Query(problem.clone()))
+    PARSED
+        .as_deref()
+        .map_err(|problem| Error::Query(problem.clone()))
 }
 
 pub(crate) fn find(name: &str) -> Result<&'static Analysis> {
     let all = all()?;
-    all.iter().find(|analysis| analysis.name == name).ok_or_else(|| {
-        let advice = advise(name, all.iter().map(|it| &it.name), "`steplake analyze --list` shows them all");
-        Error::Usage(format!("there is no analysis `{name}`. {advice}"))
-    })
+    all.iter()
+        .find(|analysis| analysis.name == name)
+        .ok_or_else(|| {
+            let advice = advise(
+                name,
+                all.iter().map(|it| &it.name),
+                "`steplake analyze --list` shows them all",
+            );
+            Error::Usage(format!("there is no analysis `{name}`. {advice}"))
+        })
 }
 
 impl Analysis {
@@ -72,9 +94,15 @@ impl Analysis {
 
     /// Fills in the parameters: `values` by name, and defaults for the rest.
     pub(crate) fn bind(&self, values: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Statement> {
-        let values: Vec<_> = values.iter().map(|(name, value)| (name.as_ref(), value.as_ref())).collect();
+        let values: Vec<_> = values
+            .iter()
+            .map(|(name, value)| (name.as_ref(), value.as_ref()))
+            .collect();
         let sql = parameter::fill(self, &values).map_err(Error::Usage)?;
-        Ok(Statement { sql, finish: self.finish })
+        Ok(Statement {
+            sql,
+            finish: self.finish,
+        })
     }
 
     pub(crate) fn with_defaults(&self) -> Result<Statement> {
@@ -100,7 +128,10 @@ pub(crate) struct Statement {
 impl Statement {
     /// Plain SQL, to share one pass over the raw files with analyses.
     pub(crate) fn of_sql(sql: impl Into<String>) -> Statement {
-        Statement { sql: sql.into(), finish: None }
+        Statement {
+            sql: sql.into(),
+            finish: None,
+        }
     }
 }
 
@@ -118,29 +149,54 @@ impl Stream {
 
 impl From<Answer> for Stream {
     fn from(answer: Answer) -> Stream {
-        Stream { schema: answer.schema(), batches: Box::new(answer) }
+        Stream {
+            schema: answer.schema(),
+            batches: Box::new(answer),
+        }
     }
 }
 
 /// Makes one pass over the raw files for all statements. Each then starts when the iterator reaches it.
-pub(crate) fn streams(session: &Session, statements: &[Statement]) -> Result<impl Iterator<Item = Result<Stream>>> {
-    let plans = statements.iter().map(|statement| session.plan(&statement.sql)).collect::<Result<Vec<_>>>()?;
-    Ok(session.prepare(&plans)?.into_iter().zip(statements).map(|(plan, statement)| {
-        let stream = Stream::from(session.run_prepared(&plan)?);
-        let Some(finish) = statement.finish else { return Ok(stream) };
-        let Rows(batch) = finish(&stream.into_rows()?)?;
-        Ok(Stream { schema: batch.schema(), batches: Box::new(std::iter::once(Ok(batch))) })
-    }))
+pub(crate) fn streams(
+    session: &Session,
+    statements: &[Statement],
+) -> Result<impl Iterator<Item = Result<Stream>>> {
+    let plans = statements
+        .iter()
+        .map(|statement| session.plan(&statement.sql))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(session
+        .prepare(&plans)?
+        .into_iter()
+        .zip(statements)
+        .map(|(plan, statement)| {
+            let stream = Stream::from(session.run_prepared(&plan)?);
+            let Some(finish) = statement.finish else {
+                return Ok(stream);
+            };
+            let Rows(batch) = finish(&stream.into_rows()?)?;
+            Ok(Stream {
+                schema: batch.schema(),
+                batches: Box::new(std::iter::once(Ok(batch))),
+            })
+        }))
 }
 
 /// Starts all that are left of [`streams`], which must be `N`.
-pub(crate) fn at_once<const N: usize>(streams: impl Iterator<Item = Result<Stream>>) -> Result<[Stream; N]> {
+pub(crate) fn at_once<const N: usize>(
+    streams: impl Iterator<Item = Result<Stream>>,
+) -> Result<[Stream; N]> {
     let started = streams.collect::<Result<Vec<_>>>()?;
-    started.try_into().map_err(|_| Error::Query("a statement gave no result".into()))
+    started
+        .try_into()
+        .map_err(|_| Error::Query("a statement gave no result".into()))
 }
 
 /// Starts all statements at once. The streams are in the same order.
-pub(crate) fn start<const N: usize>(session: &Session, statements: [Statement; N]) -> Result<[Stream; N]> {
+pub(crate) fn start<const N: usize>(
+    session: &Session,
+    statements: [Statement; N],
+) -> Result<[Stream; N]> {
     at_once(streams(session, &statements)?)
 }
 

@@ -11,11 +11,16 @@ pub(crate) struct Rows(pub RecordBatch);
 
 impl Rows {
     pub(super) fn concat(schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Rows> {
-        concat_batches(schema, batches).map(Rows).map_err(Error::encoding)
+        concat_batches(schema, batches)
+            .map(Rows)
+            .map_err(Error::encoding)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = Row<'_>> + Clone {
-        (0..self.0.num_rows()).map(|index| Row { batch: &self.0, index })
+        (0..self.0.num_rows()).map(|index| Row {
+            batch: &self.0,
+            index,
+        })
     }
 }
 
@@ -27,31 +32,44 @@ pub(crate) struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    fn cell<A: Array>(self, column: &str, typed: impl Fn(&'a ArrayRef) -> Option<&'a A>) -> Option<&'a A> {
+    fn cell<A: Array>(
+        self,
+        column: &str,
+        typed: impl Fn(&'a ArrayRef) -> Option<&'a A>,
+    ) -> Option<&'a A> {
         let array = self.batch.column_by_name(column).and_then(typed);
-        debug_assert!(array.is_some(), "no column `{column}` of that type in {:?}", self.batch.schema());
+        debug_assert!(
+            array.is_some(),
+            "no column `{column}` of that type in {:?}",
+            self.batch.schema()
+        );
         array.filter(|array| array.is_valid(self.index))
     }
 
     /// A cell of any type, as an array of one value.
     pub(crate) fn any(self, column: &str) -> Option<ArrayRef> {
-        self.cell(column, Some).map(|array| array.slice(self.index, 1))
+        self.cell(column, Some)
+            .map(|array| array.slice(self.index, 1))
     }
 
     pub(crate) fn int(self, column: &str) -> Option<i64> {
-        self.cell(column, |array| array.as_primitive_opt::<Int64Type>()).map(|array| array.value(self.index))
+        self.cell(column, |array| array.as_primitive_opt::<Int64Type>())
+            .map(|array| array.value(self.index))
     }
 
     pub(crate) fn float(self, column: &str) -> Option<f64> {
-        self.cell(column, |array| array.as_primitive_opt::<Float64Type>()).map(|array| array.value(self.index))
+        self.cell(column, |array| array.as_primitive_opt::<Float64Type>())
+            .map(|array| array.value(self.index))
     }
 
     pub(crate) fn text(self, column: &str) -> Option<&'a str> {
-        self.cell(column, |array| array.as_string_opt::<i32>()).map(|array| array.value(self.index))
+        self.cell(column, |array| array.as_string_opt::<i32>())
+            .map(|array| array.value(self.index))
     }
 
     /// NULL is not true.
     pub(crate) fn is(self, column: &str) -> bool {
-        self.cell(column, |array| array.as_boolean_opt()).is_some_and(|array| array.value(self.index))
+        self.cell(column, |array| array.as_boolean_opt())
+            .is_some_and(|array| array.value(self.index))
     }
 }

@@ -59,37 +59,57 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let analysis = load(name)?;
     if args.list {
         return match args.output.format()? {
-            Format::Table | Format::Markdown => {
-                args.output.write_text(&reference::markdown(&analysis)).map(|()| Exit::Done)
-            }
+            Format::Table | Format::Markdown => args
+                .output
+                .write_text(&reference::markdown(&analysis))
+                .map(|()| Exit::Done),
             _ => list(&[analysis], &args.output),
         };
     }
     let statement = analysis.bind(&args.params)?;
     if args.print_sql {
         if let Some(reason) = &analysis.not_portable {
-            terminal::note(&format!("note: `{}` is not portable: {reason}", analysis.name));
+            terminal::note(&format!(
+                "note: `{}` is not portable: {reason}",
+                analysis.name
+            ));
         }
         return terminal::print(&format!("{}\n", statement.sql)).map(|()| Exit::Done);
     }
     if args.sources.is_empty() {
-        return Err(Error::Usage(format!("give at least one source: steplake analyze {} logs", analysis.name)));
+        return Err(Error::Usage(format!(
+            "give at least one source: steplake analyze {} logs",
+            analysis.name
+        )));
     }
 
     let (session, bar) = args.session.open(&args.sources)?;
     args.output.check(session.inputs().local_files())?;
-    let [result, runs] =
-        analysis::start(&session, [statement, Statement::of_sql("SELECT DISTINCT run FROM profiles")])?;
+    let [result, runs] = analysis::start(
+        &session,
+        [
+            statement,
+            Statement::of_sql("SELECT DISTINCT run FROM profiles"),
+        ],
+    )?;
     drop(bar);
     let runs = runs.into_rows()?;
     let mut unanswered: BTreeSet<_> = runs.iter().filter_map(|row| row.text("run")).collect();
     let tick_off = |batch: &Result<RecordBatch>| {
-        match batch.iter().find_map(|batch| batch.column_by_name("run")?.as_string_opt::<i32>()) {
-            Some(runs) => runs.iter().flatten().for_each(|run| _ = unanswered.remove(run)),
+        match batch
+            .iter()
+            .find_map(|batch| batch.column_by_name("run")?.as_string_opt::<i32>())
+        {
+            Some(runs) => runs
+                .iter()
+                .flatten()
+                .for_each(|run| _ = unanswered.remove(run)),
             None => unanswered.clear(),
         };
     };
-    let written = args.output.write(&result.schema, result.batches.inspect(tick_off));
+    let written = args
+        .output
+        .write(&result.schema, result.batches.inspect(tick_off));
     let outcome = session.outcome();
     terminal::report_reading(&outcome, started);
     note_absence(&analysis, written?, &unanswered, !args.params.is_empty());
@@ -97,7 +117,9 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
 }
 
 fn list(analyses: &[Analysis], output: &OutputArgs) -> Result<Exit> {
-    output.write_batch(reference::list(analyses)?).map(|()| Exit::Done)
+    output
+        .write_batch(reference::list(analyses)?)
+        .map(|()| Exit::Done)
 }
 
 /// A built-in analysis, or a `.sql` file.
@@ -105,7 +127,11 @@ pub(super) fn load(name: &Path) -> Result<Analysis> {
     let shown = name.to_string_lossy();
     match analysis::find(&shown) {
         Ok(built_in) => Ok(built_in.clone()),
-        Err(_) if name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql")) => {
+        Err(_)
+            if name
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("sql")) =>
+        {
             Analysis::parse(&shown, &read_text(name)?)
         }
         Err(_) if name.exists() => Err(Error::Usage(format!(
@@ -115,13 +141,26 @@ pub(super) fn load(name: &Path) -> Result<Analysis> {
     }
 }
 
-fn note_absence(analysis: &Analysis, row_count: u64, unanswered: &BTreeSet<&str>, has_params: bool) {
+fn note_absence(
+    analysis: &Analysis,
+    row_count: u64,
+    unanswered: &BTreeSet<&str>,
+    has_params: bool,
+) {
     if row_count > 0 && (unanswered.is_empty() || analysis.needs.is_none()) {
         return;
     }
     let mut text = "note: no rows".to_owned();
     if row_count > 0 {
-        text += &format!(" for {}", unanswered.iter().copied().take(MAX_NAMED_RUNS).collect::<Vec<_>>().join(", "));
+        text += &format!(
+            " for {}",
+            unanswered
+                .iter()
+                .copied()
+                .take(MAX_NAMED_RUNS)
+                .collect::<Vec<_>>()
+                .join(", ")
+        );
         if unanswered.len() > MAX_NAMED_RUNS {
             text += &format!(" and {} more", unanswered.len() - MAX_NAMED_RUNS);
         }

@@ -58,17 +58,30 @@ impl SessionArgs {
 
     pub(super) fn start(&self, inputs: Inputs) -> Result<(Session, ProgressBar)> {
         let bar = ProgressBar::watch(&inputs);
-        Ok((Session::new(inputs, &QueryOptions { memory_limit_bytes: self.memory_limit })?, bar))
+        Ok((
+            Session::new(
+                inputs,
+                &QueryOptions {
+                    memory_limit_bytes: self.memory_limit,
+                },
+            )?,
+            bar,
+        ))
     }
 }
 
 fn parse_size_bytes(text: &str) -> Result<usize, String> {
     let lower = text.to_ascii_lowercase();
     let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
-    let power =
-        ["", "k", "m", "g", "t"].iter().position(|prefix| unit.trim_end_matches('b').trim_end_matches('i') == *prefix);
-    let size_bytes =
-        number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * 1024_f64.powi(power as i32));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|prefix| unit.trim_end_matches('b').trim_end_matches('i') == *prefix);
+    let size_bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(power)
+        .map(|(number, power)| number * 1024_f64.powi(power as i32));
     match size_bytes.ok_or("expected a size such as 512M or 4G")? as usize {
         size_bytes if size_bytes < MIN_MEMORY_LIMIT_BYTES => Err("must be at least 16M".to_owned()),
         size_bytes => Ok(size_bytes),
@@ -77,7 +90,8 @@ fn parse_size_bytes(text: &str) -> Result<usize, String> {
 
 pub(super) fn parse_key_value(text: &str) -> Result<(String, String), String> {
     let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
-    pair.map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or_else(|| "expected KEY=VALUE".to_owned())
+    pair.map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .ok_or_else(|| "expected KEY=VALUE".to_owned())
 }
 
 /// A text file, however an editor has saved it.

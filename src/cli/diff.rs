@@ -55,9 +55,10 @@ pub(super) struct Args {
 
 fn parse_percent(text: &str) -> Result<f64, String> {
     match text.trim_end_matches('%').trim().parse::<f64>() {
-        Ok(number) if number > 0.0 && number < 1.0 && !text.ends_with('%') => {
-            Err(format!("write {text}% or {}%, whichever you mean", (number * 1e8).round() / 1e6))
-        }
+        Ok(number) if number > 0.0 && number < 1.0 && !text.ends_with('%') => Err(format!(
+            "write {text}% or {}%, whichever you mean",
+            (number * 1e8).round() / 1e6
+        )),
         Ok(percent) if percent.is_finite() && percent >= 0.0 => Ok(percent),
         _ => Err("expected a percentage such as 10 or 2.5%".into()),
     }
@@ -66,8 +67,13 @@ fn parse_percent(text: &str) -> Result<f64, String> {
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let (base, base_outcome) = measure(args, &args.base, &args.base_run)?;
     let (candidate, candidate_outcome) = measure(args, &args.candidate, &args.candidate_run)?;
-    let comparison =
-        Comparison::of(&[base, candidate], Options { threshold_percent: args.threshold, seed: args.seed })?;
+    let comparison = Comparison::of(
+        &[base, candidate],
+        Options {
+            threshold_percent: args.threshold,
+            seed: args.seed,
+        },
+    )?;
     let written = write(args, &comparison);
     if args.check && comparison.has_regression() {
         // The gate must hold even if the reader has gone, as with `| head`.
@@ -78,9 +84,17 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         return Ok(Exit::Regression);
     }
     if args.check && comparison.is_inconclusive() {
-        terminal::note("warning: the check is inconclusive, and so does not fail. Trace more steps");
+        terminal::note(
+            "warning: the check is inconclusive, and so does not fail. Trace more steps",
+        );
     }
-    written.map(|()| Exit::after(if base_outcome.is_damaged() { &base_outcome } else { &candidate_outcome }))
+    written.map(|()| {
+        Exit::after(if base_outcome.is_damaged() {
+            &base_outcome
+        } else {
+            &candidate_outcome
+        })
+    })
 }
 
 /// One side at a time, so that only one is ever decoded in memory.
@@ -97,13 +111,19 @@ fn measure(args: &Args, source: &PathBuf, runs: &[String]) -> Result<(Side, Outc
 
 fn write(args: &Args, comparison: &Comparison) -> Result<()> {
     match args.output.format()? {
-        Format::Markdown => args.output.write_text(&comparison.to_text(true, None, args.top)),
+        Format::Markdown => args
+            .output
+            .write_text(&comparison.to_text(true, None, args.top)),
         Format::Table => {
             let width = std::io::stdout().is_terminal().then(terminal::width);
-            args.output.write_text(&comparison.to_text(false, width, args.top))
+            args.output
+                .write_text(&comparison.to_text(false, width, args.top))
         }
         _ => {
-            comparison.notes.iter().for_each(|note| terminal::note(&format!("note: {note}")));
+            comparison
+                .notes
+                .iter()
+                .for_each(|note| terminal::note(&format!("note: {note}")));
             args.output.write_batch(comparison.to_batch()?)
         }
     }

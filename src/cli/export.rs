@@ -51,7 +51,12 @@ pub(super) struct Args {
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_key_value)]
     label: Vec<(String, String)>,
     /// How to compress Parquet pages
-    #[arg(long, value_name = "CODEC", default_value = "zstd", conflicts_with = "arrow")]
+    #[arg(
+        long,
+        value_name = "CODEC",
+        default_value = "zstd",
+        conflicts_with = "arrow"
+    )]
     compression: Codec,
     /// First drop whatever else the dataset holds of the runs being exported
     #[arg(long)]
@@ -74,17 +79,35 @@ enum Codec {
 }
 
 fn parse_steps(text: &str) -> Result<RangeInclusive<i64>, String> {
-    let (first, last) = text.split_once('-').filter(|(first, _)| !first.is_empty()).unwrap_or((text, text));
-    let range = first.trim().parse().ok().zip(last.trim().parse().ok()).map(|(first, last)| first..=last);
-    range.filter(|range| !range.is_empty()).ok_or_else(|| "expected a step such as 7, or a range such as 10-12".into())
+    let (first, last) = text
+        .split_once('-')
+        .filter(|(first, _)| !first.is_empty())
+        .unwrap_or((text, text));
+    let range = first
+        .trim()
+        .parse()
+        .ok()
+        .zip(last.trim().parse().ok())
+        .map(|(first, last)| first..=last);
+    range
+        .filter(|range| !range.is_empty())
+        .ok_or_else(|| "expected a step such as 7, or a range such as 10-12".into())
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     if let Some(path) = &args.chrome_trace {
-        return timeline::run(path, &args.sources, &args.read, &args.run, &Steps(args.step.clone()));
+        return timeline::run(
+            path,
+            &args.sources,
+            &args.read,
+            &args.run,
+            &Steps(args.step.clone()),
+        );
     }
     if args.run.len() > 1 {
-        return Err(Error::Usage("--run names the run of an export, so give it once".into()));
+        return Err(Error::Usage(
+            "--run names the run of an export, so give it once".into(),
+        ));
     }
     let options = ReadOptions {
         run: args.run.first().cloned(),
@@ -98,7 +121,12 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     }
 }
 
-fn to_dataset(args: &Args, options: &ReadOptions, folder: &Path, format: FileFormat) -> Result<Exit> {
+fn to_dataset(
+    args: &Args,
+    options: &ReadOptions,
+    folder: &Path,
+    format: FileFormat,
+) -> Result<Exit> {
     let started = Instant::now();
     let inputs = match &args.files_from {
         Some(list) => Inputs::open_listed(list, options)?,
@@ -111,9 +139,23 @@ fn to_dataset(args: &Args, options: &ReadOptions, folder: &Path, format: FileFor
         Codec::None => Compression::None,
     };
     let bar = ProgressBar::watch(&inputs);
-    let outcome = inputs.export(folder, &ExportOptions { format, compression, replace: args.replace })?;
+    let outcome = inputs.export(
+        folder,
+        &ExportOptions {
+            format,
+            compression,
+            replace: args.replace,
+        },
+    )?;
     drop(bar);
-    let (rows, size) = (units::count(outcome.rows_written, "row"), units::bytes(outcome.bytes_written as f64));
-    terminal::report_writing(&outcome, format!("wrote {rows} ({size}) to {}", folder.display()), started);
+    let (rows, size) = (
+        units::count(outcome.rows_written, "row"),
+        units::bytes(outcome.bytes_written as f64),
+    );
+    terminal::report_writing(
+        &outcome,
+        format!("wrote {rows} ({size}) to {}", folder.display()),
+        started,
+    );
     Ok(Exit::after(&outcome))
 }

@@ -34,7 +34,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    let inputs = Inputs::open(&args.sources, &ReadOptions { run: args.run.clone(), ..args.read.options() })?;
+    let inputs = Inputs::open(
+        &args.sources,
+        &ReadOptions {
+            run: args.run.clone(),
+            ..args.read.options()
+        },
+    )?;
     args.output.check(inputs.local_files())?;
     if !inputs.stored.is_empty() {
         return Err(Error::Usage(
@@ -54,14 +60,46 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     };
     let batch = RecordBatch::try_from_iter([
         ("run", texts(|source| Some(source.run.clone()))),
-        ("path", texts(|source| Some(source.file.location.to_string()))),
-        ("format", texts(|source| source.format.as_ref().ok().map(|format| format.name().to_owned()))),
-        ("type", texts(|source| source.format.as_ref().ok().map(|format| format.input_type().name().to_owned()))),
+        (
+            "path",
+            texts(|source| Some(source.file.location.to_string())),
+        ),
+        (
+            "format",
+            texts(|source| {
+                source
+                    .format
+                    .as_ref()
+                    .ok()
+                    .map(|format| format.name().to_owned())
+            }),
+        ),
+        (
+            "type",
+            texts(|source| {
+                source
+                    .format
+                    .as_ref()
+                    .ok()
+                    .map(|format| format.input_type().name().to_owned())
+            }),
+        ),
         (
             "size_bytes",
-            Arc::new(Int64Array::from_iter_values(inputs.sources.iter().map(|it| it.file.size_bytes as i64))),
+            Arc::new(Int64Array::from_iter_values(
+                inputs.sources.iter().map(|it| it.file.size_bytes as i64),
+            )),
         ),
-        ("is_named", Arc::new(inputs.sources.iter().map(|it| Some(it.file.is_named)).collect::<BooleanArray>())),
+        (
+            "is_named",
+            Arc::new(
+                inputs
+                    .sources
+                    .iter()
+                    .map(|it| Some(it.file.is_named))
+                    .collect::<BooleanArray>(),
+            ),
+        ),
     ])
     .map_err(Error::encoding)?;
     args.output.write_batch(batch)?;

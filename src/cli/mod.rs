@@ -79,7 +79,11 @@ enum Exit {
 
 impl Exit {
     fn after(outcome: &Outcome) -> Exit {
-        if outcome.is_damaged() { Exit::Damaged } else { Exit::Done }
+        if outcome.is_damaged() {
+            Exit::Damaged
+        } else {
+            Exit::Done
+        }
     }
 }
 
@@ -90,7 +94,11 @@ pub fn main() -> ExitCode {
         Error::Io { cause, .. } if cause.kind() == ErrorKind::BrokenPipe => Exit::Done,
         error => {
             terminal::print_error(&error);
-            if matches!(error, Error::Usage(_)) { Exit::Usage } else { Exit::Failed }
+            if matches!(error, Error::Usage(_)) {
+                Exit::Usage
+            } else {
+                Exit::Failed
+            }
         }
     });
     ExitCode::from(exit as u8)

@@ -28,20 +28,34 @@ impl ProgressBar {
             let style = ProgressStyle::with_template(
                 "{spinner} reading {wide_bar} {binary_bytes} of {binary_total_bytes}, {elapsed}",
             );
-            let (style, mut bar, mut wait) = (style.unwrap_or_else(|_| ProgressStyle::default_bar()), None, BAR_DELAY);
+            let (style, mut bar, mut wait) = (
+                style.unwrap_or_else(|_| ProgressStyle::default_bar()),
+                None,
+                BAR_DELAY,
+            );
             while stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-                let (done, total) = (progress.done_bytes.load(Relaxed), progress.total_bytes.load(Relaxed));
+                let (done, total) = (
+                    progress.done_bytes.load(Relaxed),
+                    progress.total_bytes.load(Relaxed),
+                );
                 wait = BAR_TICK;
                 if done < total {
                     // Dropping the bar clears it.
-                    bar.get_or_insert_with(|| indicatif::ProgressBar::new(total).with_style(style.clone()))
-                        .set_position(done);
+                    bar.get_or_insert_with(|| {
+                        indicatif::ProgressBar::new(total).with_style(style.clone())
+                    })
+                    .set_position(done);
                 } else {
                     bar = None;
                 }
             }
         };
-        ProgressBar(std::thread::Builder::new().spawn(draw).ok().map(|thread| (stop, thread)))
+        ProgressBar(
+            std::thread::Builder::new()
+                .spawn(draw)
+                .ok()
+                .map(|thread| (stop, thread)),
+        )
     }
 }
 

@@ -40,11 +40,13 @@ pub(super) fn run(mut args: Args) -> Result<Exit> {
     };
     if args.arguments.is_empty() || (args.file.is_none() && Path::new(&sql).exists()) {
         return Err(Error::Usage(
-            "give the SQL first and then at least one source: steplake query \"SELECT …\" logs".into(),
+            "give the SQL first and then at least one source: steplake query \"SELECT …\" logs"
+                .into(),
         ));
     }
     let (session, bar) = args.session.open(&args.arguments)?;
-    args.output.check(session.inputs().local_files().chain(args.file))?;
+    args.output
+        .check(session.inputs().local_files().chain(args.file))?;
     let answer = session.query(&sql)?;
     drop(bar);
     let written = args.output.write(&answer.schema(), answer);

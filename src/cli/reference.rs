@@ -19,11 +19,18 @@ fn the_reference_page_is_current() {
     let mut root = super::Cli::command().term_width(120);
     root.build();
     let mut page = INTRODUCTION.to_owned();
-    let commands = std::iter::once(&root).chain(root.get_subcommands().filter(|command| command.get_name() != "help"));
+    let commands = std::iter::once(&root).chain(
+        root.get_subcommands()
+            .filter(|command| command.get_name() != "help"),
+    );
     for command in commands {
         let help = command.clone().term_width(120).render_help().to_string();
         let lines: Vec<_> = help.lines().map(str::trim_end).collect();
-        page += &format!("\n## {}\n\n```text\n{}\n```\n", command.get_name(), lines.join("\n"));
+        page += &format!(
+            "\n## {}\n\n```text\n{}\n```\n",
+            command.get_name(),
+            lines.join("\n")
+        );
     }
     crate::testing::check_generated_page("docs/commands.md", &page);
 }

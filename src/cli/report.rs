@@ -37,7 +37,10 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let mut inputs = args.session.read.open(&args.sources)?;
     refuse_input_as_output(&args.output, inputs.local_files())?;
     inputs.keep_runs(&args.run)?;
-    let (runs, mut notes): (Vec<_>, _) = (inputs.runs().into_iter().map(str::to_owned).collect(), Vec::new());
+    let (runs, mut notes): (Vec<_>, _) = (
+        inputs.runs().into_iter().map(str::to_owned).collect(),
+        Vec::new(),
+    );
     if runs.len() > MAX_RUNS {
         inputs.keep_runs(&runs[..MAX_RUNS])?;
         notes.push(format!(
@@ -49,11 +52,17 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let (session, bar) = args.session.start(inputs)?;
     let size_bytes = write_file(&args.output, |out| {
         let page = report::render(&session, &notes)?;
-        out.write_all(page.as_bytes()).map(|()| page.len()).map_err(Error::io("write", args.output.display()))
+        out.write_all(page.as_bytes())
+            .map(|()| page.len())
+            .map_err(Error::io("write", args.output.display()))
     })?;
     drop(bar);
     let outcome = session.outcome();
-    let written = format!("wrote {} ({})", args.output.display(), units::bytes(size_bytes as f64));
+    let written = format!(
+        "wrote {} ({})",
+        args.output.display(),
+        units::bytes(size_bytes as f64)
+    );
     terminal::report_writing(&outcome, written, started);
     Ok(Exit::after(&outcome))
 }

@@ -43,7 +43,11 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     drop(bar);
     let written = match args.output.format()? {
         Format::Table => {
-            let lay_out = if args.all || runs.len() <= MAX_DETAILED_RUNS { text::details } else { text::overview };
+            let lay_out = if args.all || runs.len() <= MAX_DETAILED_RUNS {
+                text::details
+            } else {
+                text::overview
+            };
             args.output.write_text(&lay_out(&runs, terminal::width()))
         }
         _ => text::rows(&runs).and_then(|rows| args.output.write_batch(rows)),

@@ -10,12 +10,16 @@ use crate::{Diagnostic, Error, Outcome, Result, Severity};
 const MAX_PRINTED: usize = 10;
 
 pub(super) fn width() -> usize {
-    console::Term::stdout().size_checked().map_or(120, |(_, columns)| columns.into())
+    console::Term::stdout()
+        .size_checked()
+        .map_or(120, |(_, columns)| columns.into())
 }
 
 pub(super) fn print(text: &str) -> Result<()> {
     let mut out = std::io::stdout().lock();
-    out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(Error::io("write", "standard output"))
+    out.write_all(text.as_bytes())
+        .and_then(|()| out.flush())
+        .map_err(Error::io("write", "standard output"))
 }
 
 /// Prints one line to standard error. If that is closed, there is no one to tell.
@@ -30,14 +34,19 @@ pub(super) fn print_error(error: &Error) {
             note("error: nothing could be read");
         }
         // The planner's messages have several lines, and no text from a profile.
-        Error::Query(message) => format!("error: {message}").lines().for_each(|line| note(&line.replace('\t', "  "))),
+        Error::Query(message) => format!("error: {message}")
+            .lines()
+            .for_each(|line| note(&line.replace('\t', "  "))),
         _ => note(&format!("error: {error}")),
     }
 }
 
 pub(super) fn print_diagnostics(diagnostics: &[Diagnostic]) {
     let mut counts = std::collections::BTreeMap::<_, usize>::new();
-    for diagnostic in diagnostics.iter().filter(|diagnostic| diagnostic.severity > Severity::Info) {
+    for diagnostic in diagnostics
+        .iter()
+        .filter(|diagnostic| diagnostic.severity > Severity::Info)
+    {
         let count = counts.entry(diagnostic.code).or_default();
         *count += 1;
         if *count <= MAX_PRINTED {
@@ -45,7 +54,10 @@ pub(super) fn print_diagnostics(diagnostics: &[Diagnostic]) {
         }
     }
     for (code, count) in counts.into_iter().filter(|(_, count)| *count > MAX_PRINTED) {
-        note(&format!("... and {} more of kind `{code}`; see `SELECT * FROM diagnostics`", count - MAX_PRINTED));
+        note(&format!(
+            "... and {} more of kind `{code}`; see `SELECT * FROM diagnostics`",
+            count - MAX_PRINTED
+        ));
     }
 }
 
@@ -66,11 +78,15 @@ pub(super) fn report_writing(outcome: &Outcome, written: String, started: Instan
 fn closing_line(outcome: &Outcome, written: Option<String>, started: Instant) -> String {
     let mut read = format!("Read {}", units::count(outcome.sources_read, "source"));
     if outcome.bytes_read > 0 {
-        read +=
-            &format!(" ({}, {})", units::count(outcome.profiles, "profile"), units::bytes(outcome.bytes_read as f64));
+        read += &format!(
+            " ({}, {})",
+            units::count(outcome.profiles, "profile"),
+            units::bytes(outcome.bytes_read as f64)
+        );
     }
-    let counted =
-        |count: u64, verb: &str, noun: &str| (count > 0).then(|| format!("{verb} {}", units::count(count, noun)));
+    let counted = |count: u64, verb: &str, noun: &str| {
+        (count > 0).then(|| format!("{verb} {}", units::count(count, noun)))
+    };
     let parts = [
         Some(read),
         written,
@@ -79,5 +95,9 @@ fn closing_line(outcome: &Outcome, written: Option<String>, started: Instant) ->
         counted(outcome.files_passed_over, "passed over", "other file"),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    format!("{} in {}.", parts.join(", "), units::duration(started.elapsed().as_nanos() as f64))
+    format!(
+        "{} in {}.",
+        parts.join(", "),
+        units::duration(started.elapsed().as_nanos() as f64)
+    )
 }

@@ -14,7 +14,13 @@ use crate::render::units;
 use crate::timeline::{self, Steps};
 use crate::{Error, Result};
 
-pub(super) fn run(path: &Path, sources: &[PathBuf], read: &ReadArgs, runs: &[String], steps: &Steps) -> Result<Exit> {
+pub(super) fn run(
+    path: &Path,
+    sources: &[PathBuf],
+    read: &ReadArgs,
+    runs: &[String],
+    steps: &Steps,
+) -> Result<Exit> {
     let (started, name) = (Instant::now(), path.display().to_string());
     let mut inputs = read.open(sources)?;
     refuse_input_as_output(path, inputs.local_files())?;
@@ -22,12 +28,19 @@ pub(super) fn run(path: &Path, sources: &[PathBuf], read: &ReadArgs, runs: &[Str
     let bar = ProgressBar::watch(&inputs);
     let draw = |out: &mut (dyn Write + Send)| timeline::write(&inputs, steps, out, &name);
     let drawn = write_file(path, |out| {
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
+        if !path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+        {
             return draw(out);
         }
-        let mut gzip = BufWriter::with_capacity(256 << 10, GzEncoder::new(out, flate2::Compression::new(2)));
+        let mut gzip =
+            BufWriter::with_capacity(256 << 10, GzEncoder::new(out, flate2::Compression::new(2)));
         let drawn = draw(&mut gzip)?;
-        gzip.into_inner().map_err(Into::into).and_then(GzEncoder::finish).map_err(Error::io("write", &name))?;
+        gzip.into_inner()
+            .map_err(Into::into)
+            .and_then(GzEncoder::finish)
+            .map_err(Error::io("write", &name))?;
         Ok(drawn)
     })?;
     drop(bar);

@@ -26,21 +26,31 @@ impl Entry {
     /// The commit, if all the files that it lists are there.
     pub(super) fn whole(&self) -> Option<&SourceRecord> {
         let is_there = |path: &String| self.files.contains_key(path) || !is_of_known_table(path);
-        self.commit.as_ref().filter(|commit| commit.files.iter().flatten().all(is_there))
+        self.commit
+            .as_ref()
+            .filter(|commit| commit.files.iter().flatten().all(is_there))
     }
 
     /// Whether its files have lost bytes, as they can when a machine loses power or a copy is cut short.
     pub(super) fn is_torn(&self) -> bool {
         self.commit.as_ref().is_some_and(|commit| {
-            let sizes = commit.files.iter().flatten().map(|path| self.files.get(path));
-            sizes.sum::<Option<u64>>().zip(commit.stored_bytes).is_some_and(|(found, due)| (found as i64) < due)
+            let sizes = commit
+                .files
+                .iter()
+                .flatten()
+                .map(|path| self.files.get(path));
+            sizes
+                .sum::<Option<u64>>()
+                .zip(commit.stored_bytes)
+                .is_some_and(|(found, due)| (found as i64) < due)
         })
     }
 }
 
 /// A later version may write tables that this one does not list.
 fn is_of_known_table(path: &str) -> bool {
-    path.split_once('/').is_some_and(|(table, _)| crate::tables::find(table).is_some())
+    path.split_once('/')
+        .is_some_and(|(table, _)| crate::tables::find(table).is_some())
 }
 
 #[derive(Default)]
@@ -58,25 +68,46 @@ impl Dataset {
     pub(super) fn catalog(&self) -> Result<Catalog> {
         let mut catalog = Catalog::default();
         let list = |table: &'static Table| {
-            (table, self.store.list(table.name).map_err(Error::io("list", self.describe(table.name))))
+            (
+                table,
+                self.store
+                    .list(table.name)
+                    .map_err(Error::io("list", self.describe(table.name))),
+            )
         };
-        let add_listing = |catalog: &mut Catalog, table: &'static Table, files: Vec<(String, u64)>| {
-            let empty_file_name = self.empty_file_name();
-            catalog.tables_to_start.extend(files.iter().all(|(name, _)| *name != empty_file_name).then_some(table));
-            for (name, size_bytes) in files {
-                let Some(source_id) = self.owner_of(&name) else { continue };
-                let entry = catalog.entries.entry(source_id).or_default();
-                entry.files.extend((table != Sources::TABLE).then(|| (format!("{}/{name}", table.name), size_bytes)));
-            }
-        };
+        let add_listing =
+            |catalog: &mut Catalog, table: &'static Table, files: Vec<(String, u64)>| {
+                let empty_file_name = self.empty_file_name();
+                catalog.tables_to_start.extend(
+                    files
+                        .iter()
+                        .all(|(name, _)| *name != empty_file_name)
+                        .then_some(table),
+                );
+                for (name, size_bytes) in files {
+                    let Some(source_id) = self.owner_of(&name) else {
+                        continue;
+                    };
+                    let entry = catalog.entries.entry(source_id).or_default();
+                    entry.files.extend(
+                        (table != Sources::TABLE)
+                            .then(|| (format!("{}/{name}", table.name), size_bytes)),
+                    );
+                }
+            };
         // Commits first: the files of a source that commits meanwhile then look unfinished, not whole.
         add_listing(&mut catalog, Sources::TABLE, list(Sources::TABLE).1?);
         let commits =
-            parallel::collect_in_order(IO_THREADS, catalog.entries.keys().copied(), |id| self.read_commit(id));
+            parallel::collect_in_order(IO_THREADS, catalog.entries.keys().copied(), |id| {
+                self.read_commit(id)
+            });
         for (entry, commit) in catalog.entries.values_mut().zip(commits) {
             entry.commit = commit?;
         }
-        let others = TABLES.iter().copied().filter(|table| *table != Sources::TABLE);
+        let others = TABLES
+            .iter()
+            .copied()
+            .filter(|table| *table != Sources::TABLE);
         for (table, files) in parallel::collect_in_order(IO_THREADS, others, list) {
             add_listing(&mut catalog, table, files?);
         }
@@ -89,22 +120,37 @@ impl Dataset {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             result => result.map_err(Error::io("read", self.describe(&path)))?,
         };
-        let first_batch = self.decode(bytes, |_| true).ok().and_then(|mut batches| batches.next()?.ok());
+        let first_batch = self
+            .decode(bytes, |_| true)
+            .ok()
+            .and_then(|mut batches| batches.next()?.ok());
         let record = first_batch.and_then(|batch| SourceRecord::from_batch(&batch));
         // The list decides what is read and removed, so it may only name this source's own files.
         let is_own = |path: &String| {
             let is_plain = |table: &str| {
-                table.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') && !table.is_empty()
+                table
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+                    && !table.is_empty()
             };
-            path.split_once('/').is_some_and(|(table, name)| is_plain(table) && self.owner_of(name) == Some(source_id))
+            path.split_once('/').is_some_and(|(table, name)| {
+                is_plain(table) && self.owner_of(name) == Some(source_id)
+            })
         };
         Ok(record.filter(|record| {
-            record.source_id == source_id && record.files.as_ref().is_some_and(|it| it.iter().all(is_own))
+            record.source_id == source_id
+                && record
+                    .files
+                    .as_ref()
+                    .is_some_and(|it| it.iter().all(is_own))
         }))
     }
 
     pub(super) fn incomplete(&self, source_id: i64, entry: &Entry) -> Diagnostic {
-        let name = entry.commit.as_ref().map_or_else(|| format!("{source_id:016x}"), |commit| commit.path.clone());
+        let name = entry
+            .commit
+            .as_ref()
+            .map_or_else(|| format!("{source_id:016x}"), |commit| commit.path.clone());
         let message = format!(
             "source {name} is incomplete, and is left out: its export was cut short or is still running, or some of \
              its files are gone or cut off. Export it again; `export --replace` also clears what is left of it"

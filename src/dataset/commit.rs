@@ -34,7 +34,10 @@ struct Measured {
 
 impl Write for Measured {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).inspect(|count| self.size_bytes += *count as u64).map_err(with_advice)
+        self.file
+            .write(bytes)
+            .inspect(|count| self.size_bytes += *count as u64)
+            .map_err(with_advice)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -53,7 +56,12 @@ pub(super) struct Staging<'a> {
 
 impl<'a> Staging<'a> {
     pub(super) fn new(dataset: &'a Dataset) -> Staging<'a> {
-        Staging { dataset, open: BTreeMap::new(), closed: BTreeMap::new(), rows: 0 }
+        Staging {
+            dataset,
+            open: BTreeMap::new(),
+            closed: BTreeMap::new(),
+            rows: 0,
+        }
     }
 
     pub(super) fn append(&mut self, encoded: Encoded) -> Result<()> {
@@ -68,7 +76,10 @@ impl<'a> Staging<'a> {
             if batches + 1 < BATCHES_PER_FILE {
                 self.open.insert(table.name, (file, batches + 1));
             } else {
-                self.closed.entry(table.name).or_default().push(file.finish()?);
+                self.closed
+                    .entry(table.name)
+                    .or_default()
+                    .push(file.finish()?);
             }
             Ok(())
         };
@@ -77,23 +88,29 @@ impl<'a> Staging<'a> {
 
     /// Finishes the files and the commit, so that all writing that can fill a disk is done before
     /// anything is removed.
-    pub(super) fn seal(mut self, record: &SourceRecord, compression: Compression) -> Result<Sealed<'a>> {
+    pub(super) fn seal(
+        mut self,
+        record: &SourceRecord,
+        compression: Compression,
+    ) -> Result<Sealed<'a>> {
         let dataset = self.dataset;
         for (table, (file, _)) in self.open {
-            self.closed
-                .entry(table)
-                .or_default()
-                .push(file.finish().map_err(|error| dataset.write_error(table, error))?);
+            self.closed.entry(table).or_default().push(
+                file.finish()
+                    .map_err(|error| dataset.write_error(table, error))?,
+            );
         }
         let version = hash::of_pair(
             record.content_hash as u64,
             hash::of_pair(record.importer_version as u64, compression as u64),
         );
         let name_parts = |(table, parts): (&'static str, Vec<Measured>)| {
-            parts
-                .into_iter()
-                .enumerate()
-                .map(move |(part, file)| (dataset.data_path(table, record.source_id, version, part), file))
+            parts.into_iter().enumerate().map(move |(part, file)| {
+                (
+                    dataset.data_path(table, record.source_id, version, part),
+                    file,
+                )
+            })
         };
         let files: Vec<_> = self.closed.into_iter().flat_map(name_parts).collect();
         let record = SourceRecord {
@@ -101,15 +118,22 @@ impl<'a> Staging<'a> {
             stored_bytes: Some(files.iter().map(|(_, file)| file.size_bytes as i64).sum()),
             ..record.clone()
         };
-        let batch = SourceRecord::to_batch([&record]).ok_or_else(|| Error::encoding("a source has no row"))?;
+        let batch = SourceRecord::to_batch([&record])
+            .ok_or_else(|| Error::encoding("a source has no row"))?;
         let encoded = write::encode(&batch, dataset.format, compression)?;
         let write_commit = || {
             let mut file = dataset.start_file(batch.table)?;
             file.append(encoded)?;
             file.finish()
         };
-        let commit = write_commit().map_err(|error| dataset.write_error(batch.table.name, error))?;
-        Ok(Sealed { dataset, record, files, commit })
+        let commit =
+            write_commit().map_err(|error| dataset.write_error(batch.table.name, error))?;
+        Ok(Sealed {
+            dataset,
+            record,
+            files,
+            commit,
+        })
     }
 }
 
@@ -127,11 +151,21 @@ impl Sealed<'_> {
 
     /// Replaces whatever `old` describes. The caller holds the lock.
     pub(super) fn commit(self, old: &Entry) -> Result<()> {
-        let Sealed { dataset, record, files, commit } = self;
+        let Sealed {
+            dataset,
+            record,
+            files,
+            commit,
+        } = self;
         let publish = |file: Measured, path: &str| {
-            file.file.publish(path, true).map_err(|error| dataset.write_error(path, error))
+            file.file
+                .publish(path, true)
+                .map_err(|error| dataset.write_error(path, error))
         };
-        let mut stale: BTreeSet<_> = old.paths().filter(|path| files.iter().all(|(new, _)| new != *path)).collect();
+        let mut stale: BTreeSet<_> = old
+            .paths()
+            .filter(|path| files.iter().all(|(new, _)| new != *path))
+            .collect();
         let commit_path = dataset.commit_path(record.source_id);
         if old.commit.is_some() || !old.files.is_empty() {
             dataset.remove(&commit_path)?;
@@ -139,7 +173,9 @@ impl Sealed<'_> {
         for (path, file) in files {
             // A table's old rows go before its new ones come, so that other engines never see both.
             let table = path.split_inclusive('/').next().unwrap_or_default();
-            stale.extract_if(.., |old| old.starts_with(table)).try_for_each(|old| dataset.remove(old))?;
+            stale
+                .extract_if(.., |old| old.starts_with(table))
+                .try_for_each(|old| dataset.remove(old))?;
             publish(file, &path)?;
         }
         stale.into_iter().try_for_each(|old| dataset.remove(old))?;
@@ -149,13 +185,24 @@ impl Sealed<'_> {
 
 impl Entry {
     fn paths(&self) -> impl Iterator<Item = &String> {
-        self.files.keys().chain(self.commit.iter().flat_map(|commit| commit.files.iter().flatten()))
+        self.files.keys().chain(
+            self.commit
+                .iter()
+                .flat_map(|commit| commit.files.iter().flatten()),
+        )
     }
 }
 
 impl Dataset {
     fn start_file(&self, table: &'static Table) -> io::Result<TableFile<Measured>> {
-        TableFile::new(table, self.format, Measured { file: self.store.stage()?, size_bytes: 0 })
+        TableFile::new(
+            table,
+            self.format,
+            Measured {
+                file: self.store.stage()?,
+                size_bytes: 0,
+            },
+        )
     }
 
     fn write_error(&self, path: &str, error: io::Error) -> Error {
@@ -163,7 +210,9 @@ impl Dataset {
     }
 
     pub(super) fn remove(&self, path: &str) -> Result<()> {
-        self.store.remove(path).map_err(Error::io("remove", self.describe(path)))
+        self.store
+            .remove(path)
+            .map_err(Error::io("remove", self.describe(path)))
     }
 
     /// Removes a source for good. The caller holds the lock.
@@ -171,7 +220,11 @@ impl Dataset {
     /// Here the commit goes last. It is void as soon as one of its files is gone, and if the removal is cut
     /// short, nothing else could tell the next export whose the remaining files are.
     pub(super) fn drop_source(&self, source_id: i64, entry: &Entry) -> Result<()> {
-        entry.paths().collect::<BTreeSet<_>>().into_iter().try_for_each(|path| self.remove(path))?;
+        entry
+            .paths()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .try_for_each(|path| self.remove(path))?;
         self.remove(&self.commit_path(source_id))
     }
 

@@ -87,7 +87,10 @@ impl Dataset {
                     "not empty, and not a steplake dataset. Choose a new or empty folder",
                 ));
             }
-            let marker = Marker { format_version: FORMAT_VERSION, file_format: format };
+            let marker = Marker {
+                format_version: FORMAT_VERSION,
+                file_format: format,
+            };
             let write = || {
                 let mut staged = store.stage()?;
                 staged.write_all(format!("{}\n", serde_json::to_string(&marker)?).as_bytes())?;
@@ -120,13 +123,19 @@ impl Dataset {
 
     /// The version sets apart the files of different exports of a source, so a reader never mixes them.
     fn data_path(&self, table: &str, source_id: i64, version: u64, part: usize) -> String {
-        format!("{table}/{source_id:016x}-{version:016x}-{part:04}.{}", self.format.extension())
+        format!(
+            "{table}/{source_id:016x}-{version:016x}-{part:04}.{}",
+            self.format.extension()
+        )
     }
 
     /// The source that a file belongs to, if steplake named it.
     fn owner_of(&self, file_name: &str) -> Option<i64> {
-        let stem = file_name.strip_suffix(self.format.extension())?.strip_suffix('.')?;
-        let is_hex = |part: &str| part.len() == 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let stem = file_name
+            .strip_suffix(self.format.extension())?
+            .strip_suffix('.')?;
+        let is_hex =
+            |part: &str| part.len() == 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
         match stem.split('-').collect::<Vec<_>>()[..] {
             [id] if is_hex(id) => i64::from_str_radix(id, 16).ok(),
             [id, version, part] if is_hex(id) && is_hex(version) && part.parse::<u32>().is_ok() => {
@@ -144,8 +153,9 @@ fn read_marker(store: &dyn Store) -> Result<Option<FileFormat>> {
         result => result.map_err(Error::io("read", &path))?,
     };
     // The version is read alone first, since a later format may change everything else.
-    let version =
-        serde_json::from_slice::<serde_json::Value>(&bytes).ok().and_then(|json| json["format_version"].as_u64());
+    let version = serde_json::from_slice::<serde_json::Value>(&bytes)
+        .ok()
+        .and_then(|json| json["format_version"].as_u64());
     if let Some(version) = version.filter(|version| *version > FORMAT_VERSION) {
         let problem = format!(
             "the dataset has format version {version}, newer than the {FORMAT_VERSION} that this steplake knows. Upgrade steplake"

@@ -17,8 +17,12 @@ pub(super) struct Overlaps<'a> {
 
 /// The folder that gives a file its run.
 fn run_folder(path: &str) -> &str {
-    let folder = path.rsplit_once(['/', '\\']).map_or("", |(folder, _)| folder);
-    folder.rsplit_once("/plugins/profile/").map_or(folder, |(run, _)| run)
+    let folder = path
+        .rsplit_once(['/', '\\'])
+        .map_or("", |(folder, _)| folder);
+    folder
+        .rsplit_once("/plugins/profile/")
+        .map_or(folder, |(run, _)| run)
 }
 
 impl<'a> Overlaps<'a> {
@@ -28,7 +32,11 @@ impl<'a> Overlaps<'a> {
             overlaps.ids.insert(record.source_id);
             overlaps.by_path.insert(&record.path, record);
             overlaps.by_content.insert(record.content_hash, record);
-            overlaps.folders_by_run.entry(&record.run).or_default().push(run_folder(&record.path));
+            overlaps
+                .folders_by_run
+                .entry(&record.run)
+                .or_default()
+                .push(run_folder(&record.path));
         }
         overlaps
     }
@@ -38,8 +46,14 @@ impl<'a> Overlaps<'a> {
         if self.ids.contains(&new.source_id) || new.profile_count == 0 {
             return None;
         }
-        let same_path = self.by_path.get(&new.path[..]).filter(|_| new.path != "stdin");
-        let same_content = self.by_content.get(&new.content_hash).filter(|_| has_timings);
+        let same_path = self
+            .by_path
+            .get(&new.path[..])
+            .filter(|_| new.path != "stdin");
+        let same_content = self
+            .by_content
+            .get(&new.content_hash)
+            .filter(|_| has_timings);
         let message = match same_path.or(same_content) {
             Some(old) if old.run != new.run => {
                 format!("is already in the dataset under run `{}`, and is now under `{}` too", old.run, new.run)

@@ -42,7 +42,12 @@ pub(crate) struct Change {
 
 impl Change {
     pub(super) fn of(metric: &'static str, estimate: Estimate) -> Change {
-        Change { metric, values: estimate.typical.map(Some), noise: estimate.noise, ..Change::default() }
+        Change {
+            metric,
+            values: estimate.typical.map(Some),
+            noise: estimate.noise,
+            ..Change::default()
+        }
     }
 
     pub(super) fn is_time(&self) -> bool {
@@ -55,7 +60,9 @@ impl Change {
 
     /// `amount` as a percentage of the base.
     pub(super) fn percent_of_base(&self, amount: f64) -> Option<f64> {
-        self.values[0].filter(|base| *base > 0.0).map(|base| 100.0 * amount / base)
+        self.values[0]
+            .filter(|base| *base > 0.0)
+            .map(|base| 100.0 * amount / base)
     }
 
     pub(crate) fn verdict(&self) -> Verdict {
@@ -70,7 +77,9 @@ impl Change {
     }
 
     pub(super) fn is_regression(&self, threshold_percent: f64) -> bool {
-        let is_large = self.percent_of_base(self.amount()).is_none_or(|percent| percent > threshold_percent);
+        let is_large = self
+            .percent_of_base(self.amount())
+            .is_none_or(|percent| percent > threshold_percent);
         self.is_checked && is_large && self.verdict() == Verdict::Worse
     }
 

@@ -27,7 +27,11 @@ pub(super) fn split_numbers(name: &str) -> (String, Vec<u64>) {
         rest = &rest[first.len_utf8()..];
         let after = rest.trim_start_matches(|it: char| it.is_ascii_digit());
         let is_serial = matches!(first, '.' | '_') && !after.starts_with(char::is_alphabetic);
-        match rest[..rest.len() - after.len()].parse().ok().filter(|_| is_serial) {
+        match rest[..rest.len() - after.len()]
+            .parse()
+            .ok()
+            .filter(|_| is_serial)
+        {
             Some(number) => {
                 numbers.push(number);
                 rest = after;
@@ -42,7 +46,13 @@ pub(super) fn pair_up<'a>(sides: [Vec<&'a Op>; 2]) -> Vec<Match<'a>> {
     let mut families = BTreeMap::<Op, Match<'a>>::new();
     for (side, ops) in sides.into_iter().enumerate() {
         for op in ops {
-            families.entry(Op { name: split_numbers(&op.name).0, ..op.clone() }).or_default()[side].push(op);
+            families
+                .entry(Op {
+                    name: split_numbers(&op.name).0,
+                    ..op.clone()
+                })
+                .or_default()[side]
+                .push(op);
         }
     }
     families.into_values().flat_map(pair_up_family).collect()
@@ -50,20 +60,37 @@ pub(super) fn pair_up<'a>(sides: [Vec<&'a Op>; 2]) -> Vec<Match<'a>> {
 
 /// The ops of a family differ only in their numbers.
 fn pair_up_family(mut family: Match<'_>) -> Vec<Match<'_>> {
-    family.iter_mut().for_each(|ops| ops.sort_by_cached_key(|op| (split_numbers(&op.name).1, *op)));
-    let [base, candidate] = family.each_ref().map(|ops| ops.iter().copied().collect::<BTreeSet<_>>());
+    family
+        .iter_mut()
+        .for_each(|ops| ops.sort_by_cached_key(|op| (split_numbers(&op.name).1, *op)));
+    let [base, candidate] = family
+        .each_ref()
+        .map(|ops| ops.iter().copied().collect::<BTreeSet<_>>());
     // XLA numbers instructions afresh, so `fusion.3` of one compilation need not be that of the next.
     let is_compiled = family.iter().flatten().any(|op| {
-        op.name.split('.').skip(1).any(|part| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit()))
+        op.name
+            .split('.')
+            .skip(1)
+            .any(|part| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit()))
     });
     let names_hold = !is_compiled || base.is_subset(&candidate) || candidate.is_subset(&base);
-    let shared: BTreeSet<_> = base.intersection(&candidate).copied().filter(|_| names_hold).collect();
-    family.iter_mut().for_each(|ops| ops.retain(|op| !shared.contains(op)));
+    let shared: BTreeSet<_> = base
+        .intersection(&candidate)
+        .copied()
+        .filter(|_| names_hold)
+        .collect();
+    family
+        .iter_mut()
+        .for_each(|ops| ops.retain(|op| !shared.contains(op)));
 
     let mut matches: Vec<_> = shared.into_iter().map(|op| [vec![op], vec![op]]).collect();
     let [base, candidate] = family;
     if base.len() == candidate.len() {
-        matches.extend(base.into_iter().zip(candidate).map(|(base, candidate)| [vec![base], vec![candidate]]));
+        matches.extend(
+            base.into_iter()
+                .zip(candidate)
+                .map(|(base, candidate)| [vec![base], vec![candidate]]),
+        );
     } else if base.is_empty() || candidate.is_empty() {
         matches.extend(base.into_iter().map(|op| [vec![op], vec![]]));
         matches.extend(candidate.into_iter().map(|op| [vec![], vec![op]]));
@@ -78,17 +105,39 @@ mod tests {
     use super::*;
 
     fn pairs(base: &str, candidate: &str) -> Vec<String> {
-        let ops = |names: &str| names.split(' ').map(|name| Op { name: name.into(), ..Op::default() }).collect();
+        let ops = |names: &str| {
+            names
+                .split(' ')
+                .map(|name| Op {
+                    name: name.into(),
+                    ..Op::default()
+                })
+                .collect()
+        };
         let sides: [Vec<Op>; 2] = [ops(base), ops(candidate)];
-        let names = |ops: &Vec<&Op>| ops.iter().map(|op| &op.name[..]).collect::<Vec<_>>().join("+");
+        let names = |ops: &Vec<&Op>| {
+            ops.iter()
+                .map(|op| &op.name[..])
+                .collect::<Vec<_>>()
+                .join("+")
+        };
         let matches = pair_up(sides.each_ref().map(|ops| ops.iter().collect()));
-        matches.iter().map(|[base, candidate]| format!("{}>{}", names(base), names(candidate))).collect()
+        matches
+            .iter()
+            .map(|[base, candidate]| format!("{}>{}", names(base), names(candidate)))
+            .collect()
     }
 
     #[test]
     fn only_serial_numbers_leave_a_name() {
-        assert_eq!(split_numbers("dense_2/fusion.12.clone"), ("dense/fusion.clone".into(), vec![2, 12]));
-        assert_eq!(split_numbers("conv1/Conv2D_3x3é_"), ("conv1/Conv2D_3x3é_".into(), vec![]));
+        assert_eq!(
+            split_numbers("dense_2/fusion.12.clone"),
+            ("dense/fusion.clone".into(), vec![2, 12])
+        );
+        assert_eq!(
+            split_numbers("conv1/Conv2D_3x3é_"),
+            ("conv1/Conv2D_3x3é_".into(), vec![])
+        );
     }
 
     #[test]
@@ -100,6 +149,9 @@ mod tests {
 
     #[test]
     fn graph_nodes_keep_their_names_first() {
-        assert_eq!(pairs("a_1 a_2 b", "a_2 a_3 c"), ["a_2>a_2", "a_1>a_3", "b>", ">c"]);
+        assert_eq!(
+            pairs("a_1 a_2 b", "a_2 a_3 c"),
+            ["a_2>a_2", "a_1>a_3", "b>", ">c"]
+        );
     }
 }

@@ -30,7 +30,15 @@ FROM node_memory WHERE allocator_bytes_in_use > 0 GROUP BY profile_id, allocator
 
 const OPS: Columns<3, 7> = Columns {
     ints: ["profile_id", "step_index", "self_ns"],
-    texts: ["host", "device", "kind", "name", "op_type", "framework_name", "hlo_module"],
+    texts: [
+        "host",
+        "device",
+        "kind",
+        "name",
+        "op_type",
+        "framework_name",
+        "hlo_module",
+    ],
 };
 
 /// The two peaks, as named in `MEMORY_SQL` and in the result.
@@ -59,7 +67,9 @@ pub(super) struct Traces {
 
 impl Traces {
     fn position(&self, profile_id: Option<i64>, step_index: Option<i64>) -> Option<usize> {
-        self.positions.get(&(profile_id?, step_index.filter(|_| self.has_steps))).copied()
+        self.positions
+            .get(&(profile_id?, step_index.filter(|_| self.has_steps)))
+            .copied()
     }
 }
 
@@ -72,9 +82,14 @@ pub(crate) struct Side {
 
 impl Side {
     pub(crate) fn measure(session: &Session, include_warmup: bool) -> Result<Side> {
-        let ops_sql = format!("SELECT {}, {} FROM ops", OPS.ints.join(", "), OPS.texts.join(", "));
+        let ops_sql = format!(
+            "SELECT {}, {} FROM ops",
+            OPS.ints.join(", "),
+            OPS.texts.join(", ")
+        );
         let statements = [
-            Analysis::parse("diff", STEPS_SQL)?.bind(&[("include_warmup", include_warmup.to_string())])?,
+            Analysis::parse("diff", STEPS_SQL)?
+                .bind(&[("include_warmup", include_warmup.to_string())])?,
             Analysis::parse("diff", MEMORY_SQL)?.with_defaults()?,
             analysis::find("configs")?.with_defaults()?,
             Statement::of_sql(ops_sql),
@@ -84,7 +99,10 @@ impl Side {
         side.add_steps(&steps.into_rows()?);
         side.add_memory(&memory.into_rows()?);
         for row in settings.into_rows()?.iter() {
-            let values = side.settings.entry(row.text("setting").unwrap_or_default().to_owned()).or_default();
+            let values = side
+                .settings
+                .entry(row.text("setting").unwrap_or_default().to_owned())
+                .or_default();
             values.extend(row.text("value").map(str::to_owned));
         }
         side.add_ops(ops)?;
@@ -94,25 +112,49 @@ impl Side {
     fn add_steps(&mut self, rows: &Rows) {
         let format_of = |text: Option<&str>| text.unwrap_or_default().to_owned();
         for row in rows.iter() {
-            self.by_format.entry(format_of(row.text("format"))).or_default().has_steps |=
-                row.int("step_index").is_some();
+            self.by_format
+                .entry(format_of(row.text("format")))
+                .or_default()
+                .has_steps |= row.int("step_index").is_some();
         }
         let (mut repeats, mut shared) = (HashMap::<_, usize>::default(), HashMap::default());
         for row in rows.iter() {
-            let traces = self.by_format.entry(format_of(row.text("format"))).or_default();
-            let (profile_id, step_index) = (row.int("profile_id").unwrap_or(0), row.int("step_index"));
+            let traces = self
+                .by_format
+                .entry(format_of(row.text("format")))
+                .or_default();
+            let (profile_id, step_index) =
+                (row.int("profile_id").unwrap_or(0), row.int("step_index"));
             if traces.has_steps && step_index.is_none() {
                 continue;
             }
             // The hosts of a capture take each step together, so they are one observation and not several.
-            let (run, capture, step) = (row.text("run").unwrap_or_default(), row.text("capture"), row.int("step"));
-            let repeat = repeats.entry((profile_id, step)).and_modify(|count| *count += 1).or_default();
-            let key = (row.text("format"), run, capture.ok_or(profile_id), step, *repeat);
+            let (run, capture, step) = (
+                row.text("run").unwrap_or_default(),
+                row.text("capture"),
+                row.int("step"),
+            );
+            let repeat = repeats
+                .entry((profile_id, step))
+                .and_modify(|count| *count += 1)
+                .or_default();
+            let key = (
+                row.text("format"),
+                run,
+                capture.ok_or(profile_id),
+                step,
+                *repeat,
+            );
             let position = *shared.entry(key).or_insert_with(|| {
-                traces.samples.push(Sample { run: run.to_owned(), ..Sample::default() });
+                traces.samples.push(Sample {
+                    run: run.to_owned(),
+                    ..Sample::default()
+                });
                 traces.samples.len() - 1
             });
-            traces.samples[position].duration_ns = traces.samples[position].duration_ns.max(row.int("duration_ns"));
+            traces.samples[position].duration_ns = traces.samples[position]
+                .duration_ns
+                .max(row.int("duration_ns"));
             traces.positions.insert((profile_id, step_index), position);
         }
     }
@@ -121,16 +163,28 @@ impl Side {
         for (row, peak) in rows.iter().flat_map(|row| PEAKS.map(|peak| (row, peak))) {
             for traces in self.by_format.values_mut() {
                 let position = traces.position(row.int("profile_id"), row.int("step_index"));
-                let Some((position, bytes)) = position.zip(row.int(peak)) else { continue };
-                let key = (peak, row.text("allocator_name").unwrap_or_default().to_owned());
-                let highest = traces.samples[position].peak_bytes.entry(key).or_insert(bytes);
+                let Some((position, bytes)) = position.zip(row.int(peak)) else {
+                    continue;
+                };
+                let key = (
+                    peak,
+                    row.text("allocator_name").unwrap_or_default().to_owned(),
+                );
+                let highest = traces.samples[position]
+                    .peak_bytes
+                    .entry(key)
+                    .or_insert(bytes);
                 *highest = bytes.max(*highest);
             }
         }
     }
 
     fn add_ops(&mut self, stream: Stream) -> Result<()> {
-        let mut formats: Vec<_> = self.by_format.values_mut().map(|traces| (traces, OpTimes::default())).collect();
+        let mut formats: Vec<_> = self
+            .by_format
+            .values_mut()
+            .map(|traces| (traces, OpTimes::default()))
+            .collect();
         for batch in stream.batches {
             OPS.read_arrow(&batch?, |[profile_id, step_index, self_ns], texts| {
                 for (traces, times) in &mut formats {
@@ -141,7 +195,9 @@ impl Side {
                 Ok(())
             })?;
         }
-        formats.into_iter().for_each(|(traces, times)| traces.ops = times.per_device(traces.samples.len()));
+        formats
+            .into_iter()
+            .for_each(|(traces, times)| traces.ops = times.per_device(traces.samples.len()));
         Ok(())
     }
 }
@@ -162,13 +218,18 @@ impl OpTimes {
     fn add(&mut self, texts: [Option<&str>; 7], sample: usize, self_ns: i64) {
         self.key.clear();
         for text in texts {
-            self.key.extend_from_slice(text.unwrap_or_default().as_bytes());
+            self.key
+                .extend_from_slice(text.unwrap_or_default().as_bytes());
             // No UTF-8 text holds this byte.
             self.key.push(0xff);
         }
         let position = self.by_texts.get(&self.key).copied().unwrap_or_else(|| {
-            let [host, device] = [texts[0], texts[1]].map(|text| text.unwrap_or_default().to_owned());
-            let position = *self.by_place.entry((op_of(texts), host, device)).or_insert(self.sums_ns.len());
+            let [host, device] =
+                [texts[0], texts[1]].map(|text| text.unwrap_or_default().to_owned());
+            let position = *self
+                .by_place
+                .entry((op_of(texts), host, device))
+                .or_insert(self.sums_ns.len());
             self.sums_ns.resize_with(self.by_place.len(), BTreeMap::new);
             self.by_texts.insert(self.key.clone(), position);
             position
@@ -178,26 +239,44 @@ impl OpTimes {
     }
 
     fn per_device(self, sample_count: usize) -> BTreeMap<Op, Vec<i64>> {
-        let places: Vec<_> = self.by_place.iter().map(|((op, ..), position)| (op, &self.sums_ns[*position])).collect();
+        let places: Vec<_> = self
+            .by_place
+            .iter()
+            .map(|((op, ..), position)| (op, &self.sums_ns[*position]))
+            .collect();
         let average = |places: &[(&Op, &BTreeMap<usize, i64>)]| {
             let mut totals = vec![(0_i64, 0); sample_count];
             for (sample, sum_ns) in places.iter().flat_map(|(_, sums_ns)| *sums_ns) {
-                totals[*sample] = (totals[*sample].0.saturating_add(*sum_ns), totals[*sample].1 + 1);
+                totals[*sample] = (
+                    totals[*sample].0.saturating_add(*sum_ns),
+                    totals[*sample].1 + 1,
+                );
             }
-            (places[0].0.clone(), totals.into_iter().map(|(sum_ns, devices)| sum_ns / devices.max(1)).collect())
+            (
+                places[0].0.clone(),
+                totals
+                    .into_iter()
+                    .map(|(sum_ns, devices)| sum_ns / devices.max(1))
+                    .collect(),
+            )
         };
         places.chunk_by(|a, b| a.0 == b.0).map(average).collect()
     }
 }
 
 fn op_of(texts: [Option<&str>; 7]) -> Op {
-    let [_host, device, kind, name, op_type, framework_name, module] = texts.map(Option::unwrap_or_default);
+    let [_host, device, kind, name, op_type, framework_name, module] =
+        texts.map(Option::unwrap_or_default);
     Op {
         name: name.to_owned(),
         op_type: op_type.to_owned(),
         device_type: device.split(':').next().unwrap_or_default().to_owned(),
         is_launch: kind == "launch",
-        framework_name: if framework_name == name { String::new() } else { framework_name.to_owned() },
+        framework_name: if framework_name == name {
+            String::new()
+        } else {
+            framework_name.to_owned()
+        },
         module: module.replace(|character: char| character.is_ascii_digit(), ""),
     }
 }

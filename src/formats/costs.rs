@@ -20,27 +20,64 @@ fn estimated(time: i64) -> Option<i64> {
     (time > 0).then_some(time)
 }
 
-fn tensor_row(keys: Keys, cost_id: usize, node_name: Sym, role: Sym, index: usize) -> OpCostTensorRow<'static> {
-    let Keys { run, profile_id, step } = keys;
+fn tensor_row(
+    keys: Keys,
+    cost_id: usize,
+    node_name: Sym,
+    role: Sym,
+    index: usize,
+) -> OpCostTensorRow<'static> {
+    let Keys {
+        run,
+        profile_id,
+        step,
+    } = keys;
     let (cost_id, tensor_index) = (cost_id as i64, index as i64);
-    OpCostTensorRow { run, profile_id, step, cost_id, node_name, role, tensor_index, ..Default::default() }
+    OpCostTensorRow {
+        run,
+        profile_id,
+        step,
+        cost_id,
+        node_name,
+        role,
+        tensor_index,
+        ..Default::default()
+    }
 }
 
-pub(super) fn push_op_performance(list: &OpPerformanceList, keys: Keys, host: Sym, rows: &mut Rows) {
-    let Rows { tables, strings, .. } = rows;
+pub(super) fn push_op_performance(
+    list: &OpPerformanceList,
+    keys: Keys,
+    host: Sym,
+    rows: &mut Rows,
+) {
+    let Rows {
+        tables, strings, ..
+    } = rows;
     let no_info = OpInfo::default();
     for (cost_id, cost) in list.op_performance.iter().enumerate() {
         let info = cost.op.as_ref().unwrap_or(&no_info);
         let (memory, device) = (cost.op_memory.as_ref(), info.device.as_ref());
         let (distribution, mu, sigma) = match cost.execution_time {
-            Some(ExecutionTime::ExecutionTimeNormal(it)) => (Some("normal"), Some(it.mu), Some(it.sigma)),
-            Some(ExecutionTime::ExecutionTimeLogNormal(it)) => (Some("log_normal"), Some(it.mu), Some(it.sigma)),
+            Some(ExecutionTime::ExecutionTimeNormal(it)) => {
+                (Some("normal"), Some(it.mu), Some(it.sigma))
+            }
+            Some(ExecutionTime::ExecutionTimeLogNormal(it)) => {
+                (Some("log_normal"), Some(it.mu), Some(it.sigma))
+            }
             None => (None, None, None),
         };
         let environment: Option<Vec<_>> = device.map(|device| {
-            device.environment.iter().map(|(name, version)| (strings.intern(name), strings.intern(version))).collect()
+            device
+                .environment
+                .iter()
+                .map(|(name, version)| (strings.intern(name), strings.intern(version)))
+                .collect()
         });
-        let (node_name, attrs) = (strings.intern(&cost.node), attrs::as_pairs(&info.attr, strings));
+        let (node_name, attrs) = (
+            strings.intern(&cost.node),
+            attrs::as_pairs(&info.attr, strings),
+        );
         tables.op_costs.push(OpCostRow {
             run: keys.run,
             profile_id: keys.profile_id,
@@ -67,7 +104,10 @@ pub(super) fn push_op_performance(list: &OpPerformanceList, keys: Keys, host: Sy
             execution_time_distribution: strings.optional(distribution),
             execution_time_mu: mu,
             execution_time_sigma: sigma,
-            intra_op_parallelism: info.session_info.or(cost.session_info).map(|session| session.intra_op_parallelism),
+            intra_op_parallelism: info
+                .session_info
+                .or(cost.session_info)
+                .map(|session| session.intra_op_parallelism),
             attrs: Some(&attrs),
             device_type: strings.optional(device.map(|device| &device.r#type)),
             device_vendor: strings.optional(device.map(|device| &device.vendor)),
@@ -79,7 +119,8 @@ pub(super) fn push_op_performance(list: &OpPerformanceList, keys: Keys, host: Sy
             device_l1_cache_size: device.map(|device| device.l1_cache_size),
             device_l2_cache_size: device.map(|device| device.l2_cache_size),
             device_l3_cache_size: device.map(|device| device.l3_cache_size),
-            device_shared_memory_size_per_multiprocessor: device.map(|it| it.shared_memory_size_per_multiprocessor),
+            device_shared_memory_size_per_multiprocessor: device
+                .map(|it| it.shared_memory_size_per_multiprocessor),
             device_memory_size: device.map(|device| device.memory_size),
             device_bandwidth: device.map(|device| device.bandwidth),
             ..OpCostRow::default()
@@ -108,7 +149,11 @@ pub(super) fn push_cost_graph(
     rows: &mut Rows,
 ) {
     for (cost_id, node) in graph.node.iter().enumerate() {
-        let times_micros = [known(node.compute_cost), estimated(node.compute_time), estimated(node.memory_time)];
+        let times_micros = [
+            known(node.compute_cost),
+            estimated(node.compute_time),
+            estimated(node.memory_time),
+        ];
         let [compute_cost_ns, compute_time_ns, memory_time_ns] = times_micros.map(|micros| {
             let time_ns = micros?.checked_mul(1000);
             if time_ns.is_none() {
@@ -116,7 +161,9 @@ pub(super) fn push_cost_graph(
             }
             time_ns
         });
-        let Rows { tables, strings, .. } = rows;
+        let Rows {
+            tables, strings, ..
+        } = rows;
         let node_name = strings.intern(&node.name);
         let output_sizes: Vec<_> = node.output_info.iter().map(|output| output.size).collect();
         let control_input: Vec<_> = node.control_input.iter().map(|id| i64::from(*id)).collect();
@@ -150,12 +197,22 @@ pub(super) fn push_cost_graph(
             inaccurate: Some(node.inaccurate),
             ..OpCostRow::default()
         });
-        push_edges(node, |role, index| tensor_row(keys, cost_id, node_name, role, index), rows);
+        push_edges(
+            node,
+            |role, index| tensor_row(keys, cost_id, node_name, role, index),
+            rows,
+        );
     }
 }
 
-fn push_edges(node: &cost_graph_def::Node, row: impl Fn(Sym, usize) -> OpCostTensorRow<'static>, rows: &mut Rows) {
-    let Rows { tables, strings, .. } = rows;
+fn push_edges(
+    node: &cost_graph_def::Node,
+    row: impl Fn(Sym, usize) -> OpCostTensorRow<'static>,
+    rows: &mut Rows,
+) {
+    let Rows {
+        tables, strings, ..
+    } = rows;
     for (index, input) in node.input_info.iter().enumerate() {
         tables.op_cost_tensors.push(OpCostTensorRow {
             preceding_node: Some(input.preceding_node.into()),

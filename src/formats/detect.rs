@@ -35,11 +35,17 @@ struct Fit {
 
 impl Fit {
     fn is_convincing(&self) -> bool {
-        self.evidence >= if self.has_misfit { STRONG_EVIDENCE } else { 1 } && self.known > self.unknown
+        self.evidence >= if self.has_misfit { STRONG_EVIDENCE } else { 1 }
+            && self.known > self.unknown
     }
 
     fn rank(&self) -> impl Ord + use<> {
-        (self.evidence >= STRONG_EVIDENCE, !self.has_misfit, self.known.saturating_sub(self.unknown), self.evidence)
+        (
+            self.evidence >= STRONG_EVIDENCE,
+            !self.has_misfit,
+            self.known.saturating_sub(self.unknown),
+            self.evidence,
+        )
     }
 }
 
@@ -50,8 +56,8 @@ pub(crate) fn binary_type(bytes: &[u8], is_whole: bool) -> Result<InputType, Unr
         fit.has_misfit = look(bytes, &input_type.descriptor(), true, 0, &mut fit).is_none();
         // A config is a few varints, which nearly any cut-off bytes could pass for.
         let mut fields = Fields::new(bytes);
-        fit.has_misfit |=
-            input_type == InputType::ConfigProto && (!is_whole || fields.any(|_| false) || fields.broken.is_some());
+        fit.has_misfit |= input_type == InputType::ConfigProto
+            && (!is_whole || fields.any(|_| false) || fields.broken.is_some());
         (input_type, fit)
     };
     let fits: Vec<_> = InputType::messages().map(fit).collect();
@@ -59,19 +65,36 @@ pub(crate) fn binary_type(bytes: &[u8], is_whole: bool) -> Result<InputType, Unr
     let candidates: Vec<_> = match convincing().map(|(_, fit)| fit.rank()).max() {
         Some(best) => convincing().filter(|(_, fit)| fit.rank() == best).collect(),
         None => {
-            let is_flawless = |fit: &Fit| is_whole && !fit.has_misfit && fit.unknown == 0 && fit.known > 1;
-            let flawless: Vec<_> = fits.iter().filter(|(_, fit)| is_flawless(fit)).map(|(found, _)| *found).collect();
-            return Err(if flawless.is_empty() { Unrecognised::NoType } else { Unrecognised::Ambiguous(flawless) });
+            let is_flawless =
+                |fit: &Fit| is_whole && !fit.has_misfit && fit.unknown == 0 && fit.known > 1;
+            let flawless: Vec<_> = fits
+                .iter()
+                .filter(|(_, fit)| is_flawless(fit))
+                .map(|(found, _)| *found)
+                .collect();
+            return Err(if flawless.is_empty() {
+                Unrecognised::NoType
+            } else {
+                Unrecognised::Ambiguous(flawless)
+            });
         }
     };
     match candidates[..] {
         [(only, _)] => Ok(*only),
-        _ => Err(Unrecognised::Ambiguous(candidates.iter().map(|(found, _)| *found).collect())),
+        _ => Err(Unrecognised::Ambiguous(
+            candidates.iter().map(|(found, _)| *found).collect(),
+        )),
     }
 }
 
 /// Walks `bytes` as `message`. `None` at the first field that contradicts it.
-fn look(bytes: &[u8], message: &MessageDescriptor, may_be_cut: bool, depth: usize, fit: &mut Fit) -> Option<()> {
+fn look(
+    bytes: &[u8],
+    message: &MessageDescriptor,
+    may_be_cut: bool,
+    depth: usize,
+    fit: &mut Fit,
+) -> Option<()> {
     let mut fields = Fields::new(bytes);
     for field in &mut fields {
         if fit.known + fit.unknown >= MAX_FIELDS {
@@ -84,49 +107,69 @@ fn look(bytes: &[u8], message: &MessageDescriptor, may_be_cut: bool, depth: usiz
             continue;
         };
         let kind = declared.kind();
-        (repair::fits(&kind, declared.is_list(), field.value) && (field.is_whole || may_be_cut)).then_some(())?;
+        (repair::fits(&kind, declared.is_list(), field.value) && (field.is_whole || may_be_cut))
+            .then_some(())?;
         fit.known += 1;
         match (kind, field.value) {
-            (Kind::Message(inner), Value::Bytes(body)) if !proto::is_unread(&inner) && depth < MAX_DEPTH => {
+            (Kind::Message(inner), Value::Bytes(body))
+                if !proto::is_unread(&inner) && depth < MAX_DEPTH =>
+            {
                 look(body, &inner, !field.is_whole, depth + 1, fit)?;
             }
             (Kind::Message(_), _) => {}
-            (kind, value) if field.is_whole => fit.evidence += usize::from(is_evidence(&declared, &kind, value)?),
+            (kind, value) if field.is_whole => {
+                fit.evidence += usize::from(is_evidence(&declared, &kind, value)?)
+            }
             _ => {}
         }
     }
-    fields.broken.is_none_or(|broken| may_be_cut && broken.error == WireError::Truncated).then_some(())
+    fields
+        .broken
+        .is_none_or(|broken| may_be_cut && broken.error == WireError::Truncated)
+        .then_some(())
 }
 
 /// Whether a scalar is typical of its field. `None` if that field never holds such a value.
 fn is_evidence(field: &FieldDescriptor, kind: &Kind, value: Value<'_>) -> Option<bool> {
     let parent = field.parent_message();
-    let is_setting = parent.parent_file().name() == "config.proto" && parent.name() != "SessionMetadata";
+    let is_setting =
+        parent.parent_file().name() == "config.proto" && parent.name() != "SessionMetadata";
     match value {
         Value::Bytes(bytes) if *kind == Kind::String => {
             let text = String::from_utf8_lossy(bytes);
             match (parent.name(), field.name()) {
                 _ if text.is_empty() => Some(false),
                 // Nested messages pass for text, but for their tags and lengths.
-                ("NodeDef" | "OpInfo", "op") | ("OpDef", "name") => is_op_type(&text).then_some(true),
+                ("NodeDef" | "OpInfo", "op") | ("OpDef", "name") => {
+                    is_op_type(&text).then_some(true)
+                }
                 // A set of protobuf descriptors has the shape of a graph.
                 ("NodeDef", "name") if text.ends_with(".proto") => None,
                 ("Node", "device") => text.contains(':').then_some(true),
                 ("DeviceStepStats", "device") | ("XPlane", "name") => {
                     is_name(&text).then_some(text.starts_with('/') || text == "Task Environment")
                 }
-                ("XSpace", "hostnames") | ("Node" | "NodeDef", "name") | ("HostTransferMetadata", "key") => {
-                    is_name(&text).then_some(false)
+                ("XSpace", "hostnames")
+                | ("Node" | "NodeDef", "name")
+                | ("HostTransferMetadata", "key") => is_name(&text).then_some(false),
+                ("DeviceCountEntry", _) => {
+                    is_identifier(&text).then_some(matches!(&*text, "CPU" | "GPU" | "TPU"))
                 }
-                ("DeviceCountEntry", _) => is_identifier(&text).then_some(matches!(&*text, "CPU" | "GPU" | "TPU")),
-                ("MetaInfoDef", "tensorflow_version") => Some(text.starts_with(|c: char| c.is_ascii_digit())),
+                ("MetaInfoDef", "tensorflow_version") => {
+                    Some(text.starts_with(|c: char| c.is_ascii_digit()))
+                }
                 _ if is_setting => is_name(&text).then_some(false),
                 _ => Some(false),
             }
         }
         Value::Varint(number) => match (parent.name(), field.name()) {
             _ if *kind == Kind::Bool && number > 1 => None,
-            _ if *kind == Kind::Int32 && i32::try_from(number as i64).is_err() && number > u32::MAX.into() => None,
+            _ if *kind == Kind::Int32
+                && i32::try_from(number as i64).is_err()
+                && number > u32::MAX.into() =>
+            {
+                None
+            }
             ("NodeExecStats", "all_start_micros" | "all_start_nanos" | "all_end_rel_micros")
             | ("XEvent", "offset_ps" | "duration_ps")
             | ("OpPerformance" | "Node", "compute_cost") => Some(true),
@@ -146,5 +189,7 @@ fn is_name(text: &str) -> bool {
 
 /// An op type can be a function's name, which is freer than an identifier.
 fn is_op_type(text: &str) -> bool {
-    is_name(text) && !text.contains([' ', ':']) && text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+    is_name(text)
+        && !text.contains([' ', ':'])
+        && text.starts_with(|c: char| c.is_alphabetic() || c == '_')
 }

@@ -46,7 +46,11 @@ impl Damage<'_> {
     }
 
     /// Decodes with prost, keeping what is sound.
-    pub(super) fn decode<M: prost::Message + Default>(&mut self, name: &str, bytes: &[u8]) -> Option<M> {
+    pub(super) fn decode<M: prost::Message + Default>(
+        &mut self,
+        name: &str,
+        bytes: &[u8],
+    ) -> Option<M> {
         let (message, repairs) = repair::decode(name, bytes);
         if repairs.replaced_utf8 {
             self.problems.push(invalid_utf8());
@@ -73,12 +77,37 @@ impl Damage<'_> {
 impl Message {
     pub(super) fn new(bytes: Bytes, input_type: InputType, profile_id: i64) -> Message {
         let (record_offset, step, tag, wall_time_micros, problems, graphs) = Default::default();
-        Message { bytes, input_type, profile_id, record_offset, step, tag, wall_time_micros, problems, graphs }
+        Message {
+            bytes,
+            input_type,
+            profile_id,
+            record_offset,
+            step,
+            tag,
+            wall_time_micros,
+            problems,
+            graphs,
+        }
     }
 
     fn damage<'a>(&'a mut self, origin: &'a Origin<'a>) -> (&'a [u8], Damage<'a>) {
-        let Message { bytes, input_type, record_offset, problems, .. } = self;
-        (bytes, Damage { origin, message: bytes, input_type: *input_type, record_offset: *record_offset, problems })
+        let Message {
+            bytes,
+            input_type,
+            record_offset,
+            problems,
+            ..
+        } = self;
+        (
+            bytes,
+            Damage {
+                origin,
+                message: bytes,
+                input_type: *input_type,
+                record_offset: *record_offset,
+                problems,
+            },
+        )
     }
 
     /// Finds the message's graphs. This runs in file order, because only the first holder of a
@@ -87,12 +116,16 @@ impl Message {
         let (input_type, profile_id) = (self.input_type, self.profile_id);
         let (bytes, mut damage) = self.damage(origin);
         let mut found = Vec::new();
-        let mut add = |role, graphs: Vec<_>| found.extend(graphs.into_iter().map(|graph| (role, graph)));
+        let mut add =
+            |role, graphs: Vec<_>| found.extend(graphs.into_iter().map(|graph| (role, graph)));
         match input_type {
             InputType::GraphDef => add("graph", vec![bytes]),
             InputType::MetaGraphDef => add("graph", damage.parts(bytes, 2)),
             InputType::SavedModel => {
-                damage.parts(bytes, 2).into_iter().for_each(|meta_graph| add("graph", damage.parts(meta_graph, 2)));
+                damage
+                    .parts(bytes, 2)
+                    .into_iter()
+                    .for_each(|meta_graph| add("graph", damage.parts(meta_graph, 2)));
             }
             InputType::RunMetadata => {
                 add("partition", damage.parts(bytes, 3));
@@ -104,33 +137,56 @@ impl Message {
             }
             _ => {}
         }
-        let register = |(role, graph)| catalog.register(graph, role, origin.source_id, profile_id, &mut damage);
+        let register = |(role, graph)| {
+            catalog.register(graph, role, origin.source_id, profile_id, &mut damage)
+        };
         self.graphs = found.into_iter().map(register).collect();
         self
     }
 
-    pub(super) fn push(mut self, origin: &Origin<'_>, executions: &mut step_stats::Reader, rows: &mut Rows) {
-        let keys = Keys { run: rows.strings.intern(origin.run), profile_id: self.profile_id, step: self.step };
+    pub(super) fn push(
+        mut self,
+        origin: &Origin<'_>,
+        executions: &mut step_stats::Reader,
+        rows: &mut Rows,
+    ) {
+        let keys = Keys {
+            run: rows.strings.intern(origin.run),
+            profile_id: self.profile_id,
+            step: self.step,
+        };
         let tag = rows.strings.optional(self.tag.as_ref());
         let (input_type, graphs) = (self.input_type, std::mem::take(&mut self.graphs));
         let (bytes, mut damage) = self.damage(origin);
 
-        let (mut step_stats, mut cost_graphs, mut session) = (Vec::new(), Vec::new(), None::<proto::SessionMetadata>);
+        let (mut step_stats, mut cost_graphs, mut session) =
+            (Vec::new(), Vec::new(), None::<proto::SessionMetadata>);
         match input_type {
             InputType::RunMetadata => {
                 (step_stats, cost_graphs) = (damage.parts(bytes, 1), damage.parts(bytes, 2));
-                session = damage.parts(bytes, 5).last().and_then(|part| damage.decode("SessionMetadata", part));
+                session = damage
+                    .parts(bytes, 5)
+                    .last()
+                    .and_then(|part| damage.decode("SessionMetadata", part));
             }
             InputType::StepStats => step_stats.push(bytes),
             InputType::CostGraphDef => cost_graphs.push(bytes),
             _ => {}
         }
-        let traced = executions.read(&step_stats, keys, tag, !cost_graphs.is_empty(), &mut damage, rows);
+        let traced = executions.read(
+            &step_stats,
+            keys,
+            tag,
+            !cost_graphs.is_empty(),
+            &mut damage,
+            rows,
+        );
         let host = traced.host.or(rows.strings.intern(UNKNOWN_HOST));
 
         let mut cost_graph = proto::CostGraphDef::default();
-        for part in
-            cost_graphs.into_iter().filter_map(|part| damage.decode::<proto::CostGraphDef>("CostGraphDef", part))
+        for part in cost_graphs
+            .into_iter()
+            .filter_map(|part| damage.decode::<proto::CostGraphDef>("CostGraphDef", part))
         {
             cost_graph.node.extend(part.node);
             cost_graph.cost.extend(part.cost);
@@ -139,10 +195,16 @@ impl Message {
         let name = input_type.proto_name();
         match input_type {
             InputType::OpPerformanceList => {
-                costs::push_op_performance(&damage.decode(name, bytes).unwrap_or_default(), keys, host, rows);
+                costs::push_op_performance(
+                    &damage.decode(name, bytes).unwrap_or_default(),
+                    keys,
+                    host,
+                    rows,
+                );
             }
             InputType::HostComputeMetadata => {
-                let metadata: tf2xla::HostComputeMetadata = damage.decode(name, bytes).unwrap_or_default();
+                let metadata: tf2xla::HostComputeMetadata =
+                    damage.decode(name, bytes).unwrap_or_default();
                 graph::host_transfers::push_metadata(&metadata, origin, keys.profile_id, rows);
             }
             InputType::ConfigProto => {
@@ -152,17 +214,29 @@ impl Message {
             }
             _ => {}
         }
-        graphs.into_iter().for_each(|graph| graph.push(origin, keys, host, rows));
+        graphs
+            .into_iter()
+            .for_each(|graph| graph.push(origin, keys, host, rows));
         if step_stats.len() > 1 {
             let message = "holds several step_stats, which are read as one step. Save each step to its own file";
-            self.problems
-                .push(Problem { byte_offset: self.record_offset, ..Problem::new(Code::MergedMessages, message) });
+            self.problems.push(Problem {
+                byte_offset: self.record_offset,
+                ..Problem::new(Code::MergedMessages, message)
+            });
         }
 
-        let Rows { tables, strings, .. } = rows;
-        let costs = cost_graph.cost.iter().map(|cost| (cost.dimension.as_str(), cost.cost.to_string()));
+        let Rows {
+            tables, strings, ..
+        } = rows;
+        let costs = cost_graph
+            .cost
+            .iter()
+            .map(|cost| (cost.dimension.as_str(), cost.cost.to_string()));
         let costs: std::collections::BTreeMap<_, _> = costs.collect();
-        let costs: Vec<_> = costs.iter().map(|(name, cost)| (strings.intern(name), strings.intern(cost))).collect();
+        let costs: Vec<_> = costs
+            .iter()
+            .map(|(name, cost)| (strings.intern(name), strings.intern(cost)))
+            .collect();
         tables.profiles.push(ProfileRow {
             run: keys.run,
             profile_id: keys.profile_id,

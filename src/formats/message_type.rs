@@ -54,7 +54,9 @@ impl InputType {
 
     /// The types that are one protobuf message.
     pub(crate) fn messages() -> impl Iterator<Item = InputType> {
-        InputType::ALL.into_iter().filter(|input_type| *input_type != InputType::Events)
+        InputType::ALL
+            .into_iter()
+            .filter(|input_type| *input_type != InputType::Events)
     }
 
     /// The message's name in `proto/`, without the leading `tensorflow.`.
@@ -75,7 +77,11 @@ impl InputType {
     }
 
     pub(crate) fn name(self) -> &'static str {
-        if self == InputType::Events { "Events" } else { self.proto_name().rsplit('.').next().unwrap_or_default() }
+        if self == InputType::Events {
+            "Events"
+        } else {
+            self.proto_name().rsplit('.').next().unwrap_or_default()
+        }
     }
 
     pub(crate) fn descriptor(self) -> MessageDescriptor {
@@ -89,8 +95,14 @@ impl FromStr for InputType {
 
     fn from_str(text: &str) -> Result<InputType, Error> {
         let wanted = text.replace(['-', '_'], "");
-        InputType::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(&wanted)).ok_or_else(|| {
-            Error::Usage(format!("unknown input type; choose from {}", InputType::ALL.map(InputType::name).join(", ")))
-        })
+        InputType::ALL
+            .into_iter()
+            .find(|known| known.name().eq_ignore_ascii_case(&wanted))
+            .ok_or_else(|| {
+                Error::Usage(format!(
+                    "unknown input type; choose from {}",
+                    InputType::ALL.map(InputType::name).join(", ")
+                ))
+            })
     }
 }

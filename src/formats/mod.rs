@@ -54,22 +54,42 @@ pub(crate) struct Origin<'a> {
 impl Origin<'_> {
     /// Made from the record's position, so that it holds as the file grows.
     fn profile_id(&self, record_offset: u64, index_in_record: usize) -> i64 {
-        hash::id(self.source_id as u64, hash::of_pair(record_offset, index_in_record as u64))
+        hash::id(
+            self.source_id as u64,
+            hash::of_pair(record_offset, index_in_record as u64),
+        )
     }
 
     /// The problem for a break in `message`, which is a whole file or lies in the record at `record_offset`.
-    fn broken(&self, what: &str, message: &[u8], record_offset: Option<u64>, broken: Break<'_>) -> Problem {
-        let ends_early =
-            broken.error == WireError::Truncated && broken.at.as_ptr_range().end == message.as_ptr_range().end;
+    fn broken(
+        &self,
+        what: &str,
+        message: &[u8],
+        record_offset: Option<u64>,
+        broken: Break<'_>,
+    ) -> Problem {
+        let ends_early = broken.error == WireError::Truncated
+            && broken.at.as_ptr_range().end == message.as_ptr_range().end;
         let problem = if ends_early {
             let advice = "what was whole is kept. Copy or capture it again; a capture over 2 GiB always fails this way";
-            Problem::new(Code::TruncatedMessage, format!("the {what} is cut off; {advice}"))
+            Problem::new(
+                Code::TruncatedMessage,
+                format!("the {what} is cut off; {advice}"),
+            )
         } else {
             let advice = "that part is left out. Get a fresh copy of the file";
-            Problem::new(Code::Malformed, format!("the {what} is damaged: {}; {advice}", broken.error))
+            Problem::new(
+                Code::Malformed,
+                format!("the {what} is damaged: {}; {advice}", broken.error),
+            )
         };
-        let byte_offset = record_offset.or(self.offsets_are_real.then(|| wire::offset_in(message, broken.at) as u64));
-        Problem { byte_offset, ..problem }
+        let byte_offset = record_offset.or(self
+            .offsets_are_real
+            .then(|| wire::offset_in(message, broken.at) as u64));
+        Problem {
+            byte_offset,
+            ..problem
+        }
     }
 }
 
@@ -93,7 +113,10 @@ pub(crate) fn read_message(
         return xspace::read(&bytes, problems, origin, scheduler);
     }
     let mut graphs = graph::Catalog::default();
-    let message = message::Message { problems, ..message::Message::new(bytes, input_type, origin.profile_id(0, 0)) };
+    let message = message::Message {
+        problems,
+        ..message::Message::new(bytes, input_type, origin.profile_id(0, 0))
+    };
     let message = message.with_graphs(&mut graphs, origin);
     scheduler.run_one(|rows| {
         message.push(origin, &mut step_stats::Reader::default(), rows);

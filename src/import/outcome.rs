@@ -45,32 +45,51 @@ impl Outcome {
     }
 
     pub(crate) fn add(&mut self, imported: Imported) {
-        let Imported { record, problems, fingerprints } = imported;
+        let Imported {
+            record,
+            problems,
+            fingerprints,
+        } = imported;
         if record.status != Status::Unreadable {
             self.sources_read += 1;
             self.bytes_read += record.size_bytes as u64;
             self.profiles += record.profile_count as u64;
         }
         self.is_damaged |= record.status.lost_data();
-        self.diagnostics.extend(problems.into_iter().map(|problem| problem.in_file(&record.path)));
+        self.diagnostics.extend(
+            problems
+                .into_iter()
+                .map(|problem| problem.in_file(&record.path)),
+        );
 
         let mut other_holder = None;
         for fingerprint in fingerprints {
             let first = self.first_holders.get(&(record.run.clone(), fingerprint));
             other_holder = other_holder.or(first.cloned());
-            self.first_holders.entry((record.run.clone(), fingerprint)).or_insert_with(|| record.path.clone());
+            self.first_holders
+                .entry((record.run.clone(), fingerprint))
+                .or_insert_with(|| record.path.clone());
         }
         if let Some(other) = other_holder {
-            let place =
-                if other == record.path { "more than once".to_owned() } else { format!("that {other} holds too") };
-            let message =
-                format!("holds timings {place}. Analyses count them once, but your own sums will not; keep one copy");
-            self.diagnostics.push(Problem::new(Code::Overlap, message).in_file(&record.path));
+            let place = if other == record.path {
+                "more than once".to_owned()
+            } else {
+                format!("that {other} holds too")
+            };
+            let message = format!(
+                "holds timings {place}. Analyses count them once, but your own sums will not; keep one copy"
+            );
+            self.diagnostics
+                .push(Problem::new(Code::Overlap, message).in_file(&record.path));
         }
     }
 
     /// Fails if there is nothing to show for the work.
     pub(crate) fn require_some_input(self) -> Result<Outcome> {
-        if self.sources_read + self.sources_unchanged == 0 { Err(Error::NothingRead(Box::new(self))) } else { Ok(self) }
+        if self.sources_read + self.sources_unchanged == 0 {
+            Err(Error::NothingRead(Box::new(self)))
+        } else {
+            Ok(self)
+        }
     }
 }

@@ -37,7 +37,11 @@ impl SourceRecord {
             run: source.run.clone(),
             source_id: source.id,
             path: source.file.location.to_string(),
-            format: source.format.as_ref().ok().map(|format| format.name().to_owned()),
+            format: source
+                .format
+                .as_ref()
+                .ok()
+                .map(|format| format.name().to_owned()),
             compression: source.codecs.first().map(|codec| codec.name().to_owned()),
             size_bytes: source.file.size_bytes as i64,
             labels: labels.clone(),
@@ -47,14 +51,23 @@ impl SourceRecord {
     }
 
     /// `None` if there are no records.
-    pub(crate) fn to_batch<'a>(records: impl IntoIterator<Item = &'a SourceRecord>) -> Option<Batch> {
+    pub(crate) fn to_batch<'a>(
+        records: impl IntoIterator<Item = &'a SourceRecord>,
+    ) -> Option<Batch> {
         let mut rows = Rows::new(&Wanted::everything());
-        let Rows { tables, strings, .. } = &mut *rows;
+        let Rows {
+            tables, strings, ..
+        } = &mut *rows;
         for record in records {
-            let labels: Vec<_> =
-                record.labels.iter().map(|(key, value)| (strings.intern(key), strings.intern(value))).collect();
-            let files: Option<Vec<_>> =
-                record.files.as_ref().map(|files| files.iter().map(|file| strings.intern(file)).collect());
+            let labels: Vec<_> = record
+                .labels
+                .iter()
+                .map(|(key, value)| (strings.intern(key), strings.intern(value)))
+                .collect();
+            let files: Option<Vec<_>> = record
+                .files
+                .as_ref()
+                .map(|files| files.iter().map(|file| strings.intern(file)).collect());
             tables.sources.push(SourceRow {
                 run: strings.intern(&record.run),
                 source_id: record.source_id,
@@ -77,15 +90,30 @@ impl SourceRecord {
 
     /// From the first row of a batch in the table's own schema. `None` if it has no key.
     pub(crate) fn from_batch(batch: &RecordBatch) -> Option<SourceRecord> {
-        let column = |name: &str| batch.column_by_name(name).filter(|array| !array.is_empty() && array.is_valid(0));
+        let column = |name: &str| {
+            batch
+                .column_by_name(name)
+                .filter(|array| !array.is_empty() && array.is_valid(0))
+        };
         let texts = |array: &dyn Array| -> Option<Vec<String>> {
-            Some(array.as_string_opt::<i32>()?.iter().map(|text| text.unwrap_or_default().to_owned()).collect())
+            Some(
+                array
+                    .as_string_opt::<i32>()?
+                    .iter()
+                    .map(|text| text.unwrap_or_default().to_owned())
+                    .collect(),
+            )
         };
         let text = |name| Some(column(name)?.as_string_opt::<i32>()?.value(0).to_owned());
         let number = |name| Some(column(name)?.as_primitive_opt::<Int64Type>()?.value(0));
         let labels = || {
             let pairs = column("labels")?.as_map_opt()?.value(0);
-            Some(texts(pairs.column(0))?.into_iter().zip(texts(pairs.column(1))?).collect())
+            Some(
+                texts(pairs.column(0))?
+                    .into_iter()
+                    .zip(texts(pairs.column(1))?)
+                    .collect(),
+            )
         };
         Some(SourceRecord {
             run: text("run")?,
@@ -94,7 +122,9 @@ impl SourceRecord {
             format: text("format"),
             compression: text("compression"),
             size_bytes: number("size_bytes").unwrap_or(0),
-            status: text("status").map(|name| Status::from_name(&name)).unwrap_or_default(),
+            status: text("status")
+                .map(|name| Status::from_name(&name))
+                .unwrap_or_default(),
             labels: labels().unwrap_or_default(),
             profile_count: number("profile_count").unwrap_or(0),
             sound_bytes: number("sound_bytes").unwrap_or(0),

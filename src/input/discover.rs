@@ -28,10 +28,22 @@ pub(crate) struct Found {
 
 impl Found {
     /// `given_length` counts the components of the folder given; `None` for a file named directly.
-    pub(super) fn new(location: Location, size_bytes: u64, folder: Folder, given_length: Option<usize>) -> Found {
+    pub(super) fn new(
+        location: Location,
+        size_bytes: u64,
+        folder: Folder,
+        given_length: Option<usize>,
+    ) -> Found {
         let (run_folder, capture) = runs::split_capture(folder);
         let run_length = given_length.map_or(0, |given| run_folder.len().saturating_sub(given));
-        Found { location, size_bytes, is_named: given_length.is_none(), capture, run_folder, run_length }
+        Found {
+            location,
+            size_bytes,
+            is_named: given_length.is_none(),
+            capture,
+            run_folder,
+            run_length,
+        }
     }
 }
 
@@ -48,7 +60,11 @@ pub(super) struct Discovery {
 
 fn components(path: &Path) -> Folder {
     let name = |component| {
-        if let Component::Normal(name) = component { Some(OsStr::to_string_lossy(name).into()) } else { None }
+        if let Component::Normal(name) = component {
+            Some(OsStr::to_string_lossy(name).into())
+        } else {
+            None
+        }
     };
     path.components().filter_map(name).collect()
 }
@@ -70,7 +86,9 @@ impl Discovery {
         let result = match argument.to_str() {
             Some("-") => self.add_pipe("stdin", io::stdin().lock()),
             Some(url) if bucket::is_url(url) => self.add_url(url),
-            Some(pattern) if pattern.contains(['*', '?', '[']) && !argument.exists() => self.add_glob(pattern),
+            Some(pattern) if pattern.contains(['*', '?', '[']) && !argument.exists() => {
+                self.add_glob(pattern)
+            }
             _ => self.add_path(argument),
         };
         if let Err(error) = result {
@@ -79,12 +97,18 @@ impl Discovery {
     }
 
     fn fail(&mut self, path: impl std::fmt::Display, error: &io::Error) {
-        self.failures.push(super::source::cannot_open(error).in_file(path));
+        self.failures
+            .push(super::source::cannot_open(error).in_file(path));
     }
 
     fn add_pipe(&mut self, name: &str, pipe: impl io::Read) -> io::Result<()> {
         let (location, size_bytes) = Location::spool(name, pipe)?;
-        self.files.push(Found::new(location, size_bytes, vec![name.to_owned()], None));
+        self.files.push(Found::new(
+            location,
+            size_bytes,
+            vec![name.to_owned()],
+            None,
+        ));
         Ok(())
     }
 
@@ -92,11 +116,16 @@ impl Discovery {
     fn add_glob(&mut self, pattern: &str) -> io::Result<()> {
         let paths: Vec<_> = glob::glob(pattern).map_err(io::Error::other)?.collect();
         if paths.is_empty() {
-            self.failures.push(Problem::new(Code::Unreadable, "no file matches. Check the pattern").in_file(pattern));
+            self.failures.push(
+                Problem::new(Code::Unreadable, "no file matches. Check the pattern")
+                    .in_file(pattern),
+            );
         }
         for path in paths {
             match path {
-                Ok(path) => self.add_path(&path).unwrap_or_else(|error| self.fail(path.display(), &error)),
+                Ok(path) => self
+                    .add_path(&path)
+                    .unwrap_or_else(|error| self.fail(path.display(), &error)),
                 Err(error) => self.fail(error.path().display(), error.error()),
             }
         }
@@ -126,8 +155,9 @@ impl Discovery {
         while let Some(root) = roots.pop_front() {
             let mut entries = WalkDir::new(&root).sort_by_file_name().into_iter();
             while let Some(entry) = entries.next() {
-                let result =
-                    entry.map_err(|error| (error.path().unwrap_or(&root).to_owned(), error.into())).and_then(|entry| {
+                let result = entry
+                    .map_err(|error| (error.path().unwrap_or(&root).to_owned(), error.into()))
+                    .and_then(|entry| {
                         let is_link = entry.path_is_symlink();
                         let Ok(metadata) = fs::metadata(entry.path()) else {
                             // A dangling link, or a file that its job has just removed.
@@ -138,7 +168,8 @@ impl Discovery {
                         if is_link && entry.depth() > 0 {
                             roots.push_back(entry.into_path());
                         } else if metadata.is_file() {
-                            self.add_file(entry.path().to_owned(), metadata.len(), given_length).map_err(in_file)?;
+                            self.add_file(entry.path().to_owned(), metadata.len(), given_length)
+                                .map_err(in_file)?;
                         } else if !metadata.is_dir() {
                             self.passed_over += 1;
                         } else if !visited.insert(entry.path().canonicalize().map_err(in_file)?) {
@@ -155,9 +186,17 @@ impl Discovery {
         }
     }
 
-    fn add_file(&mut self, path: PathBuf, size_bytes: u64, given_length: Option<usize>) -> io::Result<()> {
+    fn add_file(
+        &mut self,
+        path: PathBuf,
+        size_bytes: u64,
+        given_length: Option<usize>,
+    ) -> io::Result<()> {
         let folder = components(path.parent().unwrap_or(&path));
-        self.add_once(path.canonicalize()?, Found::new(Location::Local(path), size_bytes, folder, given_length));
+        self.add_once(
+            path.canonicalize()?,
+            Found::new(Location::Local(path), size_bytes, folder, given_length),
+        );
         Ok(())
     }
 
@@ -171,20 +210,30 @@ impl Discovery {
 
     fn add_url(&mut self, url: &str) -> io::Result<()> {
         let object = Object::parse(url)?;
-        if let Some(size_bytes) = object.size_bytes()?.filter(|size| *size > 0 || !url.ends_with('/')) {
+        if let Some(size_bytes) = object
+            .size_bytes()?
+            .filter(|size| *size > 0 || !url.ends_with('/'))
+        {
             self.add_object(object, size_bytes, None);
         } else if object.join(MARKER_FILE).size_bytes()?.is_some() {
             self.datasets.push(dataset::bucket_store(object));
         } else {
             let listing = object.list()?;
             if listing.is_empty() {
-                return Err(io::Error::new(io::ErrorKind::NotFound, "no object has this name or prefix"));
+                return Err(io::Error::new(
+                    io::ErrorKind::NotFound,
+                    "no object has this name or prefix",
+                ));
             }
-            let datasets: Vec<_> =
-                listing.iter().filter_map(|it| it.location.as_ref().strip_suffix(MARKER_FILE)).collect();
-            for found in
-                listing.iter().filter(|it| !datasets.iter().any(|dataset| it.location.as_ref().starts_with(dataset)))
-            {
+            let datasets: Vec<_> = listing
+                .iter()
+                .filter_map(|it| it.location.as_ref().strip_suffix(MARKER_FILE))
+                .collect();
+            for found in listing.iter().filter(|it| {
+                !datasets
+                    .iter()
+                    .any(|dataset| it.location.as_ref().starts_with(dataset))
+            }) {
                 self.add_object(
                     object.with_key(found.location.clone()),
                     found.size,
@@ -200,6 +249,9 @@ impl Discovery {
         let url = object.to_string();
         let mut folder: Folder = url.split('/').skip(2).map(str::to_owned).collect();
         folder.pop();
-        self.add_once(url.into(), Found::new(Location::Bucket(object), size_bytes, folder, given_length));
+        self.add_once(
+            url.into(),
+            Found::new(Location::Bucket(object), size_bytes, folder, given_length),
+        );
     }
 }

@@ -21,14 +21,22 @@ struct Line {
 impl Inputs {
     /// Opens the files that `list` names, each under the run given there. `-` is standard input.
     pub(crate) fn open_listed(list: &Path, options: &ReadOptions) -> Result<Inputs> {
-        let text = if list == "-" { io::read_to_string(io::stdin()) } else { std::fs::read_to_string(list) };
+        let text = if list == "-" {
+            io::read_to_string(io::stdin())
+        } else {
+            std::fs::read_to_string(list)
+        };
         let text = text.map_err(Error::io("read", list.display()))?;
         let refuse = |problem: &dyn std::fmt::Display| {
-            Error::Usage(format!("{}: {problem}. Give lines of `steplake list --format ndjson`", list.display()))
+            Error::Usage(format!(
+                "{}: {problem}. Give lines of `steplake list --format ndjson`",
+                list.display()
+            ))
         };
         let (mut discovery, mut runs) = (Discovery::default(), HashMap::new());
         for line in serde_json::Deserializer::from_str(&text).into_iter::<Line>() {
-            let (line, count_before) = (line.map_err(|error| refuse(&error))?, discovery.files.len());
+            let (line, count_before) =
+                (line.map_err(|error| refuse(&error))?, discovery.files.len());
             discovery.add(Path::new(&line.path));
             for file in &mut discovery.files[count_before..] {
                 file.is_named &= line.is_named.unwrap_or(true);
@@ -39,7 +47,10 @@ impl Inputs {
             }
         }
         let mut inputs = Inputs::inspect(discovery, options);
-        inputs.sources.iter_mut().for_each(|source| source.set_run(runs[&source.file.location.to_string()].clone()));
+        inputs
+            .sources
+            .iter_mut()
+            .for_each(|source| source.set_run(runs[&source.file.location.to_string()].clone()));
         inputs.keep_one_copy_of_each();
         Ok(inputs)
     }

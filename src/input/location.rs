@@ -31,7 +31,13 @@ impl Location {
     pub(super) fn spool(name: &str, mut pipe: impl Read) -> io::Result<(Location, u64)> {
         let mut copy = NamedTempFile::with_prefix("steplake-")?;
         let size_bytes = io::copy(&mut pipe, copy.as_file_mut())?;
-        Ok((Location::Spooled { name: name.to_owned(), copy: Arc::new(copy) }, size_bytes))
+        Ok((
+            Location::Spooled {
+                name: name.to_owned(),
+                copy: Arc::new(copy),
+            },
+            size_bytes,
+        ))
     }
 
     /// The content as it is now, and its size. What a job appends meanwhile is left for next time.
@@ -39,7 +45,11 @@ impl Location {
         let file = match self {
             Location::Local(path) => File::open(path)?,
             Location::Spooled { copy, .. } => copy.reopen()?,
-            Location::Bucket(object) => return object.open().map(|(reader, size)| (Box::new(reader) as _, size)),
+            Location::Bucket(object) => {
+                return object
+                    .open()
+                    .map(|(reader, size)| (Box::new(reader) as _, size));
+            }
             Location::Memory { bytes, .. } => {
                 return Ok((Box::new(io::Cursor::new(bytes.clone())), bytes.len() as u64));
             }
@@ -50,7 +60,11 @@ impl Location {
 
     pub(crate) fn file_name(&self) -> String {
         match self {
-            Location::Local(path) => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            Location::Local(path) => path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
             Location::Bucket(object) => object.key.filename().unwrap_or_default().to_owned(),
             Location::Spooled { name, .. } | Location::Memory { name, .. } => name.clone(),
         }

@@ -74,7 +74,12 @@ pub struct Inputs {
 
 impl std::fmt::Debug for Inputs {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "Inputs({} files, {} stored sources)", self.sources.len(), self.stored.len())
+        write!(
+            out,
+            "Inputs({} files, {} stored sources)",
+            self.sources.len(),
+            self.stored.len()
+        )
     }
 }
 
@@ -83,9 +88,14 @@ impl Inputs {
     ///
     /// # Errors
     /// If a dataset cannot be used. A file that cannot be is reported in the later [`Outcome`].
-    pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &ReadOptions) -> Result<Inputs> {
+    pub fn open(
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: &ReadOptions,
+    ) -> Result<Inputs> {
         let mut discovery = Discovery::default();
-        paths.into_iter().for_each(|path| discovery.add(path.as_ref()));
+        paths
+            .into_iter()
+            .for_each(|path| discovery.add(path.as_ref()));
         let stores = std::mem::take(&mut discovery.datasets);
         if options.run.is_some() && !stores.is_empty() {
             return Err(Error::Usage(
@@ -105,9 +115,17 @@ impl Inputs {
     pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>, options: &ReadOptions) -> Inputs {
         let bytes = bytes.into();
         let size_bytes = bytes.len() as u64;
-        let location = Location::Memory { name: name.to_owned(), bytes: bytes.into() };
+        let location = Location::Memory {
+            name: name.to_owned(),
+            bytes: bytes.into(),
+        };
         let mut discovery = Discovery::default();
-        discovery.files.push(Found::new(location, size_bytes, vec![name.to_owned()], None));
+        discovery.files.push(Found::new(
+            location,
+            size_bytes,
+            vec![name.to_owned()],
+            None,
+        ));
         Inputs::inspect(discovery, options)
     }
 
@@ -116,10 +134,15 @@ impl Inputs {
     ///
     /// # Errors
     /// If nothing could be read, or on damage in strict mode.
-    pub fn read(&self, mut on_batch: impl FnMut(&'static Table, RecordBatch) + Send) -> Result<Outcome> {
+    pub fn read(
+        &self,
+        mut on_batch: impl FnMut(&'static Table, RecordBatch) + Send,
+    ) -> Result<Outcome> {
         self.stream(&Wanted::everything(), |batch| {
             let mut record_batches = batch.to_record_batches(&batch.table.schema());
-            record_batches.try_for_each(|it| it.map(|it| on_batch(batch.table, it))).map_err(Error::encoding)
+            record_batches
+                .try_for_each(|it| it.map(|it| on_batch(batch.table, it)))
+                .map_err(Error::encoding)
         })
     }
 
@@ -128,7 +151,11 @@ impl Inputs {
     /// # Errors
     /// If the destination is neither empty nor a dataset, if it cannot be written, if nothing could
     /// be read, or on damage in strict mode.
-    pub fn export(&self, destination: impl AsRef<Path>, options: &ExportOptions) -> Result<Outcome> {
+    pub fn export(
+        &self,
+        destination: impl AsRef<Path>,
+        options: &ExportOptions,
+    ) -> Result<Outcome> {
         dataset::export(self, dataset::store_at(destination.as_ref())?, options)
     }
 
@@ -139,49 +166,90 @@ impl Inputs {
         mut deliver: impl FnMut(Batch) -> Result<()> + Send,
     ) -> Result<Outcome> {
         let outcome = import::stream(self, wanted, &mut deliver)?;
-        self.stored.iter().try_for_each(|stored| stored.stream(wanted, &mut deliver))?;
+        self.stored
+            .iter()
+            .try_for_each(|stored| stored.stream(wanted, &mut deliver))?;
         Ok(outcome)
     }
 
     pub(crate) fn threads(&self) -> usize {
-        if self.options.threads == 0 { parallel::default_threads() } else { self.options.threads }
+        if self.options.threads == 0 {
+            parallel::default_threads()
+        } else {
+            self.options.threads
+        }
     }
 
     fn inspect(discovery: Discovery, options: &ReadOptions) -> Inputs {
         let (sources, stored, progress) = Default::default();
-        let found = Outcome { files_passed_over: discovery.passed_over, ..Outcome::default() };
-        let mut inputs = Inputs { options: options.clone(), sources, stored, found, progress };
-        discovery.failures.into_iter().for_each(|failure| inputs.found.add_loss(failure));
+        let found = Outcome {
+            files_passed_over: discovery.passed_over,
+            ..Outcome::default()
+        };
+        let mut inputs = Inputs {
+            options: options.clone(),
+            sources,
+            stored,
+            found,
+            progress,
+        };
+        discovery
+            .failures
+            .into_iter()
+            .for_each(|failure| inputs.found.add_loss(failure));
 
-        let largest = discovery.files.iter().map(|file| file.size_bytes).max().unwrap_or(0);
+        let largest = discovery
+            .files
+            .iter()
+            .map(|file| file.size_bytes)
+            .max()
+            .unwrap_or(0);
         let total_bytes: u64 = discovery.files.iter().map(|file| file.size_bytes).sum();
         let keep_content = total_bytes - largest <= KEPT_BYTES;
         let file_count = discovery.files.len();
         let inspect = |file| Source::inspect(file, options.input_type, keep_content);
-        let inspected = parallel::collect_in_order(inputs.threads(), discovery.files.into_iter(), inspect);
+        let inspected =
+            parallel::collect_in_order(inputs.threads(), discovery.files.into_iter(), inspect);
         inputs.sources = inspected.into_iter().flatten().collect();
         inputs.found.files_passed_over += (file_count - inputs.sources.len()) as u64;
 
         // In reverse, so that the first argument to reach a folder names it.
-        let folders =
-            inputs.sources.iter().rev().map(|source| (source.file.run_folder.clone(), source.file.run_length));
+        let folders = inputs
+            .sources
+            .iter()
+            .rev()
+            .map(|source| (source.file.run_folder.clone(), source.file.run_length));
         let runs = runs::name_all(folders.collect(), options.run.as_deref());
-        inputs.sources.iter_mut().for_each(|source| source.set_run(runs[&source.file.run_folder].clone()));
+        inputs
+            .sources
+            .iter_mut()
+            .for_each(|source| source.set_run(runs[&source.file.run_folder].clone()));
         inputs
     }
 
     /// A source reached twice is read once, from its longest copy.
     fn keep_one_copy_of_each(&mut self) {
-        let sizes = self.sources.iter().map(|source| (source.id, source.file.size_bytes as i64));
-        let stored_sizes = self.stored.iter().map(|stored| (stored.record.source_id, stored.record.size_bytes));
+        let sizes = self
+            .sources
+            .iter()
+            .map(|source| (source.id, source.file.size_bytes as i64));
+        let stored_sizes = self
+            .stored
+            .iter()
+            .map(|stored| (stored.record.source_id, stored.record.size_bytes));
         let mut longest = HashMap::<i64, i64>::new();
         for (id, size_bytes) in sizes.chain(stored_sizes) {
-            longest.entry(id).and_modify(|longest| *longest = size_bytes.max(*longest)).or_insert(size_bytes);
+            longest
+                .entry(id)
+                .and_modify(|longest| *longest = size_bytes.max(*longest))
+                .or_insert(size_bytes);
         }
         let (mut taken, count_before) = (HashSet::new(), self.sources.len());
         let mut is_best = |id: i64, size_bytes: i64| longest[&id] == size_bytes && taken.insert(id);
-        self.stored.retain(|stored| is_best(stored.record.source_id, stored.record.size_bytes));
-        self.sources.retain(|source| is_best(source.id, source.file.size_bytes as i64));
+        self.stored
+            .retain(|stored| is_best(stored.record.source_id, stored.record.size_bytes));
+        self.sources
+            .retain(|source| is_best(source.id, source.file.size_bytes as i64));
         self.found.files_repeated = (count_before - self.sources.len()) as u64;
     }
 }

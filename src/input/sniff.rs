@@ -19,7 +19,9 @@ impl Format {
     pub(crate) fn input_type(self) -> InputType {
         match self {
             Format::Records => InputType::Events,
-            Format::Binary(input_type) | Format::Text(input_type) | Format::Json(input_type) => input_type,
+            Format::Binary(input_type) | Format::Text(input_type) | Format::Json(input_type) => {
+                input_type
+            }
         }
     }
 
@@ -51,7 +53,10 @@ pub(super) struct Refusal {
 
 impl From<&str> for Refusal {
     fn from(message: &str) -> Refusal {
-        Refusal { message: message.to_owned(), is_ambiguous: false }
+        Refusal {
+            message: message.to_owned(),
+            is_ambiguous: false,
+        }
     }
 }
 
@@ -78,10 +83,13 @@ pub(super) fn sniff(head: &Head<'_>, given: Option<InputType>) -> Result<Format,
         (_, Some(InputType::Events)) => Ok(Format::Records),
         (Some(Ok(format)), _) => Ok(format),
         (_, Some(given)) => Ok(Format::Binary(given)),
-        (Some(Err(ambiguous @ Unrecognised::Ambiguous(_))), None) => Err(explain(&utf8, &ambiguous)),
+        (Some(Err(ambiguous @ Unrecognised::Ambiguous(_))), None) => {
+            Err(explain(&utf8, &ambiguous))
+        }
         // An event file whose first header is damaged.
         (None, None)
-            if let Some(start) = records::find_header(bytes).filter(|start| head.is_expected || *start < 256) =>
+            if let Some(start) =
+                records::find_header(bytes).filter(|start| head.is_expected || *start < 256) =>
         {
             sniff_records(
                 &bytes[start + records::HEADER_BYTES..],
@@ -89,14 +97,21 @@ pub(super) fn sniff(head: &Head<'_>, given: Option<InputType>) -> Result<Format,
                 None,
             )
         }
-        _ => detect::binary_type(bytes, head.is_whole).map(Format::Binary).map_err(|why| explain(&utf8, &why)),
+        _ => detect::binary_type(bytes, head.is_whole)
+            .map(Format::Binary)
+            .map_err(|why| explain(&utf8, &why)),
     }
 }
 
-fn sniff_records(after_header: &[u8], length: usize, given: Option<InputType>) -> Result<Format, Refusal> {
+fn sniff_records(
+    after_header: &[u8],
+    length: usize,
+    given: Option<InputType>,
+) -> Result<Format, Refusal> {
     let payload = &after_header[..length.min(after_header.len())];
     let checksum = after_header.get(length..length + 4);
-    let is_damaged = checksum.is_some_and(|stored| stored != records::masked_crc(payload).to_le_bytes());
+    let is_damaged =
+        checksum.is_some_and(|stored| stored != records::masked_crc(payload).to_le_bytes());
     if given.is_some()
         || payload.is_empty()
         || is_damaged
@@ -112,16 +127,23 @@ fn sniff_records(after_header: &[u8], length: usize, given: Option<InputType>) -
 fn sniff_text(head: &Head<'_>, given: Option<InputType>) -> Result<Format, Unrecognised> {
     let document = Document::new(head.bytes);
     let input_type = match (document.recognise(head.is_expected), given) {
-        (Err(Unrecognised::NoType), Some(_)) if head.bytes.first() == Some(&b'\n') => return Err(Unrecognised::NoType),
+        (Err(Unrecognised::NoType), Some(_)) if head.bytes.first() == Some(&b'\n') => {
+            return Err(Unrecognised::NoType);
+        }
         (_, Some(given)) => given,
         (recognised, None) => recognised?,
     };
-    Ok(if document.is_json() { Format::Json(input_type) } else { Format::Text(input_type) })
+    Ok(if document.is_json() {
+        Format::Json(input_type)
+    } else {
+        Format::Text(input_type)
+    })
 }
 
 /// Binary content that is now valid UTF-8 with replacement characters, or UTF-16.
 fn is_mangled(bytes: &[u8], utf8: &[u8]) -> bool {
-    let is_valid = std::str::from_utf8(bytes).map_or_else(|error| error.error_len().is_none(), |_| true);
+    let is_valid =
+        std::str::from_utf8(bytes).map_or_else(|error| error.error_len().is_none(), |_| true);
     let starts_like_a_profile = matches!(utf8, [b'\n' | b'\r', ..] | [_, 0, 0, 0, 0, 0, 0, 0, ..]);
     (is_valid && memmem::find_iter(bytes, "\u{fffd}").nth(2).is_some())
         || (bytes.starts_with(&[0xff, 0xfe]) && starts_like_a_profile)

@@ -58,7 +58,10 @@ pub(crate) fn cannot_open(error: &io::Error) -> Problem {
 fn has_profile_name(file_name: &str) -> bool {
     let stem = without_codec_suffix(file_name);
     let stem = stem.strip_suffix("txt").unwrap_or(stem);
-    is_event_file_name(stem) || [".xplane.pb", "run_metadata.pb", "step_stats.pb"].iter().any(|end| stem.ends_with(end))
+    is_event_file_name(stem)
+        || [".xplane.pb", "run_metadata.pb", "step_stats.pb"]
+            .iter()
+            .any(|end| stem.ends_with(end))
 }
 
 fn is_event_file_name(file_name: &str) -> bool {
@@ -74,7 +77,11 @@ fn without_codec_suffix(file_name: &str) -> &str {
 
 impl Source {
     /// Recognises a file. `None` for an unrelated one in a folder. The run is set afterwards.
-    pub(super) fn inspect(file: Found, given: Option<InputType>, keep_content: bool) -> Option<Source> {
+    pub(super) fn inspect(
+        file: Found,
+        given: Option<InputType>,
+        keep_content: bool,
+    ) -> Option<Source> {
         let is_expected = file.is_named || has_profile_name(&file.location.file_name());
         let mut source = Source {
             file,
@@ -119,12 +126,16 @@ impl Source {
         if let Some(error) = error.take() {
             return Err(error);
         }
-        while let Some(codec) = Codec::suggested_by(&head).filter(|_| self.codecs.len() < MAX_CODECS) {
+        while let Some(codec) =
+            Codec::suggested_by(&head).filter(|_| self.codecs.len() < MAX_CODECS)
+        {
             self.codecs.push(codec);
             let (inner, inner_error) = self.open(None)?.read_up_to(head_bytes);
             // `78 01` also starts a ConfigProto, and one TFRecord length in 500 passes for zlib.
             let is_plain = records::payload_length(&head).is_some();
-            if is_plain || (codec == Codec::Zlib && inner_error.is_some() && inner.len() < HEADER_BYTES) {
+            if is_plain
+                || (codec == Codec::Zlib && inner_error.is_some() && inner.len() < HEADER_BYTES)
+            {
                 self.codecs.pop();
                 break;
             }
@@ -137,9 +148,18 @@ impl Source {
             return Ok(Ok(Format::Records));
         }
         let is_whole = (head.len() as u64) < head_bytes && error.is_none();
-        let sniffed = sniff::sniff(&Head { bytes: &head, is_whole, is_expected }, given);
+        let sniffed = sniff::sniff(
+            &Head {
+                bytes: &head,
+                is_whole,
+                is_expected,
+            },
+            given,
+        );
         Ok(sniffed.map_err(|refusal| {
-            error.map_or(refusal, |error| format!("cannot be decompressed: {error}. Get a fresh copy")[..].into())
+            error.map_or(refusal, |error| {
+                format!("cannot be decompressed: {error}. Get a fresh copy")[..].into()
+            })
         }))
     }
 
@@ -147,8 +167,10 @@ impl Source {
         if format == Format::Records {
             let mut stream = self.open(None).map_err(|error| cannot_open(&error))?;
             let first_record = Records::new(&mut stream).find_map(Result::ok);
-            let name = hash::of_bytes(without_codec_suffix(&self.file.location.file_name()).as_bytes());
-            self.identity = first_record.map(|record| hash::of_pair(name, hash::of_bytes(&record.payload)));
+            let name =
+                hash::of_bytes(without_codec_suffix(&self.file.location.file_name()).as_bytes());
+            self.identity =
+                first_record.map(|record| hash::of_pair(name, hash::of_bytes(&record.payload)));
         } else {
             let loaded = self.load()?;
             self.identity = Some(loaded.content_hash);
@@ -160,15 +182,22 @@ impl Source {
 
     pub(super) fn set_run(&mut self, run: String) {
         self.run = run;
-        self.id = self
-            .identity
-            .map_or(self.placeholder_id(), |identity| hash::id(hash::of_bytes(self.run.as_bytes()), identity));
+        self.id = self.identity.map_or(self.placeholder_id(), |identity| {
+            hash::id(hash::of_bytes(self.run.as_bytes()), identity)
+        });
     }
 
     /// The id of a file of this name while it cannot be read. Its rows go once it can.
     pub(crate) fn placeholder_id(&self) -> i64 {
-        let place = format!("{}/{}", self.file.capture.as_deref().unwrap_or_default(), self.file.location.file_name());
-        hash::id(hash::of_bytes(place.as_bytes()), hash::of_bytes(self.run.as_bytes()))
+        let place = format!(
+            "{}/{}",
+            self.file.capture.as_deref().unwrap_or_default(),
+            self.file.location.file_name()
+        );
+        hash::id(
+            hash::of_bytes(place.as_bytes()),
+            hash::of_bytes(self.run.as_bytes()),
+        )
     }
 
     pub(crate) fn open(&self, progress: Option<Arc<Progress>>) -> io::Result<Stream> {
@@ -181,7 +210,10 @@ impl Source {
             return Ok(kept);
         }
         let too_large = || {
-            Problem::new(Code::Unreadable, "is larger than 4 GiB, which no single message can be. Capture fewer steps")
+            Problem::new(
+                Code::Unreadable,
+                "is larger than 4 GiB, which no single message can be. Capture fewer steps",
+            )
         };
         let mut stream = self.open(None).map_err(|error| cannot_open(&error))?;
         if stream.stored_bytes > MAX_MESSAGE_BYTES {
@@ -191,20 +223,30 @@ impl Source {
         let problem = match error {
             None if bytes.len() as u64 > MAX_MESSAGE_BYTES => return Err(too_large()),
             None => None,
-            Some(error) if error.kind() == io::ErrorKind::UnexpectedEof && !self.codecs.is_empty() => {
-                let message = "the compressed data is cut off; what was whole is kept. Get a fresh copy";
+            Some(error)
+                if error.kind() == io::ErrorKind::UnexpectedEof && !self.codecs.is_empty() =>
+            {
+                let message =
+                    "the compressed data is cut off; what was whole is kept. Get a fresh copy";
                 Some(Problem::new(Code::TruncatedMessage, message).at(bytes.len() as u64))
             }
             // The bytes before a failed checksum could be wrong anywhere.
             Some(error) => return Err(cannot_open(&error)),
         };
-        if self.identity.is_some_and(|identity| identity != stream.content_hash()) {
+        if self
+            .identity
+            .is_some_and(|identity| identity != stream.content_hash())
+        {
             return Err(Problem::new(
                 Code::Unreadable,
                 "changed while it was being read. Try again once it is written",
             ));
         }
-        Ok(Loaded { bytes: bytes.into(), content_hash: stream.content_hash(), problem })
+        Ok(Loaded {
+            bytes: bytes.into(),
+            content_hash: stream.content_hash(),
+            problem,
+        })
     }
 
     /// The hash of the content as it is now. An event file has to be read to its end for this.

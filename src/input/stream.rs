@@ -30,7 +30,9 @@ impl Codec {
         match *head {
             [0x1f, 0x8b, 0x08, ..] => Some(Codec::Gzip),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Codec::Zstd),
-            [method, flags, ..] if method & 0x8f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 => {
+            [method, flags, ..]
+                if method & 0x8f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
+            {
                 Some(Codec::Zlib)
             }
             _ => None,
@@ -85,10 +87,20 @@ pub(crate) struct Stream {
 
 impl Stream {
     /// `codecs` go from the outermost in.
-    pub(super) fn open(location: &Location, codecs: &[Codec], progress: Option<Arc<Progress>>) -> io::Result<Stream> {
+    pub(super) fn open(
+        location: &Location,
+        codecs: &[Codec],
+        progress: Option<Arc<Progress>>,
+    ) -> io::Result<Stream> {
         let ((input, stored_bytes), consumed) = (location.open()?, Arc::<AtomicU64>::default());
-        let counted: Box<dyn Read + Send> = Box::new(Counted { input, count: Arc::clone(&consumed), progress });
-        let content = codecs.iter().try_fold(counted, |input, codec| codec.decoder(input))?;
+        let counted: Box<dyn Read + Send> = Box::new(Counted {
+            input,
+            count: Arc::clone(&consumed),
+            progress,
+        });
+        let content = codecs
+            .iter()
+            .try_fold(counted, |input, codec| codec.decoder(input))?;
         let is_compressed = !codecs.is_empty();
         Ok(Stream {
             content,
@@ -116,8 +128,13 @@ impl Stream {
 
 impl Read for Stream {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let (consumed, produced) = (self.consumed.load(Relaxed) - self.last_sound.0, self.produced - self.last_sound.1);
-        let exceeds = |ratio, consumed, produced| produced > ALWAYS_ALLOWED_BYTES && produced / ratio > consumed;
+        let (consumed, produced) = (
+            self.consumed.load(Relaxed) - self.last_sound.0,
+            self.produced - self.last_sound.1,
+        );
+        let exceeds = |ratio, consumed, produced| {
+            produced > ALWAYS_ALLOWED_BYTES && produced / ratio > consumed
+        };
         if exceeds(MAX_RATIO, consumed, produced)
             || exceeds(MAX_SOUND_RATIO, self.consumed.load(Relaxed), self.produced)
         {

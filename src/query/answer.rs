@@ -30,12 +30,23 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub(super) fn new(mut stream: SendableRecordBatchStream, runtime: &Handle, progress: Arc<Progress>) -> Answer {
+    pub(super) fn new(
+        mut stream: SendableRecordBatchStream,
+        runtime: &Handle,
+        progress: Arc<Progress>,
+    ) -> Answer {
         let plain = |field: &FieldRef| match field.data_type() {
             DataType::Utf8View => Arc::new(field.as_ref().clone().with_data_type(DataType::Utf8)),
             _ => Arc::clone(field),
         };
-        let schema = Arc::new(Schema::new(stream.schema().fields().iter().map(plain).collect::<Vec<_>>()));
+        let schema = Arc::new(Schema::new(
+            stream
+                .schema()
+                .fields()
+                .iter()
+                .map(plain)
+                .collect::<Vec<_>>(),
+        ));
         let (sender, batches) = mpsc::channel(2);
         let target = Arc::clone(&schema);
         let task = runtime.spawn(async move {
@@ -53,7 +64,12 @@ impl Answer {
                 }
             }
         });
-        Answer { schema, batches, is_done: false, task }
+        Answer {
+            schema,
+            batches,
+            is_done: false,
+            task,
+        }
     }
 
     /// The result's columns, known even if it has no rows. Text is `Utf8`.
@@ -63,10 +79,15 @@ impl Answer {
 }
 
 fn with_types(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-    let columns = batch.columns().iter().zip(schema.fields()).map(|(array, field)| cast(array, field.data_type()));
+    let columns = batch
+        .columns()
+        .iter()
+        .zip(schema.fields())
+        .map(|(array, field)| cast(array, field.data_type()));
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     let columns = columns.collect::<Result<_, _>>().map_err(Error::encoding)?;
-    RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options).map_err(Error::encoding)
+    RecordBatch::try_new_with_options(Arc::clone(schema), columns, &options)
+        .map_err(Error::encoding)
 }
 
 impl Iterator for Answer {
@@ -77,8 +98,11 @@ impl Iterator for Answer {
             return None;
         }
         let received = futures::executor::block_on(tokio::task::unconstrained(self.batches.recv()));
-        let item = received
-            .unwrap_or_else(|| Some(Err(Error::Query("the query engine stopped before the result ended".into()))));
+        let item = received.unwrap_or_else(|| {
+            Some(Err(Error::Query(
+                "the query engine stopped before the result ended".into(),
+            )))
+        });
         self.is_done = !matches!(item, Some(Ok(_)));
         item
     }

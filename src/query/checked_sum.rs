@@ -9,7 +9,9 @@ use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
 use datafusion::functions_aggregate::sum::Sum;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
-use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, EmitTo, GroupsAccumulator, ReversedUDAF, Signature};
+use datafusion::logical_expr::{
+    Accumulator, AggregateUDFImpl, EmitTo, GroupsAccumulator, ReversedUDAF, Signature,
+};
 
 /// Adds 64-bit integers itself, and leaves everything else to DataFusion.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
@@ -37,19 +39,37 @@ impl AggregateUDFImpl for CheckedSum {
     }
 
     fn accumulator(&self, args: AccumulatorArgs<'_>) -> Result<Box<dyn Accumulator>> {
-        if is_ours(&args) { Ok(Box::<Total>::default()) } else { self.0.accumulator(args) }
+        if is_ours(&args) {
+            Ok(Box::<Total>::default())
+        } else {
+            self.0.accumulator(args)
+        }
     }
 
-    fn create_sliding_accumulator(&self, args: AccumulatorArgs<'_>) -> Result<Box<dyn Accumulator>> {
-        if is_ours(&args) { Ok(Box::<Total>::default()) } else { self.0.create_sliding_accumulator(args) }
+    fn create_sliding_accumulator(
+        &self,
+        args: AccumulatorArgs<'_>,
+    ) -> Result<Box<dyn Accumulator>> {
+        if is_ours(&args) {
+            Ok(Box::<Total>::default())
+        } else {
+            self.0.create_sliding_accumulator(args)
+        }
     }
 
     fn groups_accumulator_supported(&self, args: AccumulatorArgs<'_>) -> bool {
         self.0.groups_accumulator_supported(args)
     }
 
-    fn create_groups_accumulator(&self, args: AccumulatorArgs<'_>) -> Result<Box<dyn GroupsAccumulator>> {
-        if is_ours(&args) { Ok(Box::<Totals>::default()) } else { self.0.create_groups_accumulator(args) }
+    fn create_groups_accumulator(
+        &self,
+        args: AccumulatorArgs<'_>,
+    ) -> Result<Box<dyn GroupsAccumulator>> {
+        if is_ours(&args) {
+            Ok(Box::<Totals>::default())
+        } else {
+            self.0.create_groups_accumulator(args)
+        }
     }
 
     fn reverse_expr(&self) -> ReversedUDAF {
@@ -62,8 +82,11 @@ impl AggregateUDFImpl for CheckedSum {
 }
 
 pub(super) fn narrow(sum: i128) -> Result<i64> {
-    sum.try_into()
-        .map_err(|_| exec_datafusion_err!("a sum does not fit 64 bits. Cast its argument to DECIMAL(38, 0) or DOUBLE"))
+    sum.try_into().map_err(|_| {
+        exec_datafusion_err!(
+            "a sum does not fit 64 bits. Cast its argument to DECIMAL(38, 0) or DOUBLE"
+        )
+    })
 }
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -74,12 +97,23 @@ struct Total {
 
 impl Total {
     fn of(values: &ArrayRef) -> Total {
-        let sum = values.as_primitive::<Int64Type>().iter().flatten().map(i128::from).sum();
-        Total { sum, count: values.len() - values.null_count() }
+        let sum = values
+            .as_primitive::<Int64Type>()
+            .iter()
+            .flatten()
+            .map(i128::from)
+            .sum();
+        Total {
+            sum,
+            count: values.len() - values.null_count(),
+        }
     }
 
     fn add(&mut self, sum: i128, count: usize) {
-        *self = Total { sum: self.sum + sum, count: self.count + count };
+        *self = Total {
+            sum: self.sum + sum,
+            count: self.count + count,
+        };
     }
 
     fn value(self) -> Result<Option<i64>> {
@@ -104,7 +138,10 @@ impl Accumulator for Total {
 
     fn retract_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
         let gone = Total::of(&values[0]);
-        *self = Total { sum: self.sum - gone.sum, count: self.count - gone.count };
+        *self = Total {
+            sum: self.sum - gone.sum,
+            count: self.count - gone.count,
+        };
         Ok(())
     }
 
@@ -126,8 +163,14 @@ struct Totals(Vec<Total>);
 
 /// `values`, with NULL in the rows that a `FILTER` clause leaves out.
 fn filtered(values: &ArrayRef, filter: Option<&BooleanArray>) -> Result<ArrayRef> {
-    let Some(filter) = filter else { return Ok(Arc::clone(values)) };
-    let is_kept = if filter.null_count() > 0 { &prep_null_mask_filter(filter) } else { filter };
+    let Some(filter) = filter else {
+        return Ok(Arc::clone(values));
+    };
+    let is_kept = if filter.null_count() > 0 {
+        &prep_null_mask_filter(filter)
+    } else {
+        filter
+    };
     Ok(nullif(values, &not(is_kept)?)?)
 }
 
@@ -150,19 +193,34 @@ impl GroupsAccumulator for Totals {
         Ok(())
     }
 
-    fn merge_batch(&mut self, states: &[ArrayRef], groups: &[usize], group_count: usize) -> Result<()> {
+    fn merge_batch(
+        &mut self,
+        states: &[ArrayRef],
+        groups: &[usize],
+        group_count: usize,
+    ) -> Result<()> {
         self.update_batch(states, groups, None, group_count)
     }
 
     fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
-        Ok(Arc::new(emit_to.take_needed(&mut self.0).into_iter().map(Total::value).collect::<Result<Int64Array>>()?))
+        Ok(Arc::new(
+            emit_to
+                .take_needed(&mut self.0)
+                .into_iter()
+                .map(Total::value)
+                .collect::<Result<Int64Array>>()?,
+        ))
     }
 
     fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
         Ok(vec![self.evaluate(emit_to)?])
     }
 
-    fn convert_to_state(&self, values: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
+    fn convert_to_state(
+        &self,
+        values: &[ArrayRef],
+        filter: Option<&BooleanArray>,
+    ) -> Result<Vec<ArrayRef>> {
         Ok(vec![filtered(&values[0], filter)?])
     }
 

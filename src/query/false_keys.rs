@@ -11,8 +11,12 @@ use datafusion::common::{FunctionalDependencies, Result};
 use datafusion::logical_expr::{Distinct, LogicalPlan};
 use datafusion::optimizer::{Optimizer, OptimizerConfig, OptimizerRule};
 
-const RULES_THAT_TRUST_KEYS: [&str; 4] =
-    ["replace_distinct_aggregate", "eliminate_join", "eliminate_duplicated_expr", "optimize_projections"];
+const RULES_THAT_TRUST_KEYS: [&str; 4] = [
+    "replace_distinct_aggregate",
+    "eliminate_join",
+    "eliminate_duplicated_expr",
+    "optimize_projections",
+];
 
 /// DataFusion's rules. Any of them may work the keys out again, so they are forgotten before each use.
 pub(super) fn optimizer_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
@@ -34,7 +38,11 @@ impl OptimizerRule for ForgetKeys {
         "forget_keys"
     }
 
-    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+    fn rewrite(
+        &self,
+        plan: LogicalPlan,
+        _: &dyn OptimizerConfig,
+    ) -> Result<Transformed<LogicalPlan>> {
         plan.transform_up_with_subqueries(|mut node| {
             // The other nodes have their input's schema.
             let schema = match &mut node {
@@ -51,7 +59,12 @@ impl OptimizerRule for ForgetKeys {
             if schema.functional_dependencies().is_empty() {
                 return Ok(Transformed::no(node));
             }
-            *schema = Arc::new(schema.as_ref().clone().with_functional_dependencies(FunctionalDependencies::empty())?);
+            *schema = Arc::new(
+                schema
+                    .as_ref()
+                    .clone()
+                    .with_functional_dependencies(FunctionalDependencies::empty())?,
+            );
             Ok(Transformed::yes(node))
         })
     }

@@ -19,11 +19,20 @@ pub(super) struct SpillEarly {
 impl SpillEarly {
     pub(super) fn new(limit_bytes: usize, threads: usize) -> SpillEarly {
         let (spillable_bytes, other_bytes) = Default::default();
-        SpillEarly { limit_bytes, guaranteed_bytes: limit_bytes / 16 / threads, spillable_bytes, other_bytes }
+        SpillEarly {
+            limit_bytes,
+            guaranteed_bytes: limit_bytes / 16 / threads,
+            spillable_bytes,
+            other_bytes,
+        }
     }
 
     fn counter(&self, reservation: &MemoryReservation) -> &AtomicUsize {
-        if reservation.consumer().can_spill() { &self.spillable_bytes } else { &self.other_bytes }
+        if reservation.consumer().can_spill() {
+            &self.spillable_bytes
+        } else {
+            &self.other_bytes
+        }
     }
 }
 
@@ -47,7 +56,10 @@ impl MemoryPool for SpillEarly {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> Result<()> {
-        let (held_bytes, total_bytes) = (reservation.size(), self.counter(reservation).load(Relaxed) + additional);
+        let (held_bytes, total_bytes) = (
+            reservation.size(),
+            self.counter(reservation).load(Relaxed) + additional,
+        );
         let has_room = match reservation.consumer().can_spill() {
             true => total_bytes <= self.limit_bytes / 4 || held_bytes < self.guaranteed_bytes,
             false => total_bytes <= self.limit_bytes,

@@ -89,14 +89,22 @@ impl Session {
     pub fn new(inputs: Inputs, options: &QueryOptions) -> Result<Session> {
         let threads = inputs.threads();
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        let runtime = builder.worker_threads(threads).thread_stack_size(8 << 20).enable_all().build();
+        let runtime = builder
+            .worker_threads(threads)
+            .thread_stack_size(8 << 20)
+            .enable_all()
+            .build();
         let runtime = runtime.map_err(Error::io("start", "the query engine"))?;
 
-        let mut config = SessionConfig::new().with_target_partitions(threads).with_information_schema(true);
+        let mut config = SessionConfig::new()
+            .with_target_partitions(threads)
+            .with_information_schema(true);
         let (mut environment, mut text) = (RuntimeEnvBuilder::new(), DataType::Utf8View);
         if let Some(limit_bytes) = options.memory_limit_bytes {
             let pool = Arc::new(memory::SpillEarly::new(limit_bytes, threads));
-            environment = environment.with_memory_pool(pool).with_max_spill_merge_fan_in(MAX_SPILLS_MERGED_AT_ONCE);
+            environment = environment
+                .with_memory_pool(pool)
+                .with_max_spill_merge_fan_in(MAX_SPILLS_MERGED_AT_ONCE);
             // Each slice of a string view is charged for all the text behind it, so views exhaust any limit.
             text = DataType::Utf8;
             config.options_mut().sql_parser.map_string_types_to_utf8view = false;
@@ -104,26 +112,46 @@ impl Session {
             config = config.with_batch_size((limit_bytes / threads / (32 << 10)).clamp(256, 8192));
             // A hash join cannot spill.
             config.options_mut().optimizer.prefer_hash_join = false;
-            config = config.with_sort_spill_reservation_bytes((limit_bytes / 128 / threads).min(1 << 20));
+            config = config
+                .with_sort_spill_reservation_bytes((limit_bytes / 128 / threads).min(1 << 20));
         }
         let state = SessionStateBuilder::new_with_default_features()
             .with_optimizer_rules(false_keys::optimizer_rules())
             .with_physical_optimizer_rule(Arc::new(windows::StreamWindows));
         let context = SessionContext::from(
-            state.with_config(config).with_runtime_env(environment.build_arc().map_err(explain)?).build(),
+            state
+                .with_config(config)
+                .with_runtime_env(environment.build_arc().map_err(explain)?)
+                .build(),
         );
         context.register_udaf(checked_sum::CheckedSum::default().into());
-        let decoded_bytes = options.memory_limit_bytes.map_or(DEFAULT_DECODED_BYTES, |limit_bytes| limit_bytes / 4);
+        let decoded_bytes = options
+            .memory_limit_bytes
+            .map_or(DEFAULT_DECODED_BYTES, |limit_bytes| limit_bytes / 4);
         let lake = Arc::new(Lake::new(inputs, decoded_bytes));
         for table in TABLES {
             context
-                .register_table(table.name, Arc::new(Provider::new(table, &text, Arc::clone(&lake))))
+                .register_table(
+                    table.name,
+                    Arc::new(Provider::new(table, &text, Arc::clone(&lake))),
+                )
                 .map_err(explain)?;
         }
-        let runtime = Background { handle: runtime.handle().clone(), runtime: Some(runtime) };
-        let session = Session { context, lake, runtime, has_memory_limit: options.memory_limit_bytes.is_some() };
+        let runtime = Background {
+            handle: runtime.handle().clone(),
+            runtime: Some(runtime),
+        };
+        let session = Session {
+            context,
+            lake,
+            runtime,
+            has_memory_limit: options.memory_limit_bytes.is_some(),
+        };
         let view = ViewTable::new(session.plan(&ops::view_sql())?, None);
-        session.context.register_table(ops::OPS.name, Arc::new(view)).map_err(explain)?;
+        session
+            .context
+            .register_table(ops::OPS.name, Arc::new(view))
+            .map_err(explain)?;
         Ok(session)
     }
 
@@ -133,9 +161,12 @@ impl Session {
     /// If a statement is wrong or would write files, if nothing could be read, or on damage in strict mode.
     pub fn query(&self, sql: &str) -> Result<Answer> {
         let mut statements = DFParser::parse_sql(sql).map_err(explain)?;
-        let last = statements.pop_back().ok_or_else(|| Error::Query("there is no statement to run".into()))?;
+        let last = statements
+            .pop_back()
+            .ok_or_else(|| Error::Query("there is no statement to run".into()))?;
         for statement in statements {
-            self.run(self.plan_statement(statement)?)?.try_for_each(|batch| batch.map(drop))?;
+            self.run(self.plan_statement(statement)?)?
+                .try_for_each(|batch| batch.map(drop))?;
         }
         self.run(self.plan_statement(last)?)
     }
@@ -151,15 +182,25 @@ impl Session {
 
     /// The plan of one statement, not yet optimised.
     pub(crate) fn plan(&self, sql: &str) -> Result<LogicalPlan> {
-        self.plan_statement(self.context.state().sql_to_statement(sql, &Dialect::Generic).map_err(explain)?)
+        self.plan_statement(
+            self.context
+                .state()
+                .sql_to_statement(sql, &Dialect::Generic)
+                .map_err(explain)?,
+        )
     }
 
     fn plan_statement(&self, statement: Statement) -> Result<LogicalPlan> {
         let state = self.context.state();
         let plan = self.block_on(state.statement_to_plan(statement.clone()));
-        let plan = plan.map_err(|error| errors::explain_planning(error, &self.context, &statement))?;
-        let refusal = |_| Error::Query("steplake only reads. To save a result, use `-o FILE`".into());
-        SQLOptions::new().with_allow_dml(false).verify_plan(&plan).map_err(refusal)?;
+        let plan =
+            plan.map_err(|error| errors::explain_planning(error, &self.context, &statement))?;
+        let refusal =
+            |_| Error::Query("steplake only reads. To save a result, use `-o FILE`".into());
+        SQLOptions::new()
+            .with_allow_dml(false)
+            .verify_plan(&plan)
+            .map_err(refusal)?;
         Ok(plan)
     }
 
@@ -171,13 +212,22 @@ impl Session {
             plan if self.has_memory_limit => Ok(plan),
             plan => windows::speed_up(plan),
         };
-        let optimised = plans.iter().map(optimise).collect::<Result<Vec<_>, _>>().map_err(explain)?;
+        let optimised = plans
+            .iter()
+            .map(optimise)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(explain)?;
         for plan in &optimised {
             let add_scan = |node: &LogicalPlan| {
                 if let LogicalPlan::TableScan(scan) = node
                     && let Some(table) = tables::find(scan.table_name.table())
                 {
-                    wanted.add(table, scan.projection.clone().unwrap_or_else(|| (0..table.columns.len()).collect()));
+                    wanted.add(
+                        table,
+                        scan.projection
+                            .clone()
+                            .unwrap_or_else(|| (0..table.columns.len()).collect()),
+                    );
                 }
                 Ok(TreeNodeRecursion::Continue)
             };
@@ -192,17 +242,37 @@ impl Session {
         if !matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Statement(_)) {
             return self.run_prepared(&optimised);
         }
-        let stream = self.block_on(async { self.context.execute_logical_plan(plan).await?.execute_stream().await });
-        Ok(Answer::new(stream.map_err(explain)?, &self.runtime.handle, Arc::clone(&self.lake.inputs.progress)))
+        let stream = self.block_on(async {
+            self.context
+                .execute_logical_plan(plan)
+                .await?
+                .execute_stream()
+                .await
+        });
+        Ok(Answer::new(
+            stream.map_err(explain)?,
+            &self.runtime.handle,
+            Arc::clone(&self.lake.inputs.progress),
+        ))
     }
 
     /// Runs a query that [`Session::prepare`] returned.
     pub(crate) fn run_prepared(&self, plan: &LogicalPlan) -> Result<Answer> {
         let state = self.context.state();
         let stream = self.block_on(async {
-            execute_stream(state.query_planner().create_physical_plan(plan, &state).await?, state.task_ctx())
+            execute_stream(
+                state
+                    .query_planner()
+                    .create_physical_plan(plan, &state)
+                    .await?,
+                state.task_ctx(),
+            )
         });
-        Ok(Answer::new(stream.map_err(explain)?, &self.runtime.handle, Arc::clone(&self.lake.inputs.progress)))
+        Ok(Answer::new(
+            stream.map_err(explain)?,
+            &self.runtime.handle,
+            Arc::clone(&self.lake.inputs.progress),
+        ))
     }
 
     /// Unlike the runtime's own `block_on`, this does not panic when called from async code.

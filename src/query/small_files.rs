@@ -19,7 +19,8 @@ const FILES_PER_BATCH: usize = 128;
 
 /// Files in buckets are left to DataFusion, which fetches them side by side.
 pub(super) fn is_small((stored, file): &(&Stored, &StoredFile)) -> bool {
-    file.size_bytes <= SMALL_FILE_BYTES && matches!(stored.dataset.address(&file.path), Address::Local(_))
+    file.size_bytes <= SMALL_FILE_BYTES
+        && matches!(stored.dataset.address(&file.path), Address::Local(_))
 }
 
 pub(super) fn read(
@@ -30,24 +31,42 @@ pub(super) fn read(
     mut deliver: impl FnMut(Batch) -> Result<()> + Send,
 ) -> Result<()> {
     let all = table.schema();
-    let fields = all.fields().iter().filter(|field| wanted.has_any(table, &[field.name()]));
+    let fields = all
+        .fields()
+        .iter()
+        .filter(|field| wanted.has_any(table, &[field.name()]));
     let schema = Arc::new(Schema::new(fields.cloned().collect::<Vec<_>>()));
     let read_group = |files: &[(&Stored, &StoredFile)]| {
         let mut batches = Vec::new();
         for (stored, file) in files {
             for batch in stored.read(file, wanted)? {
-                batches.extend(fitted(batch?, table, &schema).map_err(|error| stored.damaged(file, &error))?);
+                batches.extend(
+                    fitted(batch?, table, &schema).map_err(|error| stored.damaged(file, &error))?,
+                );
             }
         }
-        concat_batches(&schema, &batches).and_then(|joined| Batch::from_stored(table, &joined)).map_err(Error::encoding)
+        concat_batches(&schema, &batches)
+            .and_then(|joined| Batch::from_stored(table, &joined))
+            .map_err(Error::encoding)
     };
-    parallel::map_in_order(threads, files.chunks(FILES_PER_BATCH), read_group, |batch| deliver(batch?))
+    parallel::map_in_order(
+        threads,
+        files.chunks(FILES_PER_BATCH),
+        read_group,
+        |batch| deliver(batch?),
+    )
 }
 
 /// An older file lacks later columns.
-fn fitted(batch: RecordBatch, table: &'static Table, schema: &SchemaRef) -> Result<Vec<RecordBatch>, ArrowError> {
+fn fitted(
+    batch: RecordBatch,
+    table: &'static Table,
+    schema: &SchemaRef,
+) -> Result<Vec<RecordBatch>, ArrowError> {
     if batch.schema_ref().fields() == schema.fields() {
         return Ok(vec![batch]);
     }
-    Batch::from_stored(table, &batch)?.to_record_batches(schema).collect()
+    Batch::from_stored(table, &batch)?
+        .to_record_batches(schema)
+        .collect()
 }

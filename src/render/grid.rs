@@ -31,35 +31,79 @@ impl Grid {
         is_markdown: bool,
         max_width: Option<usize>,
     ) -> Grid {
-        let width_of = |column: usize| sample.iter().map(|row| row[column].width()).max().unwrap_or(0).max(3);
+        let width_of = |column: usize| {
+            sample
+                .iter()
+                .map(|row| row[column].width())
+                .max()
+                .unwrap_or(0)
+                .max(3)
+        };
         let mut widths: Vec<_> = (0..is_numeric.len()).map(width_of).collect();
-        while max_width.is_some_and(|max_width| widths.iter().map(|width| width + 2).sum::<usize>() > max_width + 2) {
+        while max_width.is_some_and(|max_width| {
+            widths.iter().map(|width| width + 2).sum::<usize>() > max_width + 2
+        }) {
             let texts = widths
                 .iter_mut()
                 .zip(&is_numeric)
                 .filter(|(width, is_numeric)| !**is_numeric && **width > MIN_SHORTENED_WIDTH);
-            let Some((widest, _)) = texts.max() else { break };
+            let Some((widest, _)) = texts.max() else {
+                break;
+            };
             *widest = (*widest - 1).min(max_width.unwrap_or(0).max(MIN_SHORTENED_WIDTH));
         }
-        Grid { widths, is_numeric, is_markdown, shortens: max_width.is_some() }
+        Grid {
+            widths,
+            is_numeric,
+            is_markdown,
+            shortens: max_width.is_some(),
+        }
     }
 
     /// The header, a rule, and the rows that follow the header in `rows`.
     pub(super) fn start(&self, rows: &[Vec<String>]) -> String {
         let dashes = |(width, is_numeric): (&usize, &bool)| {
-            "-".repeat(width - 1) + if self.is_markdown && *is_numeric { ":" } else { "-" }
+            "-".repeat(width - 1)
+                + if self.is_markdown && *is_numeric {
+                    ":"
+                } else {
+                    "-"
+                }
         };
-        let rule = self.widths.iter().zip(&self.is_numeric).map(dashes).collect();
-        rows.iter().take(1).chain([&rule]).chain(rows.iter().skip(1)).map(|row| self.line(row)).collect()
+        let rule = self
+            .widths
+            .iter()
+            .zip(&self.is_numeric)
+            .map(dashes)
+            .collect();
+        rows.iter()
+            .take(1)
+            .chain([&rule])
+            .chain(rows.iter().skip(1))
+            .map(|row| self.line(row))
+            .collect()
     }
 
     pub(super) fn line(&self, cells: &[String]) -> String {
         let pad = |((cell, width), is_numeric): ((&String, &usize), &bool)| {
-            let cell = if self.shortens && !is_numeric { shorten(cell, *width) } else { cell.clone() };
+            let cell = if self.shortens && !is_numeric {
+                shorten(cell, *width)
+            } else {
+                cell.clone()
+            };
             let padding = " ".repeat(width.saturating_sub(cell.width()));
-            if *is_numeric { padding + &cell } else { cell + &padding }
+            if *is_numeric {
+                padding + &cell
+            } else {
+                cell + &padding
+            }
         };
-        let cells: Vec<_> = cells.iter().zip(&self.widths).zip(&self.is_numeric).map(pad).collect();
+        let cells: Vec<_> = cells
+            .iter()
+            .zip(&self.widths)
+            .zip(&self.is_numeric)
+            .map(pad)
+            .collect();
         if self.is_markdown {
             format!("| {} |\n", cells.join(" | "))
         } else {
@@ -75,9 +119,19 @@ pub(crate) fn shorten(text: &str, width: usize) -> String {
     }
     let take = |characters: &mut dyn Iterator<Item = char>, mut room: usize| -> Vec<char> {
         characters
-            .take_while(|it| room.checked_sub(it.width().unwrap_or(0)).map(|left| room = left).is_some())
+            .take_while(|it| {
+                room.checked_sub(it.width().unwrap_or(0))
+                    .map(|left| room = left)
+                    .is_some()
+            })
             .collect()
     };
-    let (head, tail) = (take(&mut text.chars(), width / 2), take(&mut text.chars().rev(), width.saturating_sub(1) / 2));
-    head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
+    let (head, tail) = (
+        take(&mut text.chars(), width / 2),
+        take(&mut text.chars().rev(), width.saturating_sub(1) / 2),
+    );
+    head.into_iter()
+        .chain(['…'])
+        .chain(tail.into_iter().rev())
+        .collect()
 }

@@ -18,9 +18,12 @@ fn texts<'a>(values: impl Iterator<Item = &'a str>) -> ArrayRef {
 
 /// One row for each column of `tables`.
 pub(crate) fn columns(tables: &[&'static Table]) -> Result<RecordBatch> {
-    let rows: Vec<_> =
-        tables.iter().flat_map(|table| table.columns.iter().map(|column| (table.name, column))).collect();
-    let of_column = |text: fn(&ColumnSpec) -> &'static str| texts(rows.iter().map(|(_, column)| text(column)));
+    let rows: Vec<_> = tables
+        .iter()
+        .flat_map(|table| table.columns.iter().map(|column| (table.name, column)))
+        .collect();
+    let of_column =
+        |text: fn(&ColumnSpec) -> &'static str| texts(rows.iter().map(|(_, column)| text(column)));
     RecordBatch::try_from_iter([
         ("table", texts(rows.iter().map(|(table, _)| *table))),
         ("column", of_column(|column| column.name)),
@@ -65,10 +68,17 @@ unknown. [How the numbers are derived](definitions.md) has the rules. `steplake 
 
     #[test]
     fn the_reference_page_is_current() {
-        let contents: Vec<_> = tables_and_views().map(|table| format!("[{0}](#{0})", table.name)).collect();
+        let contents: Vec<_> = tables_and_views()
+            .map(|table| format!("[{0}](#{0})", table.name))
+            .collect();
         let sections: Vec<_> = tables_and_views().map(markdown).collect();
         let code = |(code, meaning): &(Code, &str)| {
-            format!("| `{}` | {} | `{}` |{meaning} |\n", code.name(), code.severity().name(), code.status().name())
+            format!(
+                "| `{}` | {} | `{}` |{meaning} |\n",
+                code.name(),
+                code.severity().name(),
+                code.status().name()
+            )
         };
         let codes: String = Code::DOCUMENTED.iter().map(code).collect();
         let page = format!(

@@ -21,11 +21,27 @@ const MAX_PROBLEMS: usize = 10;
 pub(crate) fn render(session: &Session, notes: &[String]) -> Result<String> {
     let results = Results::of(session)?;
     let outcome = session.outcome();
-    let mut problems: Vec<_> = outcome.diagnostics.iter().filter(|it| it.severity > Severity::Info).collect();
+    let mut problems: Vec<_> = outcome
+        .diagnostics
+        .iter()
+        .filter(|it| it.severity > Severity::Info)
+        .collect();
     problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
-    let shown = problems.iter().take(MAX_PROBLEMS).map(|problem| format!("{}: {problem}", problem.severity.name()));
-    let rest = problems.len().checked_sub(MAX_PROBLEMS + 1).map(|more| format!("… and {} more problems.", more + 1));
-    let notes: Vec<_> = notes.iter().cloned().chain(shown).chain(rest).map(|note| model::text(&note, 600)).collect();
+    let shown = problems
+        .iter()
+        .take(MAX_PROBLEMS)
+        .map(|problem| format!("{}: {problem}", problem.severity.name()));
+    let rest = problems
+        .len()
+        .checked_sub(MAX_PROBLEMS + 1)
+        .map(|more| format!("… and {} more problems.", more + 1));
+    let notes: Vec<_> = notes
+        .iter()
+        .cloned()
+        .chain(shown)
+        .chain(rest)
+        .map(|note| model::text(&note, 600))
+        .collect();
 
     let failed = |error: minijinja::Error| Error::Encoding(format!("{error:#}"));
     let mut templates = Environment::new();
@@ -43,5 +59,8 @@ pub(crate) fn render(session: &Session, notes: &[String]) -> Result<String> {
     }
     let runs: Vec<_> = results.runs.iter().map(|run| model::name(run)).collect();
     let page = context! { runs, notes, sections => sections::all(&results), version => env!("CARGO_PKG_VERSION") };
-    templates.get_template("page.html").and_then(|template| template.render(page)).map_err(failed)
+    templates
+        .get_template("page.html")
+        .and_then(|template| template.render(page))
+        .map_err(failed)
 }

@@ -84,13 +84,20 @@ pub(super) struct Timeline {
 
 /// `part` of `whole`, with no more digits than a zoomed chart can show.
 pub(super) fn percent(part: f64, whole: f64) -> f64 {
-    if whole > 0.0 { (1e5 * (part / whole).clamp(0.0, 1.0)).round() / 1e3 } else { 0.0 }
+    if whole > 0.0 {
+        (1e5 * (part / whole).clamp(0.0, 1.0)).round() / 1e3
+    } else {
+        0.0
+    }
 }
 
 /// Text from a profile, without marks that would reorder the line around it, and of bounded length.
 pub(super) fn text(text: &str, max_width: usize) -> String {
     // Marks of no width are not counted by `shorten`.
-    grid::shorten(&escape::terminal(text), max_width).chars().take(2 * max_width).collect()
+    grid::shorten(&escape::terminal(text), max_width)
+        .chars()
+        .take(2 * max_width)
+        .collect()
 }
 
 pub(super) fn name(name: &str) -> String {

@@ -36,7 +36,10 @@ const ANALYSES: [&str; 14] = [
 fn parameters(analysis: &str) -> Vec<(&'static str, String)> {
     match analysis {
         "top_ops" => vec![("top", TOP_OPS.to_string())],
-        "scopes" | "op_types" => vec![("top", TOP_SCOPES.to_string()), ("percentiles", false.to_string())],
+        "scopes" | "op_types" => vec![
+            ("top", TOP_SCOPES.to_string()),
+            ("percentiles", false.to_string()),
+        ],
         "memory_timeline" => vec![("points", MEMORY_POINTS.to_string())],
         "live_at_peak" => vec![("top", TOP_HOLDERS.to_string())],
         "typical_step" => vec![("top", TIMELINE_OPS.to_string())],
@@ -50,8 +53,14 @@ fn statement(analysis: &str) -> Result<Statement> {
 
 /// The command and the SQL behind an analysis's figures.
 pub(super) fn query(analysis: &str) -> Option<Query> {
-    let options: String = parameters(analysis).iter().map(|(key, value)| format!(" --param {key}={value}")).collect();
-    Some(Query { command: format!("steplake analyze {analysis}{options}"), sql: statement(analysis).ok()?.sql })
+    let options: String = parameters(analysis)
+        .iter()
+        .map(|(key, value)| format!(" --param {key}={value}"))
+        .collect();
+    Some(Query {
+        command: format!("steplake analyze {analysis}{options}"),
+        sql: statement(analysis).ok()?.sql,
+    })
 }
 
 pub(super) struct Results {
@@ -62,17 +71,29 @@ pub(super) struct Results {
 
 impl Results {
     pub(super) fn of(session: &Session) -> Result<Results> {
-        let mut statements = ANALYSES.into_iter().map(statement).collect::<Result<Vec<_>>>()?;
+        let mut statements = ANALYSES
+            .into_iter()
+            .map(statement)
+            .collect::<Result<Vec<_>>>()?;
         statements.extend(summary::statements()?);
-        let (mut streams, mut answers) = (analysis::streams(session, &statements)?, BTreeMap::new());
+        let (mut streams, mut answers) =
+            (analysis::streams(session, &statements)?, BTreeMap::new());
         // In turn, so that only one at a time holds its sorts in memory.
         for (name, stream) in ANALYSES.into_iter().zip(&mut streams) {
             answers.insert(name, stream?.into_rows()?);
         }
-        let summaries = summary::from_results(analysis::at_once(streams)?, &answers["memory_peak"])?;
-        let mut runs: Vec<_> = summaries.iter().map(|summary| summary.run.clone()).collect();
+        let summaries =
+            summary::from_results(analysis::at_once(streams)?, &answers["memory_peak"])?;
+        let mut runs: Vec<_> = summaries
+            .iter()
+            .map(|summary| summary.run.clone())
+            .collect();
         runs.dedup();
-        Ok(Results { runs, summaries, answers })
+        Ok(Results {
+            runs,
+            summaries,
+            answers,
+        })
     }
 
     pub(super) fn rows(&self, name: &str) -> impl Iterator<Item = Row<'_>> {
@@ -80,12 +101,17 @@ impl Results {
     }
 
     pub(super) fn of_run(&self, name: &str, run: usize) -> Vec<Row<'_>> {
-        self.rows(name).filter(|row| row.text("run") == Some(&self.runs[run])).collect()
+        self.rows(name)
+            .filter(|row| row.text("run") == Some(&self.runs[run]))
+            .collect()
     }
 }
 
 /// Groups in order of their first row.
-pub(super) fn group_by<'a, K: Ord>(rows: &[Row<'a>], key_of: impl Fn(&Row<'a>) -> K) -> Vec<Vec<Row<'a>>> {
+pub(super) fn group_by<'a, K: Ord>(
+    rows: &[Row<'a>],
+    key_of: impl Fn(&Row<'a>) -> K,
+) -> Vec<Vec<Row<'a>>> {
     let (mut positions, mut groups) = (BTreeMap::new(), Vec::<Vec<_>>::new());
     for row in rows {
         let position = *positions.entry(key_of(row)).or_insert(groups.len());

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StringViewArray, UInt32Array, new_null_array,
+    Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, StringViewArray, UInt32Array,
+    new_null_array,
 };
 use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, SchemaRef, UInt32Type};
@@ -27,7 +28,10 @@ pub(crate) struct Batch {
 
 impl Batch {
     /// Matches a stored batch's columns to the table's by name, and brings them to its types.
-    pub(crate) fn from_stored(table: &'static Table, stored: &RecordBatch) -> Result<Batch, ArrowError> {
+    pub(crate) fn from_stored(
+        table: &'static Table,
+        stored: &RecordBatch,
+    ) -> Result<Batch, ArrowError> {
         let column = |spec: &super::ColumnSpec| {
             stored
                 .column_by_name(spec.name)
@@ -55,19 +59,44 @@ impl Batch {
         max_rows: usize,
         schema: &SchemaRef,
     ) -> impl Iterator<Item = Result<RecordBatch, ArrowError>> + use<> {
-        let column = |name: &str| self.columns[self.table.columns.iter().position(|spec| spec.name == name)?].clone();
-        let mut columns: Vec<_> = schema.fields().iter().map(|field| column(field.name())).collect();
+        let column = |name: &str| {
+            self.columns[self
+                .table
+                .columns
+                .iter()
+                .position(|spec| spec.name == name)?]
+            .clone()
+        };
+        let mut columns: Vec<_> = schema
+            .fields()
+            .iter()
+            .map(|field| column(field.name()))
+            .collect();
         let (rows, schema) = (self.rows, Arc::clone(schema));
-        let mut is_repeated: Vec<_> = columns.iter().map(|array| array.as_ref().is_none_or(|a| a.len() == 1)).collect();
+        let mut is_repeated: Vec<_> = columns
+            .iter()
+            .map(|array| array.as_ref().is_none_or(|a| a.len() == 1))
+            .collect();
         (0..rows).step_by(max_rows).map(move |start| {
             let length = max_rows.min(rows - start);
             let mut arrays = Vec::with_capacity(columns.len());
-            for ((column, is_repeated), field) in columns.iter_mut().zip(&mut is_repeated).zip(schema.fields()) {
+            for ((column, is_repeated), field) in columns
+                .iter_mut()
+                .zip(&mut is_repeated)
+                .zip(schema.fields())
+            {
                 if start == 0 {
-                    *column = Some(prepare(column.as_ref(), field.data_type(), is_repeated.then_some(length))?);
+                    *column = Some(prepare(
+                        column.as_ref(),
+                        field.data_type(),
+                        is_repeated.then_some(length),
+                    )?);
                 }
                 let Some(array) = column else { continue };
-                arrays.push(plain(&array.slice(if *is_repeated { 0 } else { start }, length), field.data_type())?);
+                arrays.push(plain(
+                    &array.slice(if *is_repeated { 0 } else { start }, length),
+                    field.data_type(),
+                )?);
             }
             let options = RecordBatchOptions::new().with_row_count(Some(length));
             RecordBatch::try_new_with_options(Arc::clone(&schema), arrays, &options)
@@ -76,8 +105,14 @@ impl Batch {
 }
 
 /// The work that a column needs only once, however many batches it is cut into.
-fn prepare(column: Option<&ArrayRef>, to: &DataType, repeats: Option<usize>) -> Result<ArrayRef, ArrowError> {
-    let Some(array) = column else { return Ok(new_null_array(to, repeats.unwrap_or(1))) };
+fn prepare(
+    column: Option<&ArrayRef>,
+    to: &DataType,
+    repeats: Option<usize>,
+) -> Result<ArrayRef, ArrowError> {
+    let Some(array) = column else {
+        return Ok(new_null_array(to, repeats.unwrap_or(1)));
+    };
     match (repeats, array.as_dictionary_opt::<UInt32Type>()) {
         (Some(length), _) => {
             let single = cast(&cast_text_first(array, to)?, to)?;

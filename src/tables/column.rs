@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BooleanArray, DictionaryArray, Float64Array, Int64Array, LargeBinaryArray, ListArray, MapArray,
-    OffsetSizeTrait, StructArray, TimestampMicrosecondArray, UInt32Array,
+    ArrayRef, BooleanArray, DictionaryArray, Float64Array, Int64Array, LargeBinaryArray, ListArray,
+    MapArray, OffsetSizeTrait, StructArray, TimestampMicrosecondArray, UInt32Array,
 };
 use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, Field, FieldRef, Fields, TimeUnit};
@@ -69,11 +69,19 @@ fn element(data_type: &DataType) -> FieldRef {
 }
 
 fn key_and_value(text: &DataType) -> Fields {
-    vec![Field::new("key", text.clone(), false), Field::new("value", text.clone(), true)].into()
+    vec![
+        Field::new("key", text.clone(), false),
+        Field::new("value", text.clone(), true),
+    ]
+    .into()
 }
 
 fn entries(text: &DataType) -> FieldRef {
-    Arc::new(Field::new("key_value", DataType::Struct(key_and_value(text)), false))
+    Arc::new(Field::new(
+        "key_value",
+        DataType::Struct(key_and_value(text)),
+        false,
+    ))
 }
 
 /// A column under construction.
@@ -101,7 +109,11 @@ pub(crate) struct Cells<T> {
 impl<T: Copy + Default + PartialEq> Cells<T> {
     fn new(position: usize) -> Self {
         let lead = position * CACHE_LINE_BYTES / size_of::<T>();
-        Cells { usual: T::default(), all: Vec::new(), lead }
+        Cells {
+            usual: T::default(),
+            all: Vec::new(),
+            lead,
+        }
     }
 
     #[inline(always)]
@@ -120,7 +132,10 @@ impl<T: Copy + Default + PartialEq> Cells<T> {
             self.usual = value;
             return;
         }
-        let rows = ROOM_ROWS.into_iter().find(|rows| row < *rows).unwrap_or(2 * row);
+        let rows = ROOM_ROWS
+            .into_iter()
+            .find(|rows| row < *rows)
+            .unwrap_or(2 * row);
         self.all.reserve_exact(self.lead + rows - self.all.len());
         self.all.resize(self.lead + rows, self.usual);
         self.all[self.lead + row] = value;
@@ -156,14 +171,26 @@ impl<T: Copy + Default + PartialEq> Cells<T> {
 
 fn non_zero<T: Default + PartialEq>(values: &[T]) -> BooleanBuffer {
     let word = |values: &[T]| {
-        let flags: [u8; 64] =
-            std::array::from_fn(|index| values.get(index).is_some_and(|it| *it != T::default()).into());
+        let flags: [u8; 64] = std::array::from_fn(|index| {
+            values
+                .get(index)
+                .is_some_and(|it| *it != T::default())
+                .into()
+        });
         // The multiplication gathers the low bit of each of eight bytes into the top one.
-        let byte = |flags: &[u8; 8]| (u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-        u64::from_ne_bytes(std::array::from_fn(|index| byte(&flags.as_chunks().0[index])))
+        let byte = |flags: &[u8; 8]| {
+            (u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+        };
+        u64::from_ne_bytes(std::array::from_fn(|index| {
+            byte(&flags.as_chunks().0[index])
+        }))
     };
     let (whole, rest) = values.as_chunks::<64>();
-    let words: Vec<_> = whole.iter().map(|values| word(values)).chain([word(rest)]).collect();
+    let words: Vec<_> = whole
+        .iter()
+        .map(|values| word(values))
+        .chain([word(rest)])
+        .collect();
     BooleanBuffer::new(words.into(), 0, values.len())
 }
 
@@ -172,7 +199,10 @@ fn null_where_zero<T: Default + PartialEq>(values: &[T]) -> Option<NullBuffer> {
 }
 
 fn text_array(keys: ScalarBuffer<u32>, nulls: Option<NullBuffer>, strings: &ArrayRef) -> ArrayRef {
-    Arc::new(DictionaryArray::new(UInt32Array::new(keys, nulls), Arc::clone(strings)))
+    Arc::new(DictionaryArray::new(
+        UInt32Array::new(keys, nulls),
+        Arc::clone(strings),
+    ))
 }
 
 fn text_items(items: impl IntoIterator<Item = Sym>, strings: &ArrayRef) -> ArrayRef {
@@ -190,7 +220,11 @@ pub(crate) struct Nullable<T> {
 
 impl<T: ArrowNativeType> Nullable<T> {
     fn new(position: usize) -> Self {
-        Nullable { values: Cells::new(position), unbroken_rows: 0, is_valid: Cells::new(position) }
+        Nullable {
+            values: Cells::new(position),
+            unbroken_rows: 0,
+            is_valid: Cells::new(position),
+        }
     }
 
     #[inline(always)]
@@ -208,7 +242,11 @@ impl<T: ArrowNativeType> Nullable<T> {
         if self.unbroken_rows == rows {
             return (self.values.into_compact(rows), None);
         }
-        let rows = if self.unbroken_rows == 0 && self.is_valid.is_constant() { 1 } else { rows };
+        let rows = if self.unbroken_rows == 0 && self.is_valid.is_constant() {
+            1
+        } else {
+            rows
+        };
         let mut is_valid = self.is_valid.into_buffer(rows).to_vec();
         is_valid[..self.unbroken_rows].fill(1);
         (self.values.into_buffer(rows), null_where_zero(&is_valid))
@@ -224,22 +262,37 @@ pub(crate) struct Lists<T> {
 
 impl<T: Copy> Lists<T> {
     fn new(position: usize) -> Self {
-        Lists { sizes: Cells::new(position), items: Vec::new() }
+        Lists {
+            sizes: Cells::new(position),
+            items: Vec::new(),
+        }
     }
 
     #[inline(always)]
     fn push(&mut self, row: usize, list: Option<&[T]>) {
-        self.sizes.push(row, list.map_or(0, |list| list.len() as u32 + 1));
+        self.sizes
+            .push(row, list.map_or(0, |list| list.len() as u32 + 1));
         if let Some(list) = list.filter(|list| !list.is_empty()) {
             self.items.extend_from_slice(list);
         }
     }
 
-    fn into_parts<O: OffsetSizeTrait>(self, rows: usize) -> (OffsetBuffer<O>, Vec<T>, Option<NullBuffer>) {
+    fn into_parts<O: OffsetSizeTrait>(
+        self,
+        rows: usize,
+    ) -> (OffsetBuffer<O>, Vec<T>, Option<NullBuffer>) {
         // Equal lengths do not make equal lists.
-        let sizes = if self.items.is_empty() { self.sizes.into_compact(rows) } else { self.sizes.into_buffer(rows) };
+        let sizes = if self.items.is_empty() {
+            self.sizes.into_compact(rows)
+        } else {
+            self.sizes.into_buffer(rows)
+        };
         let lengths = sizes.iter().map(|size| size.saturating_sub(1) as usize);
-        (OffsetBuffer::from_lengths(lengths), self.items, null_where_zero(&sizes))
+        (
+            OffsetBuffer::from_lengths(lengths),
+            self.items,
+            null_where_zero(&sizes),
+        )
     }
 }
 

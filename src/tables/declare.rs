@@ -32,8 +32,11 @@ impl Table {
 
     /// Every column is nullable, so that files with and without a column agree on its type.
     pub(crate) fn schema_with(&self, text: &DataType) -> SchemaRef {
-        let field = |column: &ColumnSpec| Field::new(column.name, column.column_type.data_type(text), true);
-        Arc::new(Schema::new(self.columns.iter().map(field).collect::<Vec<_>>()))
+        let field =
+            |column: &ColumnSpec| Field::new(column.name, column.column_type.data_type(text), true);
+        Arc::new(Schema::new(
+            self.columns.iter().map(field).collect::<Vec<_>>(),
+        ))
     }
 }
 
@@ -55,7 +58,11 @@ pub(crate) struct ColumnSpec {
 
 impl ColumnSpec {
     pub(crate) fn meaning(&self) -> &'static str {
-        if self.doc.is_empty() { shared_meaning(self.name) } else { self.doc.trim() }
+        if self.doc.is_empty() {
+            shared_meaning(self.name)
+        } else {
+            self.doc.trim()
+        }
     }
 
     pub(crate) fn unit(&self) -> &'static str {
@@ -103,7 +110,9 @@ fn shared_meaning(column: &str) -> &'static str {
         "stat_index" => "Position among its owner's stats. Names can repeat.",
         "stat_id" => "The stat's `metadata_id`, within its plane.",
         "int64_value" => "The value, if a signed integer.",
-        "uint64_value" => "The value, if an unsigned integer (stored bit for bit, so negative from 2^63).",
+        "uint64_value" => {
+            "The value, if an unsigned integer (stored bit for bit, so negative from 2^63)."
+        }
         "double_value" => "The value, if a double.",
         "str_value" => "The value, if text or a reference to text.",
         "bytes_value" => "The value, if binary.",

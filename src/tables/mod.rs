@@ -95,13 +95,18 @@ impl Wanted {
 
     /// Adds a table, with the columns at these positions. With none, its rows are still counted.
     pub(crate) fn add(&mut self, table: &'static Table, columns: impl IntoIterator<Item = usize>) {
-        *self.0.entry(table.name).or_default() |= columns.into_iter().fold(0, |bits, column| bits | 1 << column);
+        *self.0.entry(table.name).or_default() |= columns
+            .into_iter()
+            .fold(0, |bits, column| bits | 1 << column);
     }
 
     #[cfg(feature = "query")]
     pub(crate) fn union(&self, other: &Wanted) -> Wanted {
         let mut union = self.clone();
-        other.0.iter().for_each(|(table, bits)| *union.0.entry(table).or_default() |= bits);
+        other
+            .0
+            .iter()
+            .for_each(|(table, bits)| *union.0.entry(table).or_default() |= bits);
         union
     }
 
@@ -112,7 +117,10 @@ impl Wanted {
     /// Whether any of the named columns of `table` is wanted.
     pub(crate) fn has_any(&self, table: &Table, names: &[&str]) -> bool {
         let mut is_wanted = Wanted::bits(self.columns(table));
-        table.columns.iter().any(|column| is_wanted() && names.contains(&column.name))
+        table
+            .columns
+            .iter()
+            .any(|column| is_wanted() && names.contains(&column.name))
     }
 
     fn columns(&self, table: &Table) -> Option<u64> {
@@ -150,18 +158,30 @@ pub(crate) struct Tally {
 impl Rows {
     pub(crate) fn new(wanted: &Wanted) -> Box<Rows> {
         let (strings, problems, tally) = Default::default();
-        Box::new(Rows { tables: Builders::new(wanted), strings, problems, tally })
+        Box::new(Rows {
+            tables: Builders::new(wanted),
+            strings,
+            problems,
+            tally,
+        })
     }
 
     /// Notes that a derived value did not fit its column.
     #[cold]
     pub(crate) fn out_of_range(&mut self, what: &str) {
-        let message = format!("{what} is negative or too large to be true, so the columns derived from it are NULL");
+        let message = format!(
+            "{what} is negative or too large to be true, so the columns derived from it are NULL"
+        );
         self.problems.push(Problem::new(Code::OutOfRange, message));
     }
 
     pub(crate) fn finish(self) -> (Vec<Batch>, Problems, Tally) {
-        let Rows { tables, strings, mut problems, tally } = self;
+        let Rows {
+            tables,
+            strings,
+            mut problems,
+            tally,
+        } = self;
         if strings.replaced_utf8 {
             problems.push(invalid_utf8());
         }
@@ -170,7 +190,10 @@ impl Rows {
 }
 
 pub(crate) fn invalid_utf8() -> Problem {
-    Problem::new(Code::InvalidUtf8, "some text is not valid UTF-8; it is kept with U+FFFD in place of the bad bytes")
+    Problem::new(
+        Code::InvalidUtf8,
+        "some text is not valid UTF-8; it is kept with U+FFFD in place of the bad bytes",
+    )
 }
 
 #[cfg(test)]
@@ -180,10 +203,23 @@ mod tests {
     #[test]
     fn every_column_is_documented_and_named_once() {
         for table in TABLES.iter().chain([&ops::OPS]) {
-            assert!(table.columns.len() <= 64, "`Wanted` has 64 bits for the columns of {}", table.name);
+            assert!(
+                table.columns.len() <= 64,
+                "`Wanted` has 64 bits for the columns of {}",
+                table.name
+            );
             for (index, column) in table.columns.iter().enumerate() {
-                assert!(!column.meaning().is_empty(), "{}.{} has no doc", table.name, column.name);
-                assert!(table.columns[..index].iter().all(|earlier| earlier.name != column.name));
+                assert!(
+                    !column.meaning().is_empty(),
+                    "{}.{} has no doc",
+                    table.name,
+                    column.name
+                );
+                assert!(
+                    table.columns[..index]
+                        .iter()
+                        .all(|earlier| earlier.name != column.name)
+                );
             }
         }
     }

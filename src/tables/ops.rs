@@ -18,7 +18,15 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(crate) const NAMES: [&str; 7] = ["compute", "collective", "transfer", "input", "launch", "duplicate", "span"];
+    pub(crate) const NAMES: [&str; 7] = [
+        "compute",
+        "collective",
+        "transfer",
+        "input",
+        "launch",
+        "duplicate",
+        "span",
+    ];
 
     /// Whether rows of this kind are in `ops`.
     pub(crate) fn is_op(self) -> bool {
@@ -81,11 +89,22 @@ pub(crate) fn view_sql() -> String {
     let select = |side: usize, table: &str| {
         let item = |(column, from): (&ColumnSpec, &[&str; 2])| match from[side] {
             same if same == column.name => same.to_owned(),
-            "NULL" => format!("CAST(NULL AS {}) AS {}", column.column_type.sql_name(), column.name),
+            "NULL" => format!(
+                "CAST(NULL AS {}) AS {}",
+                column.column_type.sql_name(),
+                column.name
+            ),
             expression => format!("{expression} AS {}", column.name),
         };
         let items: Vec<_> = OPS.columns.iter().zip(EXPRESSIONS).map(item).collect();
-        format!("SELECT {}\nFROM {table} WHERE kind <> 'span' AND kind <> 'duplicate'", items.join(", "))
+        format!(
+            "SELECT {}\nFROM {table} WHERE kind <> 'span' AND kind <> 'duplicate'",
+            items.join(", ")
+        )
     };
-    format!("{}\nUNION ALL\n{}", select(0, "node_stats"), select(1, "events"))
+    format!(
+        "{}\nUNION ALL\n{}",
+        select(0, "node_stats"),
+        select(1, "events")
+    )
 }

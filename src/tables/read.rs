@@ -18,7 +18,9 @@ pub(crate) struct Columns<const INTS: usize, const TEXTS: usize> {
 impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
     fn positions(&self, table: &Table) -> Vec<usize> {
         let is_listed = |name: &str| self.ints.contains(&name) || self.texts.contains(&name);
-        (0..table.columns.len()).filter(|position| is_listed(table.columns[*position].name)).collect()
+        (0..table.columns.len())
+            .filter(|position| is_listed(table.columns[*position].name))
+            .collect()
     }
 
     pub(crate) fn want(&self, table: &'static Table, wanted: &mut Wanted) {
@@ -30,7 +32,10 @@ impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
         batch: &Batch,
         mut visit: impl FnMut([Option<i64>; INTS], [Option<&str>; TEXTS]) -> Result<()>,
     ) -> Result<()> {
-        let schema = batch.table.schema_with(&DataType::Utf8View).project(&self.positions(batch.table));
+        let schema = batch
+            .table
+            .schema_with(&DataType::Utf8View)
+            .project(&self.positions(batch.table));
         let mut batches = batch.to_record_batches(&Arc::new(schema.map_err(Error::encoding)?));
         batches.try_for_each(|batch| self.read_arrow(&batch.map_err(Error::encoding)?, &mut visit))
     }
@@ -41,11 +46,20 @@ impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
         mut visit: impl FnMut([Option<i64>; INTS], [Option<&str>; TEXTS]) -> Result<()>,
     ) -> Result<()> {
         let typed = |names: &[&str], data_type: DataType| {
-            let column = |name: &&str| cast(batch.column(batch.schema_ref().index_of(name)?), &data_type);
-            names.iter().map(column).collect::<Result<Vec<_>, _>>().map_err(Error::encoding)
+            let column =
+                |name: &&str| cast(batch.column(batch.schema_ref().index_of(name)?), &data_type);
+            names
+                .iter()
+                .map(column)
+                .collect::<Result<Vec<_>, _>>()
+                .map_err(Error::encoding)
         };
-        let (ints, texts) = (typed(&self.ints, DataType::Int64)?, typed(&self.texts, DataType::Utf8View)?);
-        let ints: [_; INTS] = std::array::from_fn(|column| ints[column].as_primitive::<Int64Type>());
+        let (ints, texts) = (
+            typed(&self.ints, DataType::Int64)?,
+            typed(&self.texts, DataType::Utf8View)?,
+        );
+        let ints: [_; INTS] =
+            std::array::from_fn(|column| ints[column].as_primitive::<Int64Type>());
         let texts: [_; TEXTS] = std::array::from_fn(|column| texts[column].as_string_view());
         (0..batch.num_rows()).try_for_each(|row| {
             visit(

@@ -42,7 +42,13 @@ pub(crate) struct Strings {
 impl Default for Strings {
     fn default() -> Strings {
         let (text, index, hasher) = Default::default();
-        Strings { text, ends: vec![0, 0], index, hasher, replaced_utf8: false }
+        Strings {
+            text,
+            ends: vec![0, 0],
+            index,
+            hasher,
+            replaced_utf8: false,
+        }
     }
 }
 
@@ -57,7 +63,9 @@ impl Strings {
     pub(crate) fn intern(&mut self, text: impl AsRef<[u8]>) -> Sym {
         let bytes = text.as_ref();
         let hash = self.hasher.hash_one(bytes) as u32;
-        match self.index.find(widen(hash), |&(found, sym)| found == hash && self.is(sym, bytes)) {
+        match self.index.find(widen(hash), |&(found, sym)| {
+            found == hash && self.is(sym, bytes)
+        }) {
             Some(&(_, sym)) => sym,
             None => self.insert(hash, bytes),
         }
@@ -65,7 +73,11 @@ impl Strings {
 
     /// Like [`Strings::intern`], with NULL for empty text.
     pub(crate) fn non_empty(&mut self, text: impl AsRef<[u8]>) -> Sym {
-        if text.as_ref().is_empty() { Sym::NULL } else { self.intern(text) }
+        if text.as_ref().is_empty() {
+            Sym::NULL
+        } else {
+            self.intern(text)
+        }
     }
 
     pub(crate) fn optional(&mut self, text: Option<impl AsRef<[u8]>>) -> Sym {
@@ -97,12 +109,17 @@ impl Strings {
         let sym = Sym(self.ends.len() as u32 - 1);
         self.text.push_str(text);
         self.ends.push(self.text.len() as i64);
-        self.index.insert_unique(widen(hash), (hash, sym), |&(hash, _)| widen(hash));
+        self.index
+            .insert_unique(widen(hash), (hash, sym), |&(hash, _)| widen(hash));
         sym
     }
 
     pub(super) fn into_array(mut self) -> ArrayRef {
         self.text.shrink_to_fit();
-        Arc::new(LargeStringArray::new(OffsetBuffer::new(self.ends.into()), self.text.into_bytes().into(), None))
+        Arc::new(LargeStringArray::new(
+            OffsetBuffer::new(self.ends.into()),
+            self.text.into_bytes().into(),
+            None,
+        ))
     }
 }

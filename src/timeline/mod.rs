@@ -24,7 +24,8 @@ pub(crate) struct Steps(pub Vec<RangeInclusive<i64>>);
 
 impl Steps {
     fn include(&self, step: Option<i64>) -> bool {
-        self.0.is_empty() || step.is_some_and(|step| self.0.iter().any(|range| range.contains(&step)))
+        self.0.is_empty()
+            || step.is_some_and(|step| self.0.iter().any(|range| range.contains(&step)))
     }
 }
 
@@ -36,10 +37,19 @@ pub(crate) struct Drawn {
 }
 
 /// Writes the trace as JSON. `out_name` is for error messages.
-pub(crate) fn write(inputs: &Inputs, steps: &Steps, out: &mut (dyn Write + Send), out_name: &str) -> Result<Drawn> {
+pub(crate) fn write(
+    inputs: &Inputs,
+    steps: &Steps,
+    out: &mut (dyn Write + Send),
+    out_name: &str,
+) -> Result<Drawn> {
     let survey = Survey::of(inputs, steps)?;
     let mut drawing = Drawing::new(&survey, steps, Trace::start(out, out_name)?);
     let outcome = inputs.stream(&draw::wanted(), |batch| drawing.add(&batch))?;
     let untimed_rows = drawing.untimed_rows;
-    Ok(Drawn { outcome, untimed_rows, events: drawing.finish()?.finish(&survey.unix_origins_ns())? })
+    Ok(Drawn {
+        outcome,
+        untimed_rows,
+        events: drawing.finish()?.finish(&survey.unix_origins_ns())?,
+    })
 }

@@ -13,13 +13,30 @@ use crate::tables::xspace::{Events, Lines};
 use crate::tables::{Batch, Builder, Columns, Wanted};
 use crate::{Error, Inputs, Result};
 
-const PROFILES: Columns<4, 2> =
-    Columns { ints: ["profile_id", "fingerprint", "step", "is_partial"], texts: ["run", "message_type"] };
-const TRACKS: Columns<0, 2> = Columns { ints: [], texts: ["device_name", "role"] };
-const LINES: Columns<3, 0> = Columns { ints: ["profile_id", "line_index", "line_id"], texts: [] };
-const STEPS: Columns<3, 0> = Columns { ints: ["profile_id", "step", "start_ns"], texts: [] };
-const SPANS: Columns<3, 1> = Columns { ints: STEPS.ints, texts: ["kind"] };
-const ALLOCATIONS: Columns<3, 0> = Columns { ints: ["profile_id", "step", "time_ns"], texts: [] };
+const PROFILES: Columns<4, 2> = Columns {
+    ints: ["profile_id", "fingerprint", "step", "is_partial"],
+    texts: ["run", "message_type"],
+};
+const TRACKS: Columns<0, 2> = Columns {
+    ints: [],
+    texts: ["device_name", "role"],
+};
+const LINES: Columns<3, 0> = Columns {
+    ints: ["profile_id", "line_index", "line_id"],
+    texts: [],
+};
+const STEPS: Columns<3, 0> = Columns {
+    ints: ["profile_id", "step", "start_ns"],
+    texts: [],
+};
+const SPANS: Columns<3, 1> = Columns {
+    ints: STEPS.ints,
+    texts: ["kind"],
+};
+const ALLOCATIONS: Columns<3, 0> = Columns {
+    ints: ["profile_id", "step", "time_ns"],
+    texts: [],
+};
 
 /// The earliest time on each clock. Old tracers count from their own start, beside rows in Unix time.
 #[derive(Debug, Clone, Copy, Default)]
@@ -30,7 +47,11 @@ struct Origin {
 
 impl Origin {
     fn include(&mut self, time_ns: i64) {
-        let earliest = if time_ns >= EARLIEST_UNIX_NS { &mut self.unix_ns } else { &mut self.relative_ns };
+        let earliest = if time_ns >= EARLIEST_UNIX_NS {
+            &mut self.unix_ns
+        } else {
+            &mut self.relative_ns
+        };
         *earliest = Some(earliest.map_or(time_ns, |earliest| earliest.min(time_ns)));
     }
 }
@@ -43,7 +64,11 @@ pub(super) struct Run {
 impl Run {
     /// Viewers read microseconds as doubles, which at Unix time are 250 ns apart. So each run starts at 0.
     pub(super) fn since_start_ns(&self, time_ns: i64) -> Option<i64> {
-        time_ns.checked_sub(if time_ns >= EARLIEST_UNIX_NS { self.origin.unix_ns } else { self.origin.relative_ns }?)
+        time_ns.checked_sub(if time_ns >= EARLIEST_UNIX_NS {
+            self.origin.unix_ns
+        } else {
+            self.origin.relative_ns
+        }?)
     }
 }
 
@@ -81,15 +106,21 @@ struct Seen {
 impl Seen {
     fn add(&mut self, batch: &Batch, steps: &Steps) -> Result<()> {
         let mut add_time = |[profile_id, step, time_ns]: [Option<i64>; 3]| {
-            if let Some((profile_id, time_ns)) = profile_id.zip(time_ns).filter(|_| steps.include(step)) {
+            if let Some((profile_id, time_ns)) =
+                profile_id.zip(time_ns).filter(|_| steps.include(step))
+            {
                 self.origins.entry(profile_id).or_default().include(time_ns);
             }
             Ok(())
         };
         match batch.table.name {
-            "node_stats" | "events" => {
-                SPANS.read(batch, |ints, [kind]| if kind == Some("duplicate") { Ok(()) } else { add_time(ints) })
-            }
+            "node_stats" | "events" => SPANS.read(batch, |ints, [kind]| {
+                if kind == Some("duplicate") {
+                    Ok(())
+                } else {
+                    add_time(ints)
+                }
+            }),
             "allocations" => ALLOCATIONS.read(batch, |ints, []| add_time(ints)),
             "steps" => STEPS.read(batch, |ints @ [_, step, _], []| {
                 self.step_numbers.extend(step);
@@ -98,15 +129,24 @@ impl Seen {
             "profiles" => PROFILES.read(batch, |[id, fingerprint, step, is_partial], texts| {
                 let [run, message_type] = texts.map(|text| text.unwrap_or_default().to_owned());
                 let (is_partial, step) = (is_partial == Some(1), step.unwrap_or(i64::MAX));
-                self.profiles.extend(id.map(|id| Profile { is_partial, message_type, step, id, run, fingerprint }));
+                self.profiles.extend(id.map(|id| Profile {
+                    is_partial,
+                    message_type,
+                    step,
+                    id,
+                    run,
+                    fingerprint,
+                }));
                 Ok(())
             }),
             "tracks" => TRACKS.read(batch, |[], [device_name, role]| {
-                self.roles.extend(device_name.map(str::to_owned).zip(role.map(str::to_owned)));
+                self.roles
+                    .extend(device_name.map(str::to_owned).zip(role.map(str::to_owned)));
                 Ok(())
             }),
             "lines" => LINES.read(batch, |[profile_id, line_index, line_id], []| {
-                self.line_ids.extend(profile_id.zip(line_index).zip(line_id));
+                self.line_ids
+                    .extend(profile_id.zip(line_index).zip(line_id));
                 Ok(())
             }),
             _ => Ok(()),
@@ -140,14 +180,26 @@ impl Survey {
         ALLOCATIONS.want(Allocations::TABLE, &mut wanted);
         inputs.stream(&wanted, |batch| seen.add(&batch, steps))?;
 
-        let (mut survey, mut positions, mut drawn) = (Survey::default(), BTreeMap::new(), HashSet::default());
-        for Profile { run, id: profile_id, fingerprint, .. } in &seen.profiles {
-            let Some(origin) = seen.origins.get(profile_id) else { continue };
+        let (mut survey, mut positions, mut drawn) =
+            (Survey::default(), BTreeMap::new(), HashSet::default());
+        for Profile {
+            run,
+            id: profile_id,
+            fingerprint,
+            ..
+        } in &seen.profiles
+        {
+            let Some(origin) = seen.origins.get(profile_id) else {
+                continue;
+            };
             if fingerprint.is_some() && !drawn.insert((run, fingerprint)) {
                 continue;
             }
             let position = *positions.entry(run).or_insert_with(|| {
-                survey.runs.push(Run { name: run.clone(), origin: Origin::default() });
+                survey.runs.push(Run {
+                    name: run.clone(),
+                    origin: Origin::default(),
+                });
                 survey.runs.len() - 1
             });
             origin
@@ -160,12 +212,19 @@ impl Survey {
         if survey.runs.is_empty() {
             Err(seen.nothing_to_draw(steps))
         } else {
-            Ok(Survey { roles: seen.roles, line_ids: seen.line_ids, ..survey })
+            Ok(Survey {
+                roles: seen.roles,
+                line_ids: seen.line_ids,
+                ..survey
+            })
         }
     }
 
     /// What each run's 0 stands for, as text since a double would round it.
     pub(super) fn unix_origins_ns(&self) -> BTreeMap<&str, String> {
-        self.runs.iter().filter_map(|run| Some((&run.name[..], run.origin.unix_ns?.to_string()))).collect()
+        self.runs
+            .iter()
+            .filter_map(|run| Some((&run.name[..], run.origin.unix_ns?.to_string())))
+            .collect()
     }
 }

@@ -41,15 +41,26 @@ pub(super) fn describe(name: &str, category: &str, details: &Details<'_>) -> Vec
         json.write_all(b",\"cat\":")?;
         serde_json::to_writer(&mut json, category)?;
         if let Some(Arrow { id, starts_here }) = details.arrow {
-            write!(json, r#","bind_id":"{id:#x}","flow_{}":true"#, if starts_here { "out" } else { "in" })?;
+            write!(
+                json,
+                r#","bind_id":"{id:#x}","flow_{}":true"#,
+                if starts_here { "out" } else { "in" }
+            )?;
         }
         json.write_all(b",\"args\":{")?;
-        for (key, text) in details.texts.iter().filter_map(|(key, text)| Some((key, (*text)?))) {
+        for (key, text) in details
+            .texts
+            .iter()
+            .filter_map(|(key, text)| Some((key, (*text)?)))
+        {
             write!(json, "\"{key}\":")?;
             serde_json::to_writer(&mut json, text)?;
             json.push(b',');
         }
-        details.ints.iter().try_for_each(|(key, int)| int.map_or(Ok(()), |int| write!(json, "\"{key}\":{int},")))
+        details
+            .ints
+            .iter()
+            .try_for_each(|(key, int)| int.map_or(Ok(()), |int| write!(json, "\"{key}\":{int},")))
     };
     // Writing to memory cannot fail.
     let _ = write();
@@ -77,27 +88,63 @@ pub(super) struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     pub(super) fn start(out: &'a mut (dyn Write + Send), out_name: &'a str) -> Result<Trace<'a>> {
-        out.write_all(b"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[").map_err(Error::io("write", out_name))?;
-        Ok(Trace { out, out_name, is_empty: true, events: 0 })
+        out.write_all(b"{\"displayTimeUnit\":\"ns\",\"traceEvents\":[")
+            .map_err(Error::io("write", out_name))?;
+        Ok(Trace {
+            out,
+            out_name,
+            is_empty: true,
+            events: 0,
+        })
     }
 
     fn entry(&mut self, write_fields: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        let opening: &[u8] = if std::mem::take(&mut self.is_empty) { b"\n{" } else { b",\n{" };
-        let written = self.out.write_all(opening).and_then(|()| write_fields(self.out));
-        written.and_then(|()| self.out.write_all(b"}")).map_err(Error::io("write", self.out_name))
+        let opening: &[u8] = if std::mem::take(&mut self.is_empty) {
+            b"\n{"
+        } else {
+            b",\n{"
+        };
+        let written = self
+            .out
+            .write_all(opening)
+            .and_then(|()| write_fields(self.out));
+        written
+            .and_then(|()| self.out.write_all(b"}"))
+            .map_err(Error::io("write", self.out_name))
     }
 
     /// `owner` is a `pid`, or a `pid` and a `tid`, and `value` is JSON.
-    fn annotate(&mut self, owner: impl Display, property: &str, key: &str, value: impl Display) -> Result<()> {
-        self.entry(|out| write!(out, r#""ph":"M",{owner},"name":"{property}","args":{{"{key}":{value}}}"#))
+    fn annotate(
+        &mut self,
+        owner: impl Display,
+        property: &str,
+        key: &str,
+        value: impl Display,
+    ) -> Result<()> {
+        self.entry(|out| {
+            write!(
+                out,
+                r#""ph":"M",{owner},"name":"{property}","args":{{"{key}":{value}}}"#
+            )
+        })
     }
 
     pub(super) fn name_process(&mut self, process: usize, name: &str) -> Result<()> {
-        self.annotate(format_args!(r#""pid":{process}"#), "process_name", "name", serde_json::Value::from(name))
+        self.annotate(
+            format_args!(r#""pid":{process}"#),
+            "process_name",
+            "name",
+            serde_json::Value::from(name),
+        )
     }
 
     pub(super) fn rank_process(&mut self, process: usize, rank: usize) -> Result<()> {
-        self.annotate(format_args!(r#""pid":{process}"#), "process_sort_index", "sort_index", rank)
+        self.annotate(
+            format_args!(r#""pid":{process}"#),
+            "process_sort_index",
+            "sort_index",
+            rank,
+        )
     }
 
     pub(super) fn name_thread(&mut self, thread: Thread, name: &str) -> Result<()> {
@@ -109,7 +156,13 @@ impl<'a> Trace<'a> {
     }
 
     /// `description` comes from [`describe`].
-    pub(super) fn slice(&mut self, thread: Thread, start_ns: i64, duration_ns: i64, description: &[u8]) -> Result<()> {
+    pub(super) fn slice(
+        &mut self,
+        thread: Thread,
+        start_ns: i64,
+        duration_ns: i64,
+        description: &[u8],
+    ) -> Result<()> {
         let (start, duration) = (Micros(start_ns), Micros(duration_ns));
         self.events += 1;
         self.entry(|out| {
@@ -119,18 +172,28 @@ impl<'a> Trace<'a> {
     }
 
     /// `name` is JSON already, since it is the same for many values.
-    pub(super) fn counter(&mut self, process: usize, name: &str, time_ns: i64, bytes: i64) -> Result<()> {
+    pub(super) fn counter(
+        &mut self,
+        process: usize,
+        name: &str,
+        time_ns: i64,
+        bytes: i64,
+    ) -> Result<()> {
         let time = Micros(time_ns);
         self.events += 1;
         self.entry(|out| {
-            write!(out, r#""ph":"C","pid":{process},"ts":{time},"name":{name},"args":{{"bytes":{bytes}}}"#)
+            write!(
+                out,
+                r#""ph":"C","pid":{process},"ts":{time},"name":{name},"args":{{"bytes":{bytes}}}"#
+            )
         })
     }
 
     /// Returns the number of slices and counter values.
     pub(super) fn finish(self, unix_origins_ns: &BTreeMap<&str, String>) -> Result<u64> {
         let other = serde_json::json!({ "unix_origin_ns": unix_origins_ns });
-        writeln!(self.out, "\n],\"otherData\":{other}}}").map_err(Error::io("write", self.out_name))?;
+        writeln!(self.out, "\n],\"otherData\":{other}}}")
+            .map_err(Error::io("write", self.out_name))?;
         Ok(self.events)
     }
 }

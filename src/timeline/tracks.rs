@@ -40,16 +40,27 @@ impl Tracks {
         }
         self.last_id += 1;
         self.processes.insert(key, self.last_id);
-        trace.name_process(self.last_id, &place.join(" · ")).map(|()| self.last_id)
+        trace
+            .name_process(self.last_id, &place.join(" · "))
+            .map(|()| self.last_id)
     }
 
     /// The position of a track. `id` tells apart threads of one name.
     pub(super) fn track(&mut self, process: usize, name: &str, id: i64, may_nest: bool) -> usize {
-        *self.positions.entry((process, name.to_owned(), id)).or_insert_with(|| {
-            let (lanes, threads) = Default::default();
-            self.tracks.push(Track { process, name: name.to_owned(), may_nest, lanes, threads });
-            self.tracks.len() - 1
-        })
+        *self
+            .positions
+            .entry((process, name.to_owned(), id))
+            .or_insert_with(|| {
+                let (lanes, threads) = Default::default();
+                self.tracks.push(Track {
+                    process,
+                    name: name.to_owned(),
+                    may_nest,
+                    lanes,
+                    threads,
+                });
+                self.tracks.len() - 1
+            })
     }
 
     /// The first lane of the track at `position` that has room from `start_ns` to `end_ns`.
@@ -61,11 +72,20 @@ impl Tracks {
         trace: &mut Trace<'_>,
     ) -> Result<Thread> {
         let track = &mut self.tracks[position];
-        let lane = track.lanes.place(profile_id, start_ns, end_ns, track.may_nest);
+        let lane = track
+            .lanes
+            .place(profile_id, start_ns, end_ns, track.may_nest);
         if lane == track.threads.len() {
-            let name = if lane == 0 { track.name.clone() } else { format!("{} #{}", track.name, lane + 1) };
+            let name = if lane == 0 {
+                track.name.clone()
+            } else {
+                format!("{} #{}", track.name, lane + 1)
+            };
             self.last_id += 1;
-            track.threads.push(Thread { process: track.process, id: self.last_id });
+            track.threads.push(Thread {
+                process: track.process,
+                id: self.last_id,
+            });
             trace.name_thread(track.threads[lane], &name)?;
         }
         Ok(track.threads[lane])
@@ -78,8 +98,13 @@ impl Tracks {
             let is_other = is_cpu(device) || device.starts_with('/');
             (run, host, device != STEPS, is_other, device.len(), device)
         });
-        processes.iter().zip(1..).try_for_each(|((_, process), rank)| trace.rank_process(**process, rank))?;
+        processes
+            .iter()
+            .zip(1..)
+            .try_for_each(|((_, process), rank)| trace.rank_process(**process, rank))?;
         let threads = self.tracks.iter().flat_map(|track| &track.threads);
-        threads.zip(1..).try_for_each(|(thread, rank)| trace.rank_thread(*thread, rank))
+        threads
+            .zip(1..)
+            .try_for_each(|(thread, rank)| trace.rank_thread(*thread, rank))
     }
 }

@@ -20,7 +20,10 @@ pub(crate) struct Break<'a> {
 
 impl Break<'_> {
     pub(crate) fn invalid(at: &[u8]) -> Break<'_> {
-        Break { error: WireError::Invalid, at }
+        Break {
+            error: WireError::Invalid,
+            at,
+        }
     }
 }
 
@@ -33,7 +36,10 @@ pub(crate) struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     pub(crate) fn new(message: &'a [u8]) -> Fields<'a> {
-        Fields { reader: Reader::new(message), broken: None }
+        Fields {
+            reader: Reader::new(message),
+            broken: None,
+        }
     }
 
     /// The bytes from the next field on.
@@ -47,11 +53,13 @@ impl<'a> Fields<'a> {
         self.reader.rest = &at[at.len()..];
         let mut reader = Reader::new(at);
         let key = reader.key().ok()?;
-        (error == WireError::Truncated && key & 7 == 2 && reader.varint().is_ok()).then_some(Field {
-            number: (key >> 3) as u32,
-            value: Value::Bytes(reader.rest),
-            is_whole: false,
-        })
+        (error == WireError::Truncated && key & 7 == 2 && reader.varint().is_ok()).then_some(
+            Field {
+                number: (key >> 3) as u32,
+                value: Value::Bytes(reader.rest),
+                is_whole: false,
+            },
+        )
     }
 }
 
@@ -63,12 +71,18 @@ impl<'a> Iterator for Fields<'a> {
         let at = self.reader.rest;
         let read = match self.reader.key() {
             Ok(END) => return None,
-            Ok(key) if key & 7 == 2 && key >= 8 => self.reader.bytes().map(|body| (key, Value::Bytes(body))),
+            Ok(key) if key & 7 == 2 && key >= 8 => {
+                self.reader.bytes().map(|body| (key, Value::Bytes(body)))
+            }
             Ok(key) => self.reader.value(key).map(|value| (key, value)),
             Err(error) => Err(error),
         };
         match read {
-            Ok((key, value)) => Some(Field { number: (key >> 3) as u32, value, is_whole: true }),
+            Ok((key, value)) => Some(Field {
+                number: (key >> 3) as u32,
+                value,
+                is_whole: true,
+            }),
             Err(error) => self.remains(at, error),
         }
     }
@@ -83,7 +97,10 @@ mod tests {
         let mut fields = Fields::new(b"\x08\x05\x12\x09abc");
         assert_eq!(fields.next().unwrap().value, Value::Varint(5));
         let cut = fields.next().unwrap();
-        assert_eq!((cut.number, cut.value, cut.is_whole), (2, Value::Bytes(b"abc"), false));
+        assert_eq!(
+            (cut.number, cut.value, cut.is_whole),
+            (2, Value::Bytes(b"abc"), false)
+        );
         assert!(fields.next().is_none());
         assert_eq!(fields.broken.unwrap().error, WireError::Truncated);
     }

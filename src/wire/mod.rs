@@ -71,7 +71,13 @@ impl<'a> Reader<'a> {
                 self.rest = rest;
                 Ok(u64::from(*key))
             }
-            _ => self.varint().and_then(|key| if key <= u32::MAX.into() { Ok(key) } else { Err(WireError::Invalid) }),
+            _ => self.varint().and_then(|key| {
+                if key <= u32::MAX.into() {
+                    Ok(key)
+                } else {
+                    Err(WireError::Invalid)
+                }
+            }),
         }
     }
 
@@ -113,7 +119,10 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     pub(crate) fn bytes(&mut self) -> Wire<&'a [u8]> {
         let length = usize::try_from(self.varint()?).map_err(|_| WireError::Truncated)?;
-        let (body, rest) = self.rest.split_at_checked(length).ok_or(WireError::Truncated)?;
+        let (body, rest) = self
+            .rest
+            .split_at_checked(length)
+            .ok_or(WireError::Truncated)?;
         self.rest = rest;
         Ok(body)
     }
@@ -140,7 +149,10 @@ impl<'a> Reader<'a> {
     /// here with the wrong wire type, and taking it as absent would give a wrong row.
     #[inline(always)]
     pub(crate) fn skip(&mut self, key: u64, known: u32) -> Wire<()> {
-        if known.checked_shr((key >> 3) as u32).is_some_and(|bits| bits & 1 == 1) {
+        if known
+            .checked_shr((key >> 3) as u32)
+            .is_some_and(|bits| bits & 1 == 1)
+        {
             return Err(WireError::Invalid);
         }
         // By value, so that the hot loops can keep their reader in registers.
@@ -157,7 +169,9 @@ impl<'a> Reader<'a> {
             (_, 1) => self.fixed64().map(Value::Fixed64),
             (_, 2) => self.bytes().map(Value::Bytes),
             (_, 3) => self.skip_group(key).map(|()| Value::Group),
-            (_, 5) => self.array().map(|raw| Value::Fixed32(u32::from_le_bytes(raw))),
+            (_, 5) => self
+                .array()
+                .map(|raw| Value::Fixed32(u32::from_le_bytes(raw))),
             _ => Err(WireError::Invalid),
         }
     }
@@ -167,7 +181,9 @@ impl<'a> Reader<'a> {
         const MAX_DEPTH: usize = 100;
         let mut open = vec![start_key >> 3];
         while let Some(&innermost) = open.last() {
-            let key = Some(self.key()?).filter(|key| *key != END).ok_or(WireError::Truncated)?;
+            let key = Some(self.key()?)
+                .filter(|key| *key != END)
+                .ok_or(WireError::Truncated)?;
             match key & 7 {
                 3 if open.len() < MAX_DEPTH => open.push(key >> 3),
                 4 if key >> 3 == innermost => drop(open.pop()),
@@ -210,7 +226,10 @@ fn long_varint(bytes: &[u8]) -> Wire<(u64, usize)> {
     }
     match bytes[8..] {
         [ninth, ..] if ninth < 0x80 => Ok((low | u64::from(ninth) << 56, 9)),
-        [ninth, tenth, ..] if tenth < 2 => Ok((low | u64::from(ninth & 0x7f) << 56 | u64::from(tenth) << 63, 10)),
+        [ninth, tenth, ..] if tenth < 2 => Ok((
+            low | u64::from(ninth & 0x7f) << 56 | u64::from(tenth) << 63,
+            10,
+        )),
         [_, _, ..] => Err(WireError::Invalid),
         _ => Err(WireError::Truncated),
     }
@@ -244,7 +263,10 @@ pub(crate) use read_fields;
 
 /// Where `part`, a slice of `whole`, begins.
 pub(crate) fn offset_in(whole: &[u8], part: &[u8]) -> usize {
-    part.as_ptr().addr().saturating_sub(whole.as_ptr().addr()).min(whole.len())
+    part.as_ptr()
+        .addr()
+        .saturating_sub(whole.as_ptr().addr())
+        .min(whole.len())
 }
 
 /// Appends a length-delimited field.

@@ -40,7 +40,10 @@ pub(crate) fn is_container(message: &MessageDescriptor) -> bool {
 }
 
 /// Decodes the message called `name`, leaving out the entries that are cut off or malformed.
-pub(crate) fn decode<'a, M: prost::Message + Default>(name: &str, bytes: &'a [u8]) -> (Option<M>, Repairs<'a>) {
+pub(crate) fn decode<'a, M: prost::Message + Default>(
+    name: &str,
+    bytes: &'a [u8],
+) -> (Option<M>, Repairs<'a>) {
     let mut repairs = Repairs::default();
     if let Ok(message) = M::decode(bytes) {
         return (Some(message), repairs);
@@ -53,7 +56,12 @@ pub(crate) fn decode<'a, M: prost::Message + Default>(name: &str, bytes: &'a [u8
     (message, repairs)
 }
 
-fn rewrite<'a>(bytes: &'a [u8], message: &MessageDescriptor, depth: usize, log: &mut Repairs<'a>) -> Option<Vec<u8>> {
+fn rewrite<'a>(
+    bytes: &'a [u8],
+    message: &MessageDescriptor,
+    depth: usize,
+    log: &mut Repairs<'a>,
+) -> Option<Vec<u8>> {
     let mut out = Vec::with_capacity(bytes.len());
     let mut fields = Fields::new(bytes);
     loop {
@@ -61,7 +69,8 @@ fn rewrite<'a>(bytes: &'a [u8], message: &MessageDescriptor, depth: usize, log: 
         let Some(field) = fields.next() else { break };
         let original = &at[..at.len() - fields.rest().len()];
         if rewrite_field(field, original, message, depth, log, &mut out).is_none() {
-            log.dropped.get_or_insert(fields.broken.unwrap_or(Break::invalid(at)));
+            log.dropped
+                .get_or_insert(fields.broken.unwrap_or(Break::invalid(at)));
             is_container(message).then_some(())?;
         }
     }
@@ -80,10 +89,14 @@ fn rewrite_field<'a>(
     log: &mut Repairs<'a>,
     out: &mut Vec<u8>,
 ) -> Option<()> {
-    let Some(declared) = message.get_field(field.number) else { return Some(()) };
+    let Some(declared) = message.get_field(field.number) else {
+        return Some(());
+    };
     match (declared.kind(), field.value) {
         (Kind::Message(inner), Value::Bytes(_)) if proto::is_unread(&inner) => {}
-        (Kind::Message(inner), Value::Bytes(body)) if depth < MAX_DEPTH && (field.is_whole || is_container(&inner)) => {
+        (Kind::Message(inner), Value::Bytes(body))
+            if depth < MAX_DEPTH && (field.is_whole || is_container(&inner)) =>
+        {
             put_bytes(field.number, &rewrite(body, &inner, depth + 1, log)?, out);
         }
         (Kind::Message(_), _) => return None,

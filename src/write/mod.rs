@@ -38,17 +38,25 @@ enum Content {
     Arrow(Vec<RecordBatch>),
 }
 
-pub(crate) fn encode(batch: &Batch, format: FileFormat, compression: Compression) -> Result<Encoded> {
+pub(crate) fn encode(
+    batch: &Batch,
+    format: FileFormat,
+    compression: Compression,
+) -> Result<Encoded> {
     let content = match format {
-        FileFormat::Parquet => {
-            Content::Parquet(parquet::RowGroup::encode(batch, compression).map_err(Error::encoding)?)
-        }
+        FileFormat::Parquet => Content::Parquet(
+            parquet::RowGroup::encode(batch, compression).map_err(Error::encoding)?,
+        ),
         FileFormat::Arrow => {
             let batches: Result<_, _> = batch.to_record_batches(&batch.table.schema()).collect();
             Content::Arrow(batches.map_err(Error::encoding)?)
         }
     };
-    Ok(Encoded { table: batch.table, rows: batch.rows, content })
+    Ok(Encoded {
+        table: batch.table,
+        rows: batch.rows,
+        content,
+    })
 }
 
 /// One file of one table.
@@ -58,26 +66,37 @@ pub(crate) enum TableFile<W: Write + Send> {
 }
 
 fn from_arrow(error: ArrowError) -> io::Error {
-    if let ArrowError::IoError(_, cause) = error { cause } else { io::Error::other(error) }
+    if let ArrowError::IoError(_, cause) = error {
+        cause
+    } else {
+        io::Error::other(error)
+    }
 }
 
 impl<W: Write + Send> TableFile<W> {
-    pub(crate) fn new(table: &'static Table, format: FileFormat, out: W) -> io::Result<TableFile<W>> {
+    pub(crate) fn new(
+        table: &'static Table,
+        format: FileFormat,
+        out: W,
+    ) -> io::Result<TableFile<W>> {
         Ok(match format {
             FileFormat::Parquet => TableFile::Parquet(Box::new(parquet::File::new(table, out)?)),
-            FileFormat::Arrow => {
-                TableFile::Arrow(Box::new(FileWriter::try_new_buffered(out, &table.schema()).map_err(from_arrow)?))
-            }
+            FileFormat::Arrow => TableFile::Arrow(Box::new(
+                FileWriter::try_new_buffered(out, &table.schema()).map_err(from_arrow)?,
+            )),
         })
     }
 
     pub(crate) fn append(&mut self, encoded: Encoded) -> io::Result<()> {
         match (self, encoded.content) {
             (TableFile::Parquet(file), Content::Parquet(row_group)) => file.append(row_group),
-            (TableFile::Arrow(file), Content::Arrow(batches)) => {
-                batches.iter().try_for_each(|it| file.write(it)).map_err(from_arrow)
-            }
-            _ => Err(io::Error::other("rows were encoded for another file format")),
+            (TableFile::Arrow(file), Content::Arrow(batches)) => batches
+                .iter()
+                .try_for_each(|it| file.write(it))
+                .map_err(from_arrow),
+            _ => Err(io::Error::other(
+                "rows were encoded for another file format",
+            )),
         }
     }
 
@@ -85,9 +104,11 @@ impl<W: Write + Send> TableFile<W> {
     pub(crate) fn finish(self) -> io::Result<W> {
         match self {
             TableFile::Parquet(file) => file.finish(),
-            TableFile::Arrow(file) => {
-                file.into_inner().map_err(from_arrow)?.into_inner().map_err(|error| error.into_error())
-            }
+            TableFile::Arrow(file) => file
+                .into_inner()
+                .map_err(from_arrow)?
+                .into_inner()
+                .map_err(|error| error.into_error()),
         }
     }
 }

@@ -19,9 +19,17 @@ fn report(source: impl AsRef<Path>, options: &[&str], exit_code: i32) -> String 
 /// Checks what a section shows, with its SQL left aside.
 #[track_caller]
 fn shows(page: &str, id: &str, texts: &[&str]) {
-    let section = page.split_once(&format!("<section id=\"{id}\">")).unwrap().1.split_once("<details>").unwrap().0;
+    let section = page
+        .split_once(&format!("<section id=\"{id}\">"))
+        .unwrap()
+        .1
+        .split_once("<details>")
+        .unwrap()
+        .0;
     let section = section.replace("&#x2f;", "/");
-    texts.iter().for_each(|text| assert!(section.contains(text), "expected `{text}` in {section}"));
+    texts
+        .iter()
+        .for_each(|text| assert!(section.contains(text), "expected `{text}` in {section}"));
 }
 
 /// A step of `count` ops, each `micros` long.
@@ -34,32 +42,93 @@ fn step(number: i64, count: i64, micros: i64) -> Vec<u8> {
     };
     encode(
         "RunMetadata",
-        &format!("step_stats {{ dev_stats {{ device: '/cpu:0' {} }} }}", (0..count).map(node).collect::<String>()),
+        &format!(
+            "step_stats {{ dev_stats {{ device: '/cpu:0' {} }} }}",
+            (0..count).map(node).collect::<String>()
+        ),
     )
 }
 
 #[test]
 fn a_gpu_step_shows_its_stated_answers_and_why_the_rest_is_absent() {
     let page = report(sample("made/gpu_streams.pbtxt"), &[], 0);
-    shows(&page, "findings", &["<strong>850 µs</strong>median step", "<strong>6.84 KiB</strong>traced peak"]);
-    shows(&page, "breakdown", &["compute: 700 µs (82.4%)", "transfer: 50.0 µs (5.9%)", "idle: 100 µs (11.8%)"]);
+    shows(
+        &page,
+        "findings",
+        &[
+            "<strong>850 µs</strong>median step",
+            "<strong>6.84 KiB</strong>traced peak",
+        ],
+    );
+    shows(
+        &page,
+        "breakdown",
+        &[
+            "compute: 700 µs (82.4%)",
+            "transfer: 50.0 µs (5.9%)",
+            "idle: 100 µs (11.8%)",
+        ],
+    );
     shows(&page, "ops", &["net/conv", "500 µs", "GPU launch"]);
     shows(&page, "scopes", &["500 µs · 66.7%"]);
-    shows(&page, "memory", &["7000 bytes, 25.0 µs after the trace began", "4.88 KiB", "1.95 KiB"]);
+    shows(
+        &page,
+        "memory",
+        &[
+            "7000 bytes, 25.0 µs after the trace began",
+            "4.88 KiB",
+            "1.95 KiB",
+        ],
+    );
     shows(&page, "transfers", &["host_to_device", "8.00 KiB"]);
-    shows(&page, "timeline", &["left:23.529%;width:47.059%", "No critical path"]);
-    shows(&page, "configuration", &["No data: <code>configs</code> needs a ConfigProto"]);
+    shows(
+        &page,
+        "timeline",
+        &["left:23.529%;width:47.059%", "No critical path"],
+    );
+    shows(
+        &page,
+        "configuration",
+        &["No data: <code>configs</code> needs a ConfigProto"],
+    );
 }
 
 #[test]
 fn runs_stand_side_by_side_and_the_page_leads_with_the_findings_of_summary() {
-    let page = report(sample("recorded/logs"), &["--run", "baseline", "--run", "wide"], 0);
-    shows(&page, "findings", &["<strong>12.4 ms</strong>", "<strong>30.6 ms</strong>", "<strong>27.4 MiB</strong>"]);
+    let page = report(
+        sample("recorded/logs"),
+        &["--run", "baseline", "--run", "wide"],
+        0,
+    );
+    shows(
+        &page,
+        "findings",
+        &[
+            "<strong>12.4 ms</strong>",
+            "<strong>30.6 ms</strong>",
+            "<strong>27.4 MiB</strong>",
+        ],
+    );
     shows(&page, "memory", &["28716072 bytes"]);
-    shows(&page, "timeline", &["step 3", "step 8", "critical path", "class=\"critical\""]);
-    assert_eq!(page.matches("Most of the critical path is waiting").count(), 1, "only wide has a single thread");
-    shows(&page, "configuration", &["<td>intra_op_parallelism_threads</td><td>2</td><td>1</td><td>differs</td>"]);
-    assert!(!page.contains("baseline_again") && page.contains("steplake analyze top_ops --param top=200"));
+    shows(
+        &page,
+        "timeline",
+        &["step 3", "step 8", "critical path", "class=\"critical\""],
+    );
+    assert_eq!(
+        page.matches("Most of the critical path is waiting").count(),
+        1,
+        "only wide has a single thread"
+    );
+    shows(
+        &page,
+        "configuration",
+        &["<td>intra_op_parallelism_threads</td><td>2</td><td>1</td><td>differs</td>"],
+    );
+    assert!(
+        !page.contains("baseline_again")
+            && page.contains("steplake analyze top_ops --param top=200")
+    );
 
     let summary = steplake!["summary", sample("recorded/logs/wide")]
         .exits(0)
@@ -67,8 +136,16 @@ fn runs_stand_side_by_side_and_the_page_leads_with_the_findings_of_summary() {
         .split_whitespace()
         .collect::<Vec<_>>()
         .join(" ");
-    let findings: Vec<_> = page.split("<li>").skip(1).map(|item| item.split_once(" <code>").unwrap().0).collect();
-    let last = findings.last().unwrap().replace("&#x2f;", "/").replace("&#x27;", "'");
+    let findings: Vec<_> = page
+        .split("<li>")
+        .skip(1)
+        .map(|item| item.split_once(" <code>").unwrap().0)
+        .collect();
+    let last = findings
+        .last()
+        .unwrap()
+        .replace("&#x2f;", "/")
+        .replace("&#x27;", "'");
     assert!(summary.contains(&last), "{last} is not in {summary}");
 }
 
@@ -85,15 +162,31 @@ fn each_peak_is_the_highest_of_its_kind_and_says_whose_it_is() {
             )
         };
         let memory: String = allocators.iter().map(memory).collect();
-        let node = format!("node_name: 'op' all_start_micros: {start} op_end_rel_micros: 5 {memory}");
+        let node =
+            format!("node_name: 'op' all_start_micros: {start} op_end_rel_micros: 5 {memory}");
         let text = format!("dev_stats {{ device: '/cpu:0' node_stats {{ {node} }} }}");
         write(&folder, &format!("{start}.pb"), encode("StepStats", &text));
     };
     save(&[("a", 300, 300), ("b", 200, 200), ("weights", 20, 210)]);
     save(&[("weights", 10, 900)]);
     let page = report(&folder, &[], 0);
-    shows(&page, "findings", &["300 B</strong>traced peak of a", "900 B</strong>peak in use of weights"]);
-    shows(&page, "memory", &[">20 B</td><td class=\"n\" data-n=\"900.0\">900 B", "Who holds a ", "Who holds weights "]);
+    shows(
+        &page,
+        "findings",
+        &[
+            "300 B</strong>traced peak of a",
+            "900 B</strong>peak in use of weights",
+        ],
+    );
+    shows(
+        &page,
+        "memory",
+        &[
+            ">20 B</td><td class=\"n\" data-n=\"900.0\">900 B",
+            "Who holds a ",
+            "Who holds weights ",
+        ],
+    );
     shows(&page, "breakdown", &["traced steps, in order"]);
 }
 
@@ -101,15 +194,25 @@ fn each_peak_is_the_highest_of_its_kind_and_says_whose_it_is() {
 fn findings_name_their_format_where_a_run_has_both() {
     let folder = tempfile::tempdir().unwrap();
     write(&folder, "step.pb", step(0, 1, 10));
-    let host = Plane::new("/host:CPU").line(1, "python", 0).event("mm:MatMul", 0, 10, "");
+    let host = Plane::new("/host:CPU")
+        .line(1, "python", 0)
+        .event("mm:MatMul", 0, 10, "");
     write(&folder, "host.xplane.pb", space([host]).encode_to_vec());
-    shows(&report(&folder, &[], 0), "findings", &["is in op0 (in step_stats)", "is in mm (in xspace)"]);
+    shows(
+        &report(&folder, &[], 0),
+        "findings",
+        &["is in op0 (in step_stats)", "is in mm (in xspace)"],
+    );
 }
 
 #[test]
 fn a_large_run_is_summarised_and_says_so() {
     let folder = tempfile::tempdir().unwrap();
-    write(&folder, "long/events.out.tfevents.1", event_log((0..700).map(|number| step(number, 1, 10 + number % 7))));
+    write(
+        &folder,
+        "long/events.out.tfevents.1",
+        event_log((0..700).map(|number| step(number, 1, 10 + number % 7))),
+    );
     write(&folder, "dense/step.pb", step(0, 6000, 2));
     let page = report(&folder, &[], 0);
     shows(&page, "steps", &["Summarised: a line joins"]);
@@ -122,7 +225,13 @@ fn a_large_run_is_summarised_and_says_so() {
 #[test]
 fn damage_and_left_out_runs_are_on_the_page() {
     let folder = tempfile::tempdir().unwrap();
-    (1..=8).for_each(|run| drop(write(&folder, &format!("run{run}/step.pb"), step(0, 1, run))));
+    (1..=8).for_each(|run| {
+        drop(write(
+            &folder,
+            &format!("run{run}/step.pb"),
+            step(0, 1, run),
+        ))
+    });
     let whole = std::fs::read(sample("recorded/cnn/step_stats.pb")).unwrap();
     write(&folder, "run0/cut.pb", &whole[..whole.len() / 2]);
     let page = report(&folder, &[], 3);

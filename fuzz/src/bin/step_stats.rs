@@ -5,5 +5,13 @@ use steplake::InputType::*;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| steplake_fuzz::read(
     bytes,
-    &[RunMetadata, StepStats, RunMetadata, GraphDef, OpPerformanceList, HostComputeMetadata, ConfigProto]
+    &[
+        RunMetadata,
+        StepStats,
+        RunMetadata,
+        GraphDef,
+        OpPerformanceList,
+        HostComputeMetadata,
+        ConfigProto
+    ]
 ));

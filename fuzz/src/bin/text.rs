@@ -3,4 +3,7 @@
 
 use steplake::InputType::*;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| steplake_fuzz::read(bytes, &[RunMetadata, XSpace, GraphDef]));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| steplake_fuzz::read(
+    bytes,
+    &[RunMetadata, XSpace, GraphDef]
+));

@@ -96,23 +96,43 @@ pub(crate) struct OpTime {
 impl RunSummary {
     /// The accelerators, or the CPUs where there are none, and their sum. One with no op in any step is a bystander.
     fn main_devices(&self) -> Option<(Vec<DeviceTime>, DeviceTime)> {
-        let all = self.devices.chunk_by(|a, b| a.is_accelerator() == b.is_accelerator()).next()?;
+        let all = self
+            .devices
+            .chunk_by(|a, b| a.is_accelerator() == b.is_accelerator())
+            .next()?;
         let has_any_work = all.iter().any(DeviceTime::has_work);
-        let devices: Vec<_> = all.iter().filter(|device| device.has_work() || !has_any_work).cloned().collect();
+        let devices: Vec<_> = all
+            .iter()
+            .filter(|device| device.has_work() || !has_any_work)
+            .cloned()
+            .collect();
         let total = DeviceTime::sum(&devices);
         Some((devices, total))
     }
 
     pub(crate) fn median_step_ns(&self) -> Option<f64> {
-        median(self.steps.iter().map(|step| step.duration_ns as f64).collect())
+        median(
+            self.steps
+                .iter()
+                .map(|step| step.duration_ns as f64)
+                .collect(),
+        )
     }
 }
 
 impl DeviceTime {
     /// Under the name of the first.
     fn sum(devices: &[DeviceTime]) -> DeviceTime {
-        let sum = |part: usize| devices.iter().map(|device| device.parts_ns[part]).fold(0, i64::saturating_add);
-        DeviceTime { parts_ns: std::array::from_fn(sum), ..devices.first().cloned().unwrap_or_default() }
+        let sum = |part: usize| {
+            devices
+                .iter()
+                .map(|device| device.parts_ns[part])
+                .fold(0, i64::saturating_add)
+        };
+        DeviceTime {
+            parts_ns: std::array::from_fn(sum),
+            ..devices.first().cloned().unwrap_or_default()
+        }
     }
 
     fn has_work(&self) -> bool {
@@ -130,7 +150,8 @@ impl DeviceTime {
 
     pub(crate) fn percents(&self) -> [f64; 5] {
         let whole: f64 = self.parts_ns.iter().map(|part_ns| *part_ns as f64).sum();
-        self.parts_ns.map(|part_ns| 100.0 * part_ns as f64 / whole.max(1.0))
+        self.parts_ns
+            .map(|part_ns| 100.0 * part_ns as f64 / whole.max(1.0))
     }
 }
 
@@ -152,7 +173,8 @@ fn series_of(row: Row<'_>) -> SeriesKey<'_> {
 
 /// Every run, by name, from one pass over the raw files.
 pub(crate) fn summarise(session: &Session) -> Result<Vec<RunSummary>> {
-    let ([steps, leaders, sources, settings, ops], peaks) = (statements()?, find("memory_peak")?.with_defaults()?);
+    let ([steps, leaders, sources, settings, ops], peaks) =
+        (statements()?, find("memory_peak")?.with_defaults()?);
     let [peaks, own @ ..] = start(session, [peaks, steps, leaders, sources, settings, ops])?;
     from_results(own, &peaks.into_rows()?)
 }
@@ -186,20 +208,30 @@ pub(crate) fn from_results(
     let steps: Vec<_> = steps.iter().collect();
     for of_profile in steps.chunk_by(|a, b| a.int("profile_id") == b.int("profile_id")) {
         series_of_profile.insert(of_profile[0].int("profile_id"), series_of(of_profile[0]));
-        work.add_profile_to(series.entry(series_of(of_profile[0])).or_default(), of_profile);
+        work.add_profile_to(
+            series.entry(series_of(of_profile[0])).or_default(),
+            of_profile,
+        );
     }
     for row in leaders.iter() {
-        series.entry(series_of(row)).or_default().top_ops.push(OpTime {
-            device_type: owned(row, "device_type"),
-            kind: owned(row, "kind"),
-            name: owned(row, "label"),
-            total_ns: row.int("total_ns").unwrap_or(0),
-            per_step_ns: row.int("per_step_ns"),
-            share_percent: row.float("share_percent").unwrap_or(0.0),
-        });
+        series
+            .entry(series_of(row))
+            .or_default()
+            .top_ops
+            .push(OpTime {
+                device_type: owned(row, "device_type"),
+                kind: owned(row, "kind"),
+                name: owned(row, "label"),
+                total_ns: row.int("total_ns").unwrap_or(0),
+                per_step_ns: row.int("per_step_ns"),
+                share_percent: row.float("share_percent").unwrap_or(0.0),
+            });
     }
     for row in peaks.iter() {
-        if let Some(summary) = series_of_profile.get(&row.int("profile_id")).and_then(|key| series.get_mut(key)) {
+        if let Some(summary) = series_of_profile
+            .get(&row.int("profile_id"))
+            .and_then(|key| series.get_mut(key))
+        {
             memory::add_peak(&mut summary.memory, row);
         }
     }
@@ -211,21 +243,51 @@ fn finish<'a>(
     sources: &'a Rows,
     settings: &'a Rows,
 ) -> Vec<RunSummary> {
-    let by_run = |rows: &'a Rows| rows.iter().map(|row| (row.text("run"), row)).collect::<BTreeMap<_, _>>();
+    let by_run = |rows: &'a Rows| {
+        rows.iter()
+            .map(|row| (row.text("run"), row))
+            .collect::<BTreeMap<_, _>>()
+    };
     let (sources, settings) = (by_run(sources), by_run(settings));
     for &run in sources.keys() {
-        if series.range((run, None)..).next().is_none_or(|((found, _), _)| *found != run) {
+        if series
+            .range((run, None)..)
+            .next()
+            .is_none_or(|((found, _), _)| *found != run)
+        {
             series.insert((run, None), RunSummary::default());
         }
     }
     let complete = |((run, format), mut summary): (SeriesKey<'_>, RunSummary)| {
-        let count = |column| sources.get(&run).and_then(|row| row.int(column)).unwrap_or(0);
-        (summary.source_count, summary.damaged_count) = (count("source_count"), count("damaged_count"));
-        (summary.run, summary.format) = (run.unwrap_or_default().to_owned(), format.map(str::to_owned));
-        summary.threads = settings.get(&run).and_then(|row| row.int("inter_op").zip(row.int("intra_op")));
-        summary.steps.sort_by_key(|step| (step.duration_ns, step.number));
-        summary.devices.sort_by_key(|it| (!it.is_accelerator(), it.host.clone(), it.device.len(), it.device.clone()));
-        fullest_first(&mut summary.memory, |it| (it.traced_peak_bytes, it.peak_in_use_bytes));
+        let count = |column| {
+            sources
+                .get(&run)
+                .and_then(|row| row.int(column))
+                .unwrap_or(0)
+        };
+        (summary.source_count, summary.damaged_count) =
+            (count("source_count"), count("damaged_count"));
+        (summary.run, summary.format) = (
+            run.unwrap_or_default().to_owned(),
+            format.map(str::to_owned),
+        );
+        summary.threads = settings
+            .get(&run)
+            .and_then(|row| row.int("inter_op").zip(row.int("intra_op")));
+        summary
+            .steps
+            .sort_by_key(|step| (step.duration_ns, step.number));
+        summary.devices.sort_by_key(|it| {
+            (
+                !it.is_accelerator(),
+                it.host.clone(),
+                it.device.len(),
+                it.device.clone(),
+            )
+        });
+        fullest_first(&mut summary.memory, |it| {
+            (it.traced_peak_bytes, it.peak_in_use_bytes)
+        });
         summary.findings = findings::of(&summary);
         summary
     };

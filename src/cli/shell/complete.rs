@@ -16,8 +16,15 @@ impl Names {
     pub(super) fn of(session: &Session) -> Result<Names> {
         let sql = "SELECT table_name, column_name FROM information_schema.columns";
         let (rows, mut names) = (analysis::rows_of(session, sql)?, Names::default());
-        for (table, column) in rows.iter().filter_map(|row| row.text("table_name").zip(row.text("column_name"))) {
-            names.0.entry(table.to_owned()).or_default().push(column.to_owned());
+        for (table, column) in rows
+            .iter()
+            .filter_map(|row| row.text("table_name").zip(row.text("column_name")))
+        {
+            names
+                .0
+                .entry(table.to_owned())
+                .or_default()
+                .push(column.to_owned());
         }
         Ok(names)
     }
@@ -39,28 +46,52 @@ impl Names {
         match words {
             [] => COMMANDS.iter().map(|(name, ..)| name.to_string()).collect(),
             ["schema"] => self.0.keys().cloned().collect(),
-            ["format"] => ["table", "csv", "json", "ndjson", "markdown"].map(String::from).into(),
-            ["analyze" | "analyses" | "sql"] => analyses.map(|analysis| analysis.name.clone()).collect(),
+            ["format"] => ["table", "csv", "json", "ndjson", "markdown"]
+                .map(String::from)
+                .into(),
+            ["analyze" | "analyses" | "sql"] => {
+                analyses.map(|analysis| analysis.name.clone()).collect()
+            }
             ["analyze" | "sql", name, ..] => {
-                let parameters = analyses.filter(|it| it.name == *name).flat_map(|it| &it.parameters);
-                parameters.map(|parameter| format!("{}=", parameter.name)).collect()
+                let parameters = analyses
+                    .filter(|it| it.name == *name)
+                    .flat_map(|it| &it.parameters);
+                parameters
+                    .map(|parameter| format!("{}=", parameter.name))
+                    .collect()
             }
             _ => BTreeSet::new(),
         }
     }
 
     fn for_sql(&self, text: &str, before: &str, typed: &str) -> BTreeSet<String> {
-        let last_word = before.split_whitespace().next_back().unwrap_or_default().to_lowercase();
+        let last_word = before
+            .split_whitespace()
+            .next_back()
+            .unwrap_or_default()
+            .to_lowercase();
         if ["from", "join", "describe"].contains(&&last_word[..]) {
             return self.0.keys().cloned().collect();
         }
-        let mentioned: Vec<_> =
-            text.split(|it| !is_in_word(it)).filter_map(|it| self.0.get(&it.to_lowercase())).collect();
-        let tables = if mentioned.is_empty() { self.0.values().collect() } else { mentioned };
+        let mentioned: Vec<_> = text
+            .split(|it| !is_in_word(it))
+            .filter_map(|it| self.0.get(&it.to_lowercase()))
+            .collect();
+        let tables = if mentioned.is_empty() {
+            self.0.values().collect()
+        } else {
+            mentioned
+        };
         let mut candidates: BTreeSet<_> = tables.into_iter().flatten().cloned().collect();
         if !before.ends_with('.') && !typed.is_empty() {
             let is_lower = !typed.contains(char::is_uppercase);
-            let keywords = KEYWORDS.split(' ').map(|it| if is_lower { it.to_lowercase() } else { it.to_owned() });
+            let keywords = KEYWORDS.split(' ').map(|it| {
+                if is_lower {
+                    it.to_lowercase()
+                } else {
+                    it.to_owned()
+                }
+            });
             // Capitals ask for a keyword, as no column has any.
             candidates.retain(|_| is_lower);
             candidates.extend(keywords);
@@ -80,12 +111,28 @@ mod tests {
 
     #[test]
     fn tab_offers_what_fits_the_place() {
-        let inputs = Inputs::open(["samples/made/gpu_streams.pbtxt"], &ReadOptions::default()).unwrap();
+        let inputs =
+            Inputs::open(["samples/made/gpu_streams.pbtxt"], &ReadOptions::default()).unwrap();
         let session = Session::new(inputs, &QueryOptions::default()).unwrap();
-        assert_eq!(session.query("CREATE VIEW mine AS SELECT 1 AS one").unwrap().filter(Result::is_err).count(), 0);
+        assert_eq!(
+            session
+                .query("CREATE VIEW mine AS SELECT 1 AS one")
+                .unwrap()
+                .filter(Result::is_err)
+                .count(),
+            0
+        );
         let names = Names::of(&session).unwrap();
-        let offers = |text: &str| names.complete(&text.replace('|', ""), text.find('|').unwrap()).1.join(" ");
-        assert_eq!(offers("SELECT * FROM node_|"), "node_memory node_outputs node_stats");
+        let offers = |text: &str| {
+            names
+                .complete(&text.replace('|', ""), text.find('|').unwrap())
+                .1
+                .join(" ")
+        };
+        assert_eq!(
+            offers("SELECT * FROM node_|"),
+            "node_memory node_outputs node_stats"
+        );
         assert_eq!(offers("SELECT o.dur| FROM ops o"), "duration_ns");
         assert_eq!(offers("SELECT 'é',\n dur|"), "duration_ns duration_ps");
         assert_eq!(offers("SELECT on| FROM mine"), "one");

@@ -21,7 +21,12 @@ const HISTORY_ENTRIES: usize = 2000;
 impl rustyline::completion::Completer for Names {
     type Candidate = String;
 
-    fn complete(&self, text: &str, cursor: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
+    fn complete(
+        &self,
+        text: &str,
+        cursor: usize,
+        _: &Context<'_>,
+    ) -> rustyline::Result<(usize, Vec<String>)> {
         Ok(Names::complete(self, text, cursor))
     }
 }
@@ -30,8 +35,15 @@ impl rustyline::completion::Completer for Names {
 impl Validator for Names {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
         let mut splitter = Splitter::default();
-        context.input().lines().for_each(|line| drop(splitter.feed(line)));
-        Ok(if splitter.is_pending() { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
+        context
+            .input()
+            .lines()
+            .for_each(|line| drop(splitter.feed(line)));
+        Ok(if splitter.is_pending() {
+            ValidationResult::Incomplete
+        } else {
+            ValidationResult::Valid(None)
+        })
     }
 }
 
@@ -43,8 +55,13 @@ impl rustyline::Helper for Names {}
 
 pub(super) fn converse(shell: &mut Shell) -> Result<()> {
     let failed = |error| Error::io("use", "the terminal")(std::io::Error::other(error));
-    let config = Config::builder().completion_type(CompletionType::List).behavior(Behavior::PreferTerm);
-    let config = config.max_history_size(HISTORY_ENTRIES).map_err(failed)?.build();
+    let config = Config::builder()
+        .completion_type(CompletionType::List)
+        .behavior(Behavior::PreferTerm);
+    let config = config
+        .max_history_size(HISTORY_ENTRIES)
+        .map_err(failed)?
+        .build();
     let progress = Arc::clone(&shell.session.inputs().progress);
     cancel_on_interrupt(Arc::clone(&progress)).map_err(Error::io("listen for", "Ctrl-C"))?;
     let mut editor = Editor::<Names, FileHistory>::with_config(config).map_err(failed)?;
@@ -60,7 +77,11 @@ pub(super) fn converse(shell: &mut Shell) -> Result<()> {
         if let Ok(names) = Names::of(&shell.session) {
             editor.set_helper(Some(names));
         }
-        let text = match editor.readline(if splitter.is_pending() { "     ...> " } else { "steplake> " }) {
+        let text = match editor.readline(if splitter.is_pending() {
+            "     ...> "
+        } else {
+            "steplake> "
+        }) {
             Ok(text) => text,
             Err(ReadlineError::Interrupted) => {
                 splitter = Splitter::default();
@@ -80,7 +101,9 @@ pub(super) fn converse(shell: &mut Shell) -> Result<()> {
             history = None;
         }
         progress.is_cancelled.store(false, Relaxed);
-        text.lines().flat_map(|line| splitter.feed(line)).try_for_each(|input| shell.handle(&input))?;
+        text.lines()
+            .flat_map(|line| splitter.feed(line))
+            .try_for_each(|input| shell.handle(&input))?;
     }
     Ok(())
 }
@@ -90,8 +113,12 @@ fn history_path() -> Option<PathBuf> {
     if let Some(path) = std::env::var_os("STEPLAKE_HISTORY") {
         return (!path.is_empty()).then(|| path.into());
     }
-    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let folder = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("steplake");
+    let state = std::env::var_os("XDG_STATE_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    let folder = state
+        .or_else(|| Some(std::env::home_dir()?.join(".local/state")))?
+        .join("steplake");
     // If this fails, so does the first entry, which says why.
     let _ = std::fs::create_dir_all(&folder);
     Some(folder.join("history"))
@@ -99,7 +126,9 @@ fn history_path() -> Option<PathBuf> {
 
 /// Listens on a thread of its own, as the query engine's may all be busy.
 fn cancel_on_interrupt(progress: Arc<Progress>) -> std::io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let mut interrupts = {
         let _context = runtime.enter();
         #[cfg(unix)]

@@ -67,9 +67,16 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     drop(bar);
     let mut shell = Shell {
         session,
-        output: OutputArgs { format: Some(args.format), output: None },
+        output: OutputArgs {
+            format: Some(args.format),
+            output: None,
+        },
         saved_output: None,
-        max_rows: if std::io::stdout().is_terminal() { ROWS_ON_A_TERMINAL } else { 0 },
+        max_rows: if std::io::stdout().is_terminal() {
+            ROWS_ON_A_TERMINAL
+        } else {
+            0
+        },
         shows_time: true,
         reported: Vec::new(),
         has_failed: false,
@@ -78,7 +85,9 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     shell.report_new_problems();
     if std::io::stdin().is_terminal() {
         let runs = units::count(runs.iter().count() as u64, "run");
-        terminal::note(&format!("{runs}. End statements with `;`. `.help` lists the commands, and Ctrl-D leaves."));
+        terminal::note(&format!(
+            "{runs}. End statements with `;`. `.help` lists the commands, and Ctrl-D leaves."
+        ));
         editor::converse(&mut shell)?;
     } else {
         shell.run_script(std::io::stdin().lock())?;
@@ -97,19 +106,29 @@ impl Shell {
             && let Some(line) = lines.next()
         {
             let line = line.map_err(Error::io("read", "standard input"))?;
-            let inputs = splitter.feed(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}'));
+            let inputs =
+                splitter.feed(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}'));
             inputs.iter().try_for_each(|input| self.handle(input))?;
         }
-        splitter.finish().map_or(Ok(()), |input| self.handle(&input))
+        splitter
+            .finish()
+            .map_or(Ok(()), |input| self.handle(&input))
     }
 
     /// Reports a failure and carries on, unless there is no longer anywhere to write to.
     fn handle(&mut self, input: &Input) -> Result<()> {
-        let is_cancelled = self.session.inputs().progress.is_cancelled.load(std::sync::atomic::Ordering::Relaxed);
+        let is_cancelled = self
+            .session
+            .inputs()
+            .progress
+            .is_cancelled
+            .load(std::sync::atomic::Ordering::Relaxed);
         let result = match input {
             _ if self.is_over || is_cancelled => Ok(()),
             Input::Command(line) => commands::run(self, line),
-            Input::Sql(sql) => self.show(|session| session.query(sql).map(Stream::from)).map(drop),
+            Input::Sql(sql) => self
+                .show(|session| session.query(sql).map(Stream::from))
+                .map(drop),
         };
         match result {
             Err(Error::Io { ref path, .. }) if path == "standard output" => return result,
@@ -125,15 +144,26 @@ impl Shell {
     /// Runs a query, writes its rows and says how long it took. Returns the number of rows.
     fn show(&mut self, start: impl FnOnce(&Session) -> Result<Stream>) -> Result<u64> {
         let (started, bar) = (Instant::now(), ProgressBar::watch(self.session.inputs()));
-        let Stream { schema, mut batches } = start(&self.session)?;
+        let Stream {
+            schema,
+            mut batches,
+        } = start(&self.session)?;
         drop(bar);
         self.report_new_problems();
         if schema.fields().is_empty() {
             return batches.map(|batch| batch.map(|_| 0)).sum();
         }
         let saved_output = self.saved_output.take();
-        let is_limited = self.max_rows > 0 && saved_output.is_none() && self.output.format()? == Format::Table;
-        let (mut room, mut is_cut) = (if is_limited { self.max_rows } else { usize::MAX }, false);
+        let is_limited =
+            self.max_rows > 0 && saved_output.is_none() && self.output.format()? == Format::Table;
+        let (mut room, mut is_cut) = (
+            if is_limited {
+                self.max_rows
+            } else {
+                usize::MAX
+            },
+            false,
+        );
         let limited = std::iter::from_fn(|| {
             let batch = if is_cut { None } else { batches.next() }?;
             Some(batch.map(|batch: RecordBatch| {
@@ -142,10 +172,18 @@ impl Shell {
                 batch.slice(0, length)
             }))
         });
-        let rows = saved_output.as_ref().unwrap_or(&self.output).write(&schema, limited)?;
-        let (count, time) = (units::count(rows, "row"), units::duration(started.elapsed().as_nanos() as f64));
+        let rows = saved_output
+            .as_ref()
+            .unwrap_or(&self.output)
+            .write(&schema, limited)?;
+        let (count, time) = (
+            units::count(rows, "row"),
+            units::duration(started.elapsed().as_nanos() as f64),
+        );
         if is_cut {
-            terminal::note(&format!("The first {count} in {time}. `.rows 0` shows them all."));
+            terminal::note(&format!(
+                "The first {count} in {time}. `.rows 0` shows them all."
+            ));
         } else if self.shows_time {
             terminal::note(&format!("{count} in {time}"));
         }

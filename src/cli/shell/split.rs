@@ -22,7 +22,11 @@ impl Splitter {
     pub(super) fn feed(&mut self, line: &str) -> Vec<Input> {
         let bare = line.trim().trim_end_matches(';');
         let word = ["help", "quit", "exit"].contains(&bare).then_some(bare);
-        if let Some(command) = bare.strip_prefix('.').or(word).filter(|_| !self.is_pending()) {
+        if let Some(command) = bare
+            .strip_prefix('.')
+            .or(word)
+            .filter(|_| !self.is_pending())
+        {
             return vec![Input::Command(command.to_owned())];
         }
         let (line, mut inputs) = (format!("{line}\n"), Vec::new());
@@ -30,9 +34,14 @@ impl Splitter {
         while let Some(first) = rest.chars().next() {
             let mut length = first.len_utf8();
             if let Some(closing) = self.awaited_closing {
-                length = rest.find(closing).map_or(rest.len(), |at| at + closing.len());
+                length = rest
+                    .find(closing)
+                    .map_or(rest.len(), |at| at + closing.len());
                 self.awaited_closing.take_if(|_| rest.contains(closing));
-            } else if let Some((opening, closing)) = SQL_ENCLOSURES.into_iter().find(|(it, _)| rest.starts_with(it)) {
+            } else if let Some((opening, closing)) = SQL_ENCLOSURES
+                .into_iter()
+                .find(|(it, _)| rest.starts_with(it))
+            {
                 self.has_code |= opening == closing;
                 (length, self.awaited_closing) = (opening.len(), Some(closing));
             } else if first == ';' {
@@ -54,7 +63,8 @@ impl Splitter {
     }
 
     pub(super) fn finish(self) -> Option<Input> {
-        self.is_pending().then(|| Input::Sql(self.statement.trim().to_owned()))
+        self.is_pending()
+            .then(|| Input::Sql(self.statement.trim().to_owned()))
     }
 }
 
@@ -68,8 +78,19 @@ mod tests {
         let mut splitter = Splitter::default();
         let inputs: Vec<_> = text.lines().flat_map(|line| splitter.feed(line)).collect();
         let first = "-- it's; a comment\nSELECT 'é;''\n.x', /* ;\n; */ \";\" -- ;";
-        let (sql, command) = (|text: &str| Input::Sql(text.into()), |text: &str| Input::Command(text.into()));
-        assert_eq!(inputs, [command("tables"), sql(first), sql("SELECT 2"), command("quit")]);
+        let (sql, command) = (
+            |text: &str| Input::Sql(text.into()),
+            |text: &str| Input::Command(text.into()),
+        );
+        assert_eq!(
+            inputs,
+            [
+                command("tables"),
+                sql(first),
+                sql("SELECT 2"),
+                command("quit")
+            ]
+        );
         assert_eq!(splitter.finish(), None);
     }
 }

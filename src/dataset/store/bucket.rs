@@ -41,15 +41,24 @@ impl Store for BucketStore {
     }
 
     fn read(&self, path: &str) -> io::Result<Bytes> {
-        self.0.join(path).request(|store, key| async move { store.get(&key).await?.bytes().await })
+        self.0
+            .join(path)
+            .request(|store, key| async move { store.get(&key).await?.bytes().await })
     }
 
     fn stage(&self) -> io::Result<Box<dyn Staged>> {
-        Ok(Box::new(Upload { file: tempfile::tempfile()?, prefix: self.0.clone() }))
+        Ok(Box::new(Upload {
+            file: tempfile::tempfile()?,
+            prefix: self.0.clone(),
+        }))
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {
-        match self.0.join(path).request(|store, key| async move { store.delete(&key).await }) {
+        match self
+            .0
+            .join(path)
+            .request(|store, key| async move { store.delete(&key).await })
+        {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             result => result,
         }
@@ -85,14 +94,21 @@ impl Staged for Upload {
     fn publish(mut self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()> {
         let (target, size_bytes) = (self.prefix.join(path), self.file.stream_position()?);
         if size_bytes > PART_BYTES && may_replace {
-            return retry_when_cut_off(|| self.put_in_parts(&target, PART_BYTES.max(size_bytes.div_ceil(MAX_PARTS))));
+            return retry_when_cut_off(|| {
+                self.put_in_parts(&target, PART_BYTES.max(size_bytes.div_ceil(MAX_PARTS)))
+            });
         }
         self.file.rewind()?;
         let content = self.next_part(size_bytes)?;
         let put = |mode: PutMode| {
             target.request(|store, key| {
                 let (content, mode) = (content.clone(), mode.clone());
-                async move { store.put_opts(&key, content.into(), mode.into()).await.map(drop) }
+                async move {
+                    store
+                        .put_opts(&key, content.into(), mode.into())
+                        .await
+                        .map(drop)
+                }
             })
         };
         // The condition settles a race. Looking before and after serves the servers that ignore or refuse it.
@@ -113,7 +129,8 @@ impl Upload {
 
     fn put_in_parts(&self, target: &Object, part_bytes: u64) -> io::Result<()> {
         (&self.file).rewind()?;
-        let mut upload = target.request(|store, key| async move { store.put_multipart(&key).await })?;
+        let mut upload =
+            target.request(|store, key| async move { store.put_multipart(&key).await })?;
         let mut send_parts = || loop {
             match self.next_part(part_bytes)? {
                 part if part.is_empty() => return Ok(()),
@@ -123,7 +140,11 @@ impl Upload {
         let sent: io::Result<()> = send_parts();
         let is_whole = sent.is_ok();
         let ended = block_on(async move {
-            let completed = if is_whole { Some(upload.complete().await) } else { None };
+            let completed = if is_whole {
+                Some(upload.complete().await)
+            } else {
+                None
+            };
             // Parts that are left behind are billed, though no listing shows them.
             if !matches!(completed, Some(Ok(_))) {
                 let _ = upload.abort().await;

@@ -23,18 +23,32 @@ pub(super) struct LocalStore {
 }
 
 fn ignoring<T: Default>(kinds: &[ErrorKind], result: io::Result<T>) -> io::Result<T> {
-    result.or_else(|error| if kinds.contains(&error.kind()) { Ok(T::default()) } else { Err(error) })
+    result.or_else(|error| {
+        if kinds.contains(&error.kind()) {
+            Ok(T::default())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 fn names_in(folder: &Path) -> io::Result<Vec<String>> {
-    let names = || fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect();
+    let names = || {
+        fs::read_dir(folder)?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+            .collect()
+    };
     ignoring(&[ErrorKind::NotFound], names())
 }
 
 /// Creates a file with the permissions of any other, since other users will read it.
 fn create_in(folder: &Path, prefix: &str, suffix: &str) -> io::Result<NamedTempFile> {
     let create = |path: &Path| File::options().write(true).create_new(true).open(path);
-    tempfile::Builder::new().prefix(prefix).suffix(suffix).rand_bytes(10).make_in(folder, create)
+    tempfile::Builder::new()
+        .prefix(prefix)
+        .suffix(suffix)
+        .rand_bytes(10)
+        .make_in(folder, create)
 }
 
 /// Some network file systems have no locks. Commits are still checked when they are read.
@@ -44,7 +58,10 @@ fn lock_if_possible(file: &File) {
 
 impl LocalStore {
     pub(super) fn new(folder: PathBuf) -> LocalStore {
-        LocalStore { folder, owner: Mutex::default() }
+        LocalStore {
+            folder,
+            owner: Mutex::default(),
+        }
     }
 
     fn staged_prefix(&self, staging: &Path) -> io::Result<String> {
@@ -58,13 +75,20 @@ impl LocalStore {
                 owner
             }
         };
-        Ok(format!("{}-", owner.path().file_stem().unwrap_or_default().display()))
+        Ok(format!(
+            "{}-",
+            owner.path().file_stem().unwrap_or_default().display()
+        ))
     }
 }
 
 impl Store for LocalStore {
     fn describe(&self, path: &str) -> String {
-        if path.is_empty() { self.folder.display().to_string() } else { self.folder.join(path).display().to_string() }
+        if path.is_empty() {
+            self.folder.display().to_string()
+        } else {
+            self.folder.join(path).display().to_string()
+        }
     }
 
     fn address(&self, path: &str) -> Address {
@@ -72,18 +96,30 @@ impl Store for LocalStore {
     }
 
     fn is_empty(&self) -> io::Result<bool> {
-        Ok(names_in(&self.folder)?.iter().all(|name| name == STAGING_FOLDER)
-            && names_in(&self.folder.join(STAGING_FOLDER))?.iter().all(|name| name.starts_with(STAGED_PREFIX)))
+        Ok(names_in(&self.folder)?
+            .iter()
+            .all(|name| name == STAGING_FOLDER)
+            && names_in(&self.folder.join(STAGING_FOLDER))?
+                .iter()
+                .all(|name| name.starts_with(STAGED_PREFIX)))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
         let folder = self.folder.join(folder);
         let with_size = |name: String| {
             // Another export may have just removed it.
-            let metadata = ignoring(&[ErrorKind::NotFound], fs::metadata(folder.join(&name)).map(Some));
-            metadata.map(|metadata| metadata.map(|metadata| (name, metadata.len()))).transpose()
+            let metadata = ignoring(
+                &[ErrorKind::NotFound],
+                fs::metadata(folder.join(&name)).map(Some),
+            );
+            metadata
+                .map(|metadata| metadata.map(|metadata| (name, metadata.len())))
+                .transpose()
         };
-        names_in(&folder)?.into_iter().filter_map(with_size).collect()
+        names_in(&folder)?
+            .into_iter()
+            .filter_map(with_size)
+            .collect()
     }
 
     fn read(&self, path: &str) -> io::Result<Bytes> {
@@ -93,17 +129,26 @@ impl Store for LocalStore {
     fn stage(&self) -> io::Result<Box<dyn Staged>> {
         let staging = self.folder.join(STAGING_FOLDER);
         let file = create_in(&staging, &self.staged_prefix(&staging)?, ".tmp")?;
-        Ok(Box::new(StagedFile { file, folder: self.folder.clone() }))
+        Ok(Box::new(StagedFile {
+            file,
+            folder: self.folder.clone(),
+        }))
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {
-        ignoring(&[ErrorKind::NotFound], fs::remove_file(self.folder.join(path)))
+        ignoring(
+            &[ErrorKind::NotFound],
+            fs::remove_file(self.folder.join(path)),
+        )
     }
 
     /// The marker never changes, so it serves as the lock. NFS only locks a file that is open for writing.
     fn lock(&self) -> io::Result<Box<dyn Send>> {
         let path = self.folder.join(MARKER_FILE);
-        let marker = File::options().write(true).open(&path).or_else(|_| File::open(&path))?;
+        let marker = File::options()
+            .write(true)
+            .open(&path)
+            .or_else(|_| File::open(&path))?;
         lock_if_possible(&marker);
         Ok(Box::new(marker))
     }
@@ -117,10 +162,14 @@ impl Store for LocalStore {
             .filter_map(|name| name.strip_suffix(OWNER_SUFFIX))
         {
             let owner_path = staging.join(format!("{stem}{OWNER_SUFFIX}"));
-            let Ok(owner) = File::options().write(true).open(&owner_path) else { continue };
+            let Ok(owner) = File::options().write(true).open(&owner_path) else {
+                continue;
+            };
             if owner.try_lock().is_ok() {
-                let staged =
-                    names.iter().filter(|name| name.starts_with(&format!("{stem}-"))).map(|name| staging.join(name));
+                let staged = names
+                    .iter()
+                    .filter(|name| name.starts_with(&format!("{stem}-")))
+                    .map(|name| staging.join(name));
                 staged
                     .chain([owner_path])
                     .try_for_each(|path| ignoring(&[ErrorKind::NotFound], fs::remove_file(path)))?;
@@ -155,7 +204,10 @@ impl Staged for StagedFile {
         fs::create_dir_all(target.parent().unwrap_or(&self.folder))?;
         match staged.persist_noclobber(&target) {
             // Some mounted buckets can rename, but neither link nor refuse to replace.
-            Err(failure) if !target.exists() => failure.path.persist(target).map_err(|failure| failure.error),
+            Err(failure) if !target.exists() => failure
+                .path
+                .persist(target)
+                .map_err(|failure| failure.error),
             _ => Ok(()),
         }
     }

@@ -52,10 +52,22 @@ impl EventReader {
             None => false,
         };
         match content {
-            Some((4, bytes)) => event.carried.push(Carried { input_type: InputType::GraphDef, tag: None, bytes }),
-            Some((9, bytes)) => event.carried.push(Carried { input_type: InputType::MetaGraphDef, tag: None, bytes }),
+            Some((4, bytes)) => event.carried.push(Carried {
+                input_type: InputType::GraphDef,
+                tag: None,
+                bytes,
+            }),
+            Some((9, bytes)) => event.carried.push(Carried {
+                input_type: InputType::MetaGraphDef,
+                tag: None,
+                bytes,
+            }),
             Some((8, tagged)) => {
-                let mut carried = Carried { input_type: InputType::RunMetadata, tag: None, bytes: &tagged[..0] };
+                let mut carried = Carried {
+                    input_type: InputType::RunMetadata,
+                    tag: None,
+                    bytes: &tagged[..0],
+                };
                 read_fields!(field in tagged;
                     bytes(1) => carried.tag = Some(field.bytes()?),
                     bytes(2) => carried.bytes = field.bytes()?,
@@ -80,13 +92,21 @@ impl EventReader {
             ),
         );
         match plugin {
-            Some(plugin) if RUN_METADATA_PLUGINS.contains(&plugin) => drop(self.run_metadata_tags.insert(tag.to_vec())),
+            Some(plugin) if RUN_METADATA_PLUGINS.contains(&plugin) => {
+                drop(self.run_metadata_tags.insert(tag.to_vec()))
+            }
             Some(_) => drop(self.run_metadata_tags.remove(tag)),
             None => {}
         }
-        let Some(tensor) = tensor.filter(|_| self.run_metadata_tags.contains(tag)) else { return Ok(None) };
+        let Some(tensor) = tensor.filter(|_| self.run_metadata_tags.contains(tag)) else {
+            return Ok(None);
+        };
         let mut first_string = None;
         read_fields!(field in tensor; bytes(8) => first_string = first_string.or(Some(field.bytes()?)));
-        Ok(first_string.map(|bytes| Carried { input_type: InputType::RunMetadata, tag: Some(tag), bytes }))
+        Ok(first_string.map(|bytes| Carried {
+            input_type: InputType::RunMetadata,
+            tag: Some(tag),
+            bytes,
+        }))
     }
 }

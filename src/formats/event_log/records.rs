@@ -16,13 +16,18 @@ const READ_BYTES: usize = 256 << 10;
 const MAX_CHECKS_PER_BYTE: u64 = 8;
 
 pub(crate) fn masked_crc(bytes: &[u8]) -> u32 {
-    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8)
+    crc32c::crc32c(bytes)
+        .rotate_right(15)
+        .wrapping_add(0xa282_ead8)
 }
 
 /// The payload length, if `bytes` starts with a sound header.
 pub(crate) fn payload_length(bytes: &[u8]) -> Option<usize> {
     let (length_bytes, rest) = bytes.split_first_chunk::<8>()?;
-    let (length, crc) = (u64::from_le_bytes(*length_bytes), u32::from_le_bytes(*rest.first_chunk()?));
+    let (length, crc) = (
+        u64::from_le_bytes(*length_bytes),
+        u32::from_le_bytes(*rest.first_chunk()?),
+    );
     // The cheap tests come first, since a search runs this at every byte. Zeros are the usual damage.
     (length <= MAX_PAYLOAD_BYTES && (length, crc) != (0, 0) && masked_crc(length_bytes) == crc)
         .then_some(length as usize)
@@ -89,11 +94,21 @@ impl<'a> Records<'a> {
         if self.buffer.len() < wanted && !self.is_exhausted {
             // A large record is read exactly, with the next header, so that none of it is copied twice.
             let missing = wanted - self.buffer.len();
-            let to_read = if wanted > READ_BYTES / 4 { missing + HEADER_BYTES } else { READ_BYTES };
-            let certain = self.input.remaining_bytes().map_or(16 * READ_BYTES, |left| left as usize).min(to_read);
+            let to_read = if wanted > READ_BYTES / 4 {
+                missing + HEADER_BYTES
+            } else {
+                READ_BYTES
+            };
+            let certain = self
+                .input
+                .remaining_bytes()
+                .map_or(16 * READ_BYTES, |left| left as usize)
+                .min(to_read);
             let mut grown = Vec::with_capacity(self.buffer.len() + certain);
             grown.extend_from_slice(&self.buffer);
-            let read = (&mut self.input).take(to_read as u64).read_to_end(&mut grown);
+            let read = (&mut self.input)
+                .take(to_read as u64)
+                .read_to_end(&mut grown);
             self.is_exhausted = !matches!(read, Ok(count) if count == to_read);
             self.failure = read.err();
             self.buffer = grown.into();
@@ -144,11 +159,18 @@ impl<'a> Records<'a> {
 
     fn read_record(&mut self, length: usize) -> Result<Record, Problem> {
         let (offset, total) = (self.offset, HEADER_BYTES + length + FOOTER_BYTES);
-        let may_fit = self.input.remaining_bytes().is_none_or(|left| left + self.buffer.len() as u64 >= total as u64);
+        let may_fit = self
+            .input
+            .remaining_bytes()
+            .is_none_or(|left| left + self.buffer.len() as u64 >= total as u64);
         if !(may_fit && self.fill(total)) {
             // Sound records after this one show that it is not the unfinished last.
             self.advance(HEADER_BYTES);
-            return Err(if self.resynchronise() { self.bad_length(offset) } else { self.ended_early(offset) });
+            return Err(if self.resynchronise() {
+                self.bad_length(offset)
+            } else {
+                self.ended_early(offset)
+            });
         }
         let payload = self.buffer.slice(HEADER_BYTES..HEADER_BYTES + length);
         if self.buffer[total - FOOTER_BYTES..total] == masked_crc(&payload).to_le_bytes() {
@@ -158,8 +180,10 @@ impl<'a> Records<'a> {
             return Ok(Record { offset, payload });
         }
         // If no header follows, the record was torn and the next one may start inside it.
-        let next_is_sound = self.fill(total + HEADER_BYTES) && payload_length(&self.buffer[total..]).is_some();
-        let inside = || find_header(&self.buffer[HEADER_BYTES..self.buffer.len().min(total + HEADER_BYTES)]);
+        let next_is_sound =
+            self.fill(total + HEADER_BYTES) && payload_length(&self.buffer[total..]).is_some();
+        let inside =
+            || find_header(&self.buffer[HEADER_BYTES..self.buffer.len().min(total + HEADER_BYTES)]);
         // Headers nested in each other must not have the same bytes checked without end.
         self.failed_bytes += total as u64;
         let is_hopeless = self.failed_bytes / MAX_CHECKS_PER_BYTE > offset + total as u64;
@@ -168,7 +192,8 @@ impl<'a> Records<'a> {
         } else {
             inside().map_or(total, |start| HEADER_BYTES + start)
         });
-        let message = "a record does not match its checksum, and is left out. The other records are kept";
+        let message =
+            "a record does not match its checksum, and is left out. The other records are kept";
         Err(Problem::new(Code::BadChecksum, message).at(offset))
     }
 }
@@ -179,7 +204,8 @@ impl Iterator for Records<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         let offset = self.offset;
         if !self.fill(HEADER_BYTES) {
-            return (!self.buffer.is_empty() || self.failure.is_some()).then(|| Err(self.ended_early(offset)));
+            return (!self.buffer.is_empty() || self.failure.is_some())
+                .then(|| Err(self.ended_early(offset)));
         }
         Some(match payload_length(&self.buffer) {
             Some(length) => self.read_record(length),
@@ -201,7 +227,10 @@ mod tests {
         assert_eq!(payload_length(record), Some(3));
         assert_eq!(masked_crc(b"abc").to_le_bytes(), record[15..]);
         for zeros in 0..200 {
-            assert_eq!(find_header(&[&vec![0; zeros][..], record].concat()), Some(zeros));
+            assert_eq!(
+                find_header(&[&vec![0; zeros][..], record].concat()),
+                Some(zeros)
+            );
         }
     }
 }

@@ -17,7 +17,11 @@ pub(super) fn get<'a>(node: &'a NodeDef, name: &str) -> Option<&'a Value> {
 
 /// A string attribute, unless it is missing or empty.
 pub(super) fn bytes<'a>(node: &'a NodeDef, name: &str) -> Option<&'a [u8]> {
-    if let Some(Value::S(bytes)) = get(node, name) { Some(&bytes[..]).filter(|bytes| !bytes.is_empty()) } else { None }
+    if let Some(Value::S(bytes)) = get(node, name) {
+        Some(&bytes[..]).filter(|bytes| !bytes.is_empty())
+    } else {
+        None
+    }
 }
 
 /// An attribute that holds one type or a list of them.
@@ -38,8 +42,14 @@ pub(super) fn shapes<'a>(node: &'a NodeDef, name: &str) -> &'a [TensorShapeProto
     }
 }
 
-pub(crate) fn as_pairs(attrs: &BTreeMap<String, AttrValue>, strings: &mut Strings) -> Vec<(Sym, Sym)> {
-    attrs.iter().map(|(name, attr)| (strings.intern(name), strings.intern(text(attr)))).collect()
+pub(crate) fn as_pairs(
+    attrs: &BTreeMap<String, AttrValue>,
+    strings: &mut Strings,
+) -> Vec<(Sym, Sym)> {
+    attrs
+        .iter()
+        .map(|(name, attr)| (strings.intern(name), strings.intern(text(attr))))
+        .collect()
 }
 
 fn text(attr: &AttrValue) -> String {
@@ -60,7 +70,9 @@ fn text(attr: &AttrValue) -> String {
 
 fn bytes_text(bytes: &[u8]) -> String {
     match std::str::from_utf8(bytes) {
-        Ok(text) if text.len() <= MAX_STRING_BYTES && !text.contains(char::is_control) => text.to_owned(),
+        Ok(text) if text.len() <= MAX_STRING_BYTES && !text.contains(char::is_control) => {
+            text.to_owned()
+        }
         _ => format!("<{} bytes>", bytes.len()),
     }
 }
@@ -74,7 +86,15 @@ fn shape_text(shape: &TensorShapeProto) -> String {
 }
 
 pub(crate) fn tensor_text(tensor: &TensorProto) -> String {
-    format!("{}{}", dtype_text(&tensor.dtype), tensor.tensor_shape.as_ref().map(shape_text).unwrap_or_default())
+    format!(
+        "{}{}",
+        dtype_text(&tensor.dtype),
+        tensor
+            .tensor_shape
+            .as_ref()
+            .map(shape_text)
+            .unwrap_or_default()
+    )
 }
 
 fn list_text(list: &ListValue) -> String {

@@ -49,7 +49,9 @@ fn of_message(message: &[u8], within: Within, depth: usize) -> u64 {
     let mut fields = Fields::new(message);
     for field in &mut fields {
         let of_value = |inner: Option<Within>| match (field.value, inner) {
-            (Value::Bytes(body), Some(inner)) if depth < MAX_DEPTH => of_message(body, inner, depth + 1),
+            (Value::Bytes(body), Some(inner)) if depth < MAX_DEPTH => {
+                of_message(body, inner, depth + 1)
+            }
             (Value::Bytes(body), _) => hash::of_bytes(body),
             (Value::Varint(bits) | Value::Fixed64(bits), _) => bits,
             (Value::Fixed32(bits), _) => bits.into(),
@@ -59,9 +61,14 @@ fn of_message(message: &[u8], within: Within, depth: usize) -> u64 {
             Treat::Ignore => {}
             // An empty library is the same as none.
             Treat::Ordered(Some(Within::Library)) if field.value == Value::Bytes(&[]) => {}
-            Treat::Ordered(inner) => ordered = hash::of_pair(ordered ^ u64::from(field.number), of_value(inner)),
+            Treat::Ordered(inner) => {
+                ordered = hash::of_pair(ordered ^ u64::from(field.number), of_value(inner))
+            }
             Treat::Unordered(inner) => unordered = unordered.wrapping_add(of_value(Some(inner))),
         }
     }
-    hash::of_pair(ordered, unordered ^ fields.broken.map_or(0, |broken| hash::of_bytes(broken.at)))
+    hash::of_pair(
+        ordered,
+        unordered ^ fields.broken.map_or(0, |broken| hash::of_bytes(broken.at)),
+    )
 }

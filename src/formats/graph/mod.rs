@@ -36,7 +36,12 @@ pub(super) struct GraphUse {
 /// The main graph's nodes, and then each library function's with its name.
 fn scopes(graph: &GraphDef) -> impl Iterator<Item = (Option<&str>, &[NodeDef])> {
     let functions = graph.library.iter().flat_map(|library| &library.function);
-    let named = functions.map(|function| (function.signature.as_ref().map(|op| &op.name[..]), &function.node_def[..]));
+    let named = functions.map(|function| {
+        (
+            function.signature.as_ref().map(|op| &op.name[..]),
+            &function.node_def[..],
+        )
+    });
     std::iter::once((None, &graph.node[..])).chain(named)
 }
 
@@ -51,12 +56,20 @@ impl Catalog {
     ) -> GraphUse {
         // The source is part of the id, so that a join on `graph_id` alone never doubles rows.
         let graph_id = hash::id(source_id as u64, fingerprint::of_graph(bytes));
-        let graph = if self.graph_ids.insert(graph_id) { damage.decode::<GraphDef>("GraphDef", bytes) } else { None };
+        let graph = if self.graph_ids.insert(graph_id) {
+            damage.decode::<GraphDef>("GraphDef", bytes)
+        } else {
+            None
+        };
         for (_, nodes) in graph.iter().flat_map(scopes) {
             self.transfers.add(nodes, profile_id);
             self.configs.add(nodes, profile_id, damage);
         }
-        GraphUse { graph_id, role, graph: graph.map(Box::new) }
+        GraphUse {
+            graph_id,
+            role,
+            graph: graph.map(Box::new),
+        }
     }
 
     /// Pushes what can only be known to be distinct once the source has ended.
@@ -68,8 +81,17 @@ impl Catalog {
 
 impl GraphUse {
     pub(super) fn push(self, origin: &Origin<'_>, keys: Keys, profile_host: Sym, rows: &mut Rows) {
-        let Rows { tables, strings, .. } = rows;
-        let (Keys { run, profile_id, step }, graph_id) = (keys, self.graph_id);
+        let Rows {
+            tables, strings, ..
+        } = rows;
+        let (
+            Keys {
+                run,
+                profile_id,
+                step,
+            },
+            graph_id,
+        ) = (keys, self.graph_id);
         tables.profile_graphs.push(ProfileGraphRow {
             run,
             profile_id,
@@ -79,7 +101,11 @@ impl GraphUse {
         });
         for (function_name, nodes) in self.graph.iter().flat_map(|graph| scopes(graph)) {
             for node in nodes {
-                let inputs: Vec<_> = node.input.iter().map(|input| strings.intern(input)).collect();
+                let inputs: Vec<_> = node
+                    .input
+                    .iter()
+                    .map(|input| strings.intern(input))
+                    .collect();
                 let attrs = attrs::as_pairs(&node.attr, strings);
                 tables.graph_nodes.push(GraphNodeRow {
                     run,
@@ -89,7 +115,9 @@ impl GraphUse {
                     function_name: strings.optional(function_name),
                     node_name: strings.intern(&node.name),
                     op_type: strings.intern(&node.op),
-                    host: strings.optional(device::host(&node.device)).or(profile_host),
+                    host: strings
+                        .optional(device::host(&node.device))
+                        .or(profile_host),
                     device: strings.optional(device::normalise(&node.device)),
                     device_name: strings.intern(&node.device),
                     inputs: Some(&inputs),

@@ -11,5 +11,7 @@ pub(crate) const EARLIEST_UNIX_NS: i64 = 100_000_000_000_000_000;
 /// The number that `text` starts with, after any spaces.
 fn leading_number(text: &str) -> Option<i64> {
     let text = text.trim_start();
-    text[..text.bytes().take_while(u8::is_ascii_digit).count()].parse().ok()
+    text[..text.bytes().take_while(u8::is_ascii_digit).count()]
+        .parse()
+        .ok()
 }

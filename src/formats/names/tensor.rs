@@ -46,8 +46,14 @@ const DTYPES: [(&str, i64); 33] = [
 const REFERENCE_OFFSET: i32 = 100;
 
 fn lookup(code: i32) -> Option<(&'static str, i64)> {
-    let base = if code > REFERENCE_OFFSET { code - REFERENCE_OFFSET } else { code };
-    DTYPES.get(usize::try_from(base).ok()?.checked_sub(1)?).copied()
+    let base = if code > REFERENCE_OFFSET {
+        code - REFERENCE_OFFSET
+    } else {
+        code
+    };
+    DTYPES
+        .get(usize::try_from(base).ok()?.checked_sub(1)?)
+        .copied()
 }
 
 /// `None` for `DT_INVALID`. A type newer than this table keeps its number.
@@ -65,20 +71,36 @@ pub(crate) fn dtype(code: i32, strings: &mut Strings) -> Sym {
 
 /// The dimensions, or `None` for unknown rank.
 pub(crate) fn dims(shape: Option<&TensorShapeProto>) -> Option<Vec<i64>> {
-    shape.filter(|shape| !shape.unknown_rank).map(|shape| shape.dim.iter().map(|dim| dim.size).collect())
+    shape
+        .filter(|shape| !shape.unknown_rank)
+        .map(|shape| shape.dim.iter().map(|dim| dim.size).collect())
 }
 
 /// The dimensions' names, if any has one.
-pub(crate) fn dim_names(shape: Option<&TensorShapeProto>, strings: &mut Strings) -> Option<Vec<Sym>> {
+pub(crate) fn dim_names(
+    shape: Option<&TensorShapeProto>,
+    strings: &mut Strings,
+) -> Option<Vec<Sym>> {
     let named = shape.filter(|shape| shape.dim.iter().any(|dim| !dim.name.is_empty()))?;
-    Some(named.dim.iter().map(|dim| strings.intern(&dim.name)).collect())
+    Some(
+        named
+            .dim
+            .iter()
+            .map(|dim| strings.intern(&dim.name))
+            .collect(),
+    )
 }
 
 /// Elements times their width. `None` if either is unknown, or if the product overflows.
 pub(crate) fn size_bytes(code: i32, dims: Option<&[i64]>) -> Option<i64> {
     let (_, bits) = lookup(code).filter(|(_, bits)| *bits > 0)?;
     let dims = dims.filter(|dims| dims.iter().all(|size| *size >= 0))?;
-    if dims.contains(&0) { Some(0) } else { dims.iter().try_fold(bits / 8, |bytes, size| bytes.checked_mul(*size)) }
+    if dims.contains(&0) {
+        Some(0)
+    } else {
+        dims.iter()
+            .try_fold(bits / 8, |bytes, size| bytes.checked_mul(*size))
+    }
 }
 
 #[cfg(test)]
@@ -94,8 +116,10 @@ mod tests {
                 continue;
             };
             let spelled = format!("{}_", known.as_str_name()[3..].to_lowercase());
-            let spelled =
-                spelled.replace("float_", "float32_").replace("double_", "float64_").replace("half_", "float16_");
+            let spelled = spelled
+                .replace("float_", "float32_")
+                .replace("double_", "float64_")
+                .replace("half_", "float16_");
             assert_eq!(dtype_name(code).unwrap(), spelled.trim_end_matches('_'));
         }
     }

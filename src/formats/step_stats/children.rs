@@ -43,10 +43,20 @@ impl Children {
     }
 
     fn push_memory(&mut self, execution: &Execution<'_>, owner: &Owner, rows: &mut Rows) {
-        let Owner { keys, exec_id, host, device, node_name } = *owner;
+        let Owner {
+            keys,
+            exec_id,
+            host,
+            device,
+            node_name,
+        } = *owner;
         for used in &execution.memory {
             let recorded_name = self.allocator(used.allocator_name, &mut rows.strings);
-            let allocator_name = if used.allocator_name.is_empty() { device.or(recorded_name) } else { recorded_name };
+            let allocator_name = if used.allocator_name.is_empty() {
+                device.or(recorded_name)
+            } else {
+                recorded_name
+            };
             rows.tables.node_memory.push(NodeMemoryRow {
                 run: keys.run,
                 profile_id: keys.profile_id,
@@ -86,10 +96,20 @@ impl Children {
     }
 
     #[inline(always)]
-    fn push_output(&mut self, execution: &Execution<'_>, output: &Output<'_>, owner: &Owner, rows: &mut Rows) {
+    fn push_output(
+        &mut self,
+        execution: &Execution<'_>,
+        output: &Output<'_>,
+        owner: &Owner,
+        rows: &mut Rows,
+    ) {
         let strings = &mut rows.strings;
         let dims = &execution.dims[output.dims.clone()];
-        let dim_names = if execution.dim_names.is_empty() { None } else { dim_names(execution, output, strings) };
+        let dim_names = if execution.dim_names.is_empty() {
+            None
+        } else {
+            dim_names(execution, output, strings)
+        };
         let buffer = output.buffer.as_ref();
         rows.tables.node_outputs.push(NodeOutputRow {
             run: owner.keys.run,
@@ -106,7 +126,9 @@ impl Children {
             unknown_rank: output.unknown_rank,
             requested_bytes: buffer.map(|buffer| buffer.requested_bytes),
             allocated_bytes: buffer.map(|buffer| buffer.allocated_bytes),
-            allocator_name: buffer.map_or(Sym::NULL, |buffer| self.allocator(buffer.allocator_name, strings)),
+            allocator_name: buffer.map_or(Sym::NULL, |buffer| {
+                self.allocator(buffer.allocator_name, strings)
+            }),
             allocation_id: buffer.map(|buffer| buffer.allocation_id),
             has_single_reference: buffer.map(|buffer| buffer.has_single_reference),
             ptr: buffer.map(|buffer| buffer.ptr),
@@ -123,7 +145,9 @@ impl Children {
 
     #[inline(always)]
     fn dtype(&mut self, code: i32, strings: &mut Strings) -> Sym {
-        let Some(cached) = self.dtypes.get_mut(code as usize) else { return tensor::dtype(code, strings) };
+        let Some(cached) = self.dtypes.get_mut(code as usize) else {
+            return tensor::dtype(code, strings);
+        };
         if *cached == Sym::NULL {
             *cached = tensor::dtype(code, strings);
         }
@@ -132,9 +156,17 @@ impl Children {
 }
 
 #[cold]
-fn dim_names(execution: &Execution<'_>, output: &Output<'_>, strings: &mut Strings) -> Option<Vec<Sym>> {
-    let first = execution.dim_names.partition_point(|(index, _)| *index < output.dims.start);
-    let named = execution.dim_names[first..].iter().take_while(|(index, _)| *index < output.dims.end);
+fn dim_names(
+    execution: &Execution<'_>,
+    output: &Output<'_>,
+    strings: &mut Strings,
+) -> Option<Vec<Sym>> {
+    let first = execution
+        .dim_names
+        .partition_point(|(index, _)| *index < output.dims.start);
+    let named = execution.dim_names[first..]
+        .iter()
+        .take_while(|(index, _)| *index < output.dims.end);
     let mut names = None;
     for (index, name) in named {
         let names = names.get_or_insert_with(|| vec![strings.intern(""); output.dims.len()]);

@@ -23,7 +23,11 @@ pub(super) enum Special {
     /// An op that runs a function, whose nodes may have rows of their own.
     Call,
     /// A copy between host and GPU, or an RPC from `source_device`.
-    Copy { direction: Sym, source_device: Sym, size_bytes: Option<i64> },
+    Copy {
+        direction: Sym,
+        source_device: Sym,
+        size_bytes: Option<i64>,
+    },
 }
 
 /// The type in an executor's label: `[cpu 1.1MB] name = Type(inputs)`.
@@ -35,7 +39,9 @@ fn type_in_label(label: &str) -> Option<&str> {
 /// The size, tensor and sender in an RPC's label: `[512B] [3.1Mb/s] tensor from SRC to DST`.
 fn rpc_in_label(label: &str) -> Option<(Option<i64>, &str, &str)> {
     let (size, rest) = label.strip_prefix('[')?.split_once("B] ")?;
-    let rest = rest.split_once("b/s] ").map_or(rest, |(_, after_rate)| after_rate);
+    let rest = rest
+        .split_once("b/s] ")
+        .map_or(rest, |(_, after_rate)| after_rate);
     let (tensor, route) = rest.split_once(" from ").filter(|_| !size.contains(' '))?;
     Some((size.parse().ok(), tensor, route.split_once(" to ")?.0))
 }
@@ -45,8 +51,11 @@ pub(super) fn of_executor_label(label: &str, strings: &mut Strings) -> Identity 
     if let Some(op_type) = type_in_label(label) {
         let special = match op_type {
             "NoOp" if label.starts_with("_SOURCE = ") => Special::Source,
-            "PartitionedCall" | "StatefulPartitionedCall" | "RemoteCall" | "SymbolicGradient" => Special::Call,
-            "If" | "StatelessIf" | "Case" | "StatelessCase" | "While" | "StatelessWhile" | "For" => Special::Call,
+            "PartitionedCall" | "StatefulPartitionedCall" | "RemoteCall" | "SymbolicGradient" => {
+                Special::Call
+            }
+            "If" | "StatelessIf" | "Case" | "StatelessCase" | "While" | "StatelessWhile"
+            | "For" => Special::Call,
             _ => Special::None,
         };
         return Identity {
@@ -57,21 +66,55 @@ pub(super) fn of_executor_label(label: &str, strings: &mut Strings) -> Identity 
         };
     }
     match rpc_in_label(label) {
-        Some((size_bytes, tensor, sender)) => rpc(strings.intern(tensor), strings.intern(sender), size_bytes, strings),
-        None => Identity { kind: Kind::Compute, ..Identity::default() },
+        Some((size_bytes, tensor, sender)) => rpc(
+            strings.intern(tensor),
+            strings.intern(sender),
+            size_bytes,
+            strings,
+        ),
+        None => Identity {
+            kind: Kind::Compute,
+            ..Identity::default()
+        },
     }
 }
 
-pub(super) fn rpc(tensor: Sym, source_device: Sym, size_bytes: Option<i64>, strings: &mut Strings) -> Identity {
-    let special = Special::Copy { direction: strings.intern("network"), source_device, size_bytes };
-    Identity { op_name: tensor, op_type: strings.intern("RecvTensor"), kind: Kind::Transfer, special }
+pub(super) fn rpc(
+    tensor: Sym,
+    source_device: Sym,
+    size_bytes: Option<i64>,
+    strings: &mut Strings,
+) -> Identity {
+    let special = Special::Copy {
+        direction: strings.intern("network"),
+        source_device,
+        size_bytes,
+    };
+    Identity {
+        op_name: tensor,
+        op_type: strings.intern("RecvTensor"),
+        kind: Kind::Transfer,
+        special,
+    }
 }
 
 /// Identifies a row that a GPU or host tracer wrote.
-pub(super) fn of_tracer_row(track: &Track<'_>, node_name: &str, label: &str, strings: &mut Strings) -> Identity {
-    let annotations = [Some(node_name), label.split_once("@@").map(|(_, after)| after), label.split(' ').next()];
+pub(super) fn of_tracer_row(
+    track: &Track<'_>,
+    node_name: &str,
+    label: &str,
+    strings: &mut Strings,
+) -> Identity {
+    let annotations = [
+        Some(node_name),
+        label.split_once("@@").map(|(_, after)| after),
+        label.split(' ').next(),
+    ];
     let is_op = |op: &OpName<'_>| Memcpy::find(op.op_type).is_none();
-    let op = annotations.into_iter().flatten().find_map(|text| op::in_annotation(text).filter(is_op));
+    let op = annotations
+        .into_iter()
+        .flatten()
+        .find_map(|text| op::in_annotation(text).filter(is_op));
     let mut identity = Identity {
         op_name: strings.optional(op.map(|op| op.name)),
         op_type: strings.optional(op.map(|op| op.op_type)),
@@ -84,16 +127,32 @@ pub(super) fn of_tracer_row(track: &Track<'_>, node_name: &str, label: &str, str
         let tensor = node_name.split([':', '#']).next().unwrap_or_default();
         identity.op_name = identity.op_name.or(strings.non_empty(tensor));
         identity.op_type = strings.intern(copy.op_type);
-        identity.kind = if track.copies_are_duplicates { Kind::Duplicate } else { Kind::Transfer };
+        identity.kind = if track.copies_are_duplicates {
+            Kind::Duplicate
+        } else {
+            Kind::Transfer
+        };
         let (direction, size_bytes) = (strings.optional(copy.direction), copy::size_bytes(label));
-        identity.special = Special::Copy { direction, source_device: Sym::NULL, size_bytes };
+        identity.special = Special::Copy {
+            direction,
+            source_device: Sym::NULL,
+            size_bytes,
+        };
     } else if track.kernels_are_duplicates {
         identity.kind = Kind::Duplicate;
     } else {
-        let kernel_names = [node_name.rsplit("::").next().unwrap_or_default(), node_name, label];
+        let kernel_names = [
+            node_name.rsplit("::").next().unwrap_or_default(),
+            node_name,
+            label,
+        ];
         let is_collective = kernel_names.into_iter().any(op::is_collective_kernel)
             || op.is_some_and(|op| op::kind_of_type(op.op_type) == Kind::Collective);
-        identity.kind = if is_collective { Kind::Collective } else { Kind::Compute };
+        identity.kind = if is_collective {
+            Kind::Collective
+        } else {
+            Kind::Compute
+        };
     }
     identity
 }
@@ -104,8 +163,14 @@ mod tests {
 
     #[test]
     fn labels_give_the_op_type() {
-        assert_eq!(type_in_label("[cpu 1.1MB 1.1MB] [GPU_0_bfc 0.2MB] a/b = MaxPool(c, ^d)"), Some("MaxPool"));
-        assert_eq!(type_in_label("x/_1 = _Send(edge_3 @/job:ps/task:0"), Some("_Send"));
+        assert_eq!(
+            type_in_label("[cpu 1.1MB 1.1MB] [GPU_0_bfc 0.2MB] a/b = MaxPool(c, ^d)"),
+            Some("MaxPool")
+        );
+        assert_eq!(
+            type_in_label("x/_1 = _Send(edge_3 @/job:ps/task:0"),
+            Some("_Send")
+        );
         assert_eq!(type_in_label(""), None);
     }
 
@@ -115,6 +180,9 @@ mod tests {
             rpc_in_label("[576B] [9.6Mb/s] edge_17 from /job:ps to /job:w"),
             Some((Some(576), "edge_17", "/job:ps"))
         );
-        assert_eq!(rpc_in_label("[1.2MB] edge_17 from /job:ps to /job:w"), Some((None, "edge_17", "/job:ps")));
+        assert_eq!(
+            rpc_in_label("[1.2MB] edge_17 from /job:ps to /job:w"),
+            Some((None, "edge_17", "/job:ps"))
+        );
     }
 }

@@ -80,7 +80,12 @@ impl Reader {
                 duration_ns,
             });
         }
-        Traced { host, origin_ns: step.extent.origin_ns(), fingerprint, op_types: step.op_types }
+        Traced {
+            host,
+            origin_ns: step.extent.origin_ns(),
+            fingerprint,
+            op_types: step.op_types,
+        }
     }
 
     fn read_track(
@@ -94,10 +99,17 @@ impl Reader {
         let (keys, first_exec_id) = (step.keys, step.next_exec_id);
         let strings = &mut rows.strings;
         let host = strings.intern(track.host.as_deref().unwrap_or(UNKNOWN_HOST));
-        let (device, device_name) = (strings.optional(track.device.as_ref()), strings.intern(track.recorded_name));
+        let (device, device_name) = (
+            strings.optional(track.device.as_ref()),
+            strings.intern(track.recorded_name),
+        );
         let kinds = Kind::NAMES.map(|name| strings.intern(name));
         let is_executor = track.role == Role::Executor;
-        let only_launches = is_executor && track.device.as_ref().is_some_and(|device| device.starts_with("GPU:"));
+        let only_launches = is_executor
+            && track
+                .device
+                .as_ref()
+                .is_some_and(|device| device.starts_with("GPU:"));
 
         let mut execution = Execution::default();
         for message in &track.executions {
@@ -107,7 +119,8 @@ impl Reader {
             }
             let header = &execution.header;
             let node_name = rows.strings.intern(header.node_name);
-            let (label, identity) = self.identify(track, node_name, header.timeline_label, &mut rows.strings);
+            let (label, identity) =
+                self.identify(track, node_name, header.timeline_label, &mut rows.strings);
             let timing = Timing::of(header, is_executor);
             if timing.is_out_of_range {
                 rows.out_of_range("an execution's start or duration");
@@ -118,7 +131,13 @@ impl Reader {
                 _ if only_launches => Kind::Launch,
                 _ => identity.kind,
             };
-            let owner = Owner { keys, exec_id: step.next_exec_id, host, device, node_name };
+            let owner = Owner {
+                keys,
+                exec_id: step.next_exec_id,
+                host,
+                device,
+                node_name,
+            };
             step.add(node_name, &identity, kind, &timing);
 
             let stats = header.memory_stats.as_ref();
@@ -149,13 +168,16 @@ impl Reader {
                 scheduled_nanos: header.nanos.scheduled,
                 timeline_label: label,
                 thread_id: header.thread_id.into(),
-                thread_name: rows.strings.optional(track.thread_names.get(&header.thread_id)),
+                thread_name: rows
+                    .strings
+                    .optional(track.thread_names.get(&header.thread_id)),
                 temp_memory_size: stats.map(|stats| stats.temp),
                 persistent_memory_size: stats.map(|stats| stats.persistent),
                 persistent_tensor_alloc_ids: stats.map(|_| &execution.persistent_ids[..]),
                 device_temp_memory_size: stats.map(|stats| stats.device_temp),
                 device_persistent_memory_size: stats.map(|stats| stats.device_persistent),
-                device_persistent_tensor_alloc_ids: stats.map(|_| &execution.device_persistent_ids[..]),
+                device_persistent_tensor_alloc_ids: stats
+                    .map(|_| &execution.device_persistent_ids[..]),
             });
             self.children.push(&execution, &owner, rows);
             if kind == Kind::Transfer {
@@ -164,7 +186,10 @@ impl Reader {
         }
 
         let strings = &mut rows.strings;
-        let named = track.thread_names.iter().map(|(id, name)| (strings.intern(id.to_string()), strings.intern(name)));
+        let named = track
+            .thread_names
+            .iter()
+            .map(|(id, name)| (strings.intern(id.to_string()), strings.intern(name)));
         let thread_names: Vec<_> = named.collect();
         rows.tables.tracks.push(TrackRow {
             run: keys.run,
@@ -182,7 +207,13 @@ impl Reader {
 
     /// The row's label as a handle, and what the row is.
     #[inline(always)]
-    fn identify(&mut self, track: &Track<'_>, node_name: Sym, label: &[u8], strings: &mut Strings) -> (Sym, Identity) {
+    fn identify(
+        &mut self,
+        track: &Track<'_>,
+        node_name: Sym,
+        label: &[u8],
+        strings: &mut Strings,
+    ) -> (Sym, Identity) {
         match self.last_seen.get(node_name.index()) {
             Some(&seen) if track.role == Role::Executor && strings.is(seen.0, label) => seen,
             _ => self.identify_anew(track, node_name, label, strings),
@@ -200,14 +231,18 @@ impl Reader {
         let (handle, label) = (strings.intern(label), String::from_utf8_lossy(label));
         if track.role != Role::Executor {
             let node_name = strings.get(node_name).to_owned();
-            return (handle, identity::of_tracer_row(track, &node_name, &label, strings));
+            return (
+                handle,
+                identity::of_tracer_row(track, &node_name, &label, strings),
+            );
         }
         let mut identity = identity::of_executor_label(&label, strings);
         if identity.op_type == Sym::NULL && strings.get(node_name) == "RecvTensor" {
             identity = identity::rpc(Sym::NULL, Sym::NULL, None, strings);
         }
         if self.last_seen.len() <= node_name.index() {
-            self.last_seen.resize(node_name.index() + 1, Default::default());
+            self.last_seen
+                .resize(node_name.index() + 1, Default::default());
         }
         self.last_seen[node_name.index()] = (handle, identity);
         (handle, identity)
@@ -228,7 +263,14 @@ struct Step {
 impl Step {
     fn new(keys: Keys, wants_op_types: bool) -> Step {
         let (next_exec_id, extent, function_starts_ns, op_types) = Default::default();
-        Step { keys, next_exec_id, extent, function_starts_ns, wants_op_types, op_types }
+        Step {
+            keys,
+            next_exec_id,
+            extent,
+            function_starts_ns,
+            wants_op_types,
+            op_types,
+        }
     }
 
     #[inline(always)]
@@ -238,22 +280,47 @@ impl Step {
         if identity.special == Special::Source {
             self.function_starts_ns.extend(timing.start_ns);
         }
-        if self.wants_op_types && !matches!(identity.special, Special::Copy { .. }) && identity.op_type != Sym::NULL {
+        if self.wants_op_types
+            && !matches!(identity.special, Special::Copy { .. })
+            && identity.op_type != Sym::NULL
+        {
             self.op_types.insert(node_name, identity.op_type);
         }
     }
 
     /// A call whose function has rows of its own only wraps them. A compiled one has none, and is the work.
     fn began_a_function_during(&self, call: &Timing) -> bool {
-        let Some((start_ns, duration_ns)) = call.start_ns.zip(call.duration_ns) else { return false };
-        self.function_starts_ns.range(start_ns..start_ns + duration_ns).next().is_some()
+        let Some((start_ns, duration_ns)) = call.start_ns.zip(call.duration_ns) else {
+            return false;
+        };
+        self.function_starts_ns
+            .range(start_ns..start_ns + duration_ns)
+            .next()
+            .is_some()
     }
 }
 
-fn push_transfer(execution: &Execution<'_>, owner: &Owner, identity: &Identity, timing: &Timing, rows: &mut Rows) {
-    let Special::Copy { direction, source_device, size_bytes } = identity.special else { return };
+fn push_transfer(
+    execution: &Execution<'_>,
+    owner: &Owner,
+    identity: &Identity,
+    timing: &Timing,
+    rows: &mut Rows,
+) {
+    let Special::Copy {
+        direction,
+        source_device,
+        size_bytes,
+    } = identity.special
+    else {
+        return;
+    };
     // An RPC's label is rounded; its output is exact.
-    let received = execution.outputs.first().and_then(|output| output.buffer).map(|buffer| buffer.requested_bytes);
+    let received = execution
+        .outputs
+        .first()
+        .and_then(|output| output.buffer)
+        .map(|buffer| buffer.requested_bytes);
     rows.tables.transfers.push(TransferRow {
         run: owner.keys.run,
         profile_id: owner.keys.profile_id,

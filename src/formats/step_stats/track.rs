@@ -36,7 +36,10 @@ impl Role {
             Role::Sync
         } else if device_name.ends_with("/stream:") {
             Role::OtherActivity
-        } else if ["/stream:", "/stream#", "/context#", "null stream"].iter().any(|mark| device_name.contains(mark)) {
+        } else if ["/stream:", "/stream#", "/context#", "null stream"]
+            .iter()
+            .any(|mark| device_name.contains(mark))
+        {
             Role::Stream
         } else if device_name.contains("/host:") {
             Role::HostTrace
@@ -73,7 +76,8 @@ pub(super) struct Track<'a> {
 
 impl<'a> Track<'a> {
     fn read(message: &'a [u8], damage: &mut Damage<'_>) -> Track<'a> {
-        let (mut recorded_name, mut executions, mut thread_names) = (&[][..], Vec::new(), BTreeMap::new());
+        let (mut recorded_name, mut executions, mut thread_names) =
+            (&[][..], Vec::new(), BTreeMap::new());
         let mut fields = Fields::new(message);
         while let (at, Some(field)) = (fields.rest(), fields.next()) {
             match (field.number, field.value) {
@@ -107,27 +111,48 @@ impl<'a> Track<'a> {
         let in_row = || Memcpy::find(node_name).or_else(|| Memcpy::find(label));
         // A track that lists several kinds of activity says nothing about one row.
         let in_track = || Memcpy::find(&self.name).filter(|_| !self.name.contains(','));
-        in_row().or_else(in_track).or((self.role == Role::AllCopies).then_some(Memcpy::UNDIRECTED))
+        in_row()
+            .or_else(in_track)
+            .or((self.role == Role::AllCopies).then_some(Memcpy::UNDIRECTED))
     }
 
     /// Whether the track has kernels, and whether it has copies.
     fn content(&self) -> (bool, bool) {
-        let rows = self.executions.iter().filter_map(|execution| view::name_and_label(execution).ok());
+        let rows = self
+            .executions
+            .iter()
+            .filter_map(|execution| view::name_and_label(execution).ok());
         rows.fold((false, false), |(kernels, copies), (name, label)| {
-            let is_copy = self.copy(&String::from_utf8_lossy(name), &String::from_utf8_lossy(label)).is_some();
+            let is_copy = self
+                .copy(
+                    &String::from_utf8_lossy(name),
+                    &String::from_utf8_lossy(label),
+                )
+                .is_some();
             (kernels || !is_copy, copies || is_copy)
         })
     }
 }
 
 /// The tracks of a step, whose StepStats may come in several parts, and the hosts that they name.
-pub(super) fn read_all<'a>(parts: &[&'a [u8]], damage: &mut Damage<'_>) -> (Vec<Track<'a>>, BTreeSet<String>) {
+pub(super) fn read_all<'a>(
+    parts: &[&'a [u8]],
+    damage: &mut Damage<'_>,
+) -> (Vec<Track<'a>>, BTreeSet<String>) {
     let mut tracks = Vec::new();
     for part in parts {
         bring_into_cache(part);
-        tracks.extend(damage.parts(part, 1).into_iter().map(|track| Track::read(track, damage)));
+        tracks.extend(
+            damage
+                .parts(part, 1)
+                .into_iter()
+                .map(|track| Track::read(track, damage)),
+        );
     }
-    let hosts = tracks.iter().filter_map(|track| track.host.clone()).collect();
+    let hosts = tracks
+        .iter()
+        .filter_map(|track| track.host.clone())
+        .collect();
     inherit_hosts(&mut tracks, &hosts);
     mark_duplicates(&mut tracks);
     (tracks, hosts)
@@ -137,17 +162,28 @@ pub(super) fn read_all<'a>(parts: &[&'a [u8]], damage: &mut Damage<'_>) -> (Vec<
 /// straight pass is prefetched.
 fn bring_into_cache(bytes: &[u8]) {
     const CACHE_LINE_BYTES: usize = 64;
-    std::hint::black_box(bytes.as_chunks::<CACHE_LINE_BYTES>().0.iter().fold(0, |all, line| all ^ line[0]));
+    std::hint::black_box(
+        bytes
+            .as_chunks::<CACHE_LINE_BYTES>()
+            .0
+            .iter()
+            .fold(0, |all, line| all ^ line[0]),
+    );
 }
 
 /// Tracers leave out the job. Their rows belong to the only host, or the only one with that device.
 fn inherit_hosts(tracks: &mut [Track<'_>], hosts: &BTreeSet<String>) {
     let mut owners = BTreeMap::<_, BTreeSet<_>>::new();
     for track in tracks.iter() {
-        owners.entry(track.device.clone()).or_default().extend(track.host.clone());
+        owners
+            .entry(track.device.clone())
+            .or_default()
+            .extend(track.host.clone());
     }
     for track in tracks.iter_mut().filter(|track| track.host.is_none()) {
-        let only = [hosts, &owners[&track.device]].into_iter().find(|candidates| candidates.len() == 1);
+        let only = [hosts, &owners[&track.device]]
+            .into_iter()
+            .find(|candidates| candidates.len() == 1);
         track.host = only.and_then(|only| only.first().cloned());
     }
 }
@@ -161,8 +197,13 @@ fn mark_duplicates(tracks: &mut [Track<'_>]) {
         copies_track: bool,
     }
     let mut by_device = BTreeMap::<_, Present>::new();
-    for track in tracks.iter().filter(|track| matches!(track.role, Role::Stream | Role::AllCopies)) {
-        let present = by_device.entry((track.host.clone(), track.device.clone())).or_default();
+    for track in tracks
+        .iter()
+        .filter(|track| matches!(track.role, Role::Stream | Role::AllCopies))
+    {
+        let present = by_device
+            .entry((track.host.clone(), track.device.clone()))
+            .or_default();
         if track.role == Role::Stream {
             let (kernels, copies) = track.content();
             present.stream_kernels |= kernels;
@@ -171,9 +212,16 @@ fn mark_duplicates(tracks: &mut [Track<'_>]) {
             present.copies_track |= !track.executions.is_empty();
         }
     }
-    for track in tracks.iter_mut().filter(|track| matches!(track.role, Role::AllStreams | Role::AllCopies)) {
-        let present = by_device.get(&(track.host.clone(), track.device.clone())).copied().unwrap_or_default();
+    for track in tracks
+        .iter_mut()
+        .filter(|track| matches!(track.role, Role::AllStreams | Role::AllCopies))
+    {
+        let present = by_device
+            .get(&(track.host.clone(), track.device.clone()))
+            .copied()
+            .unwrap_or_default();
         track.kernels_are_duplicates = present.stream_kernels;
-        track.copies_are_duplicates = present.stream_copies || (track.role == Role::AllStreams && present.copies_track);
+        track.copies_are_duplicates =
+            present.stream_copies || (track.role == Role::AllStreams && present.copies_track);
     }
 }

@@ -182,7 +182,11 @@ impl<'a> Execution<'a> {
 }
 
 #[inline(always)]
-fn add_dim<'a>(message: &'a [u8], dims: &mut Vec<i64>, names: &mut Vec<(usize, &'a [u8])>) -> Wire<()> {
+fn add_dim<'a>(
+    message: &'a [u8],
+    dims: &mut Vec<i64>,
+    names: &mut Vec<(usize, &'a [u8])>,
+) -> Wire<()> {
     let (mut size, mut name) = (0, &[][..]);
     read_fields!(field in message;
         varint(1) => size = field.int64()?,

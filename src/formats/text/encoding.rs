@@ -6,7 +6,10 @@ use std::borrow::Cow;
 pub(crate) fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
     let ascii_in = |low: usize| {
         let pairs = bytes.chunks_exact(2).take(16);
-        bytes.len() >= 8 && pairs.into_iter().all(|pair| pair[1 - low] == 0 && is_text_byte(pair[low]))
+        bytes.len() >= 8
+            && pairs
+                .into_iter()
+                .all(|pair| pair[1 - low] == 0 && is_text_byte(pair[low]))
     };
     let (units, read): (_, fn([u8; 2]) -> u16) = match bytes {
         [0xef, 0xbb, 0xbf, rest @ ..] => return rest.into(),
@@ -17,7 +20,11 @@ pub(crate) fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
         _ => return bytes.into(),
     };
     let characters = char::decode_utf16(units.as_chunks().0.iter().copied().map(read));
-    characters.map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)).collect::<String>().into_bytes().into()
+    characters
+        .map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER))
+        .collect::<String>()
+        .into_bytes()
+        .into()
 }
 
 /// Escapes and backspaces count, for the colours and progress bars in log lines.

@@ -10,7 +10,11 @@ use super::tree::{MAX_DEPTH, Node, Parsed, SyntaxError, Tree};
 
 /// Where the text begins if it is a JSON object, or else the first object that begins like a profile.
 pub(super) fn find_start(text: &[u8]) -> Option<usize> {
-    if text.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"")) {
+    if text
+        .trim_ascii_start()
+        .strip_prefix(b"{")
+        .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\""))
+    {
         return Some(text.len() - text.trim_ascii_start().len());
     }
     find_profile(text)
@@ -18,9 +22,17 @@ pub(super) fn find_start(text: &[u8]) -> Option<usize> {
 
 pub(super) fn find_profile(text: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'{', text).find(|start| {
-        let Some(key) = text[start + 1..].trim_ascii_start().strip_prefix(b"\"") else { return false };
-        let key = key[..key.len().min(64)].split(|byte| *byte == b'"').next().unwrap_or_default();
-        std::str::from_utf8(key).ok().and_then(is_root_field).is_some()
+        let Some(key) = text[start + 1..].trim_ascii_start().strip_prefix(b"\"") else {
+            return false;
+        };
+        let key = key[..key.len().min(64)]
+            .split(|byte| *byte == b'"')
+            .next()
+            .unwrap_or_default();
+        std::str::from_utf8(key)
+            .ok()
+            .and_then(is_root_field)
+            .is_some()
     })
 }
 
@@ -29,14 +41,19 @@ pub(super) fn unquote(text: &[u8]) -> Option<Vec<u8>> {
     let text = text.trim_ascii();
     // Log lines may come first.
     let last_line = &text[memchr::memrchr(b'\n', text).map_or(0, |end| end + 1)..];
-    let text = if last_line.starts_with(b"\"{") { last_line } else { text };
+    let text = if last_line.starts_with(b"\"{") {
+        last_line
+    } else {
+        text
+    };
     if !text.starts_with(b"\"") {
         return None;
     }
     let text = String::from_utf8_lossy(text);
     // A cut-off string lacks its quote, and may end inside an escape.
-    let closed =
-        (0..12).filter_map(|cut| text.get(..text.len().checked_sub(cut)?)).map(|part| format!("{part}\"").into());
+    let closed = (0..12)
+        .filter_map(|cut| text.get(..text.len().checked_sub(cut)?))
+        .map(|part| format!("{part}\"").into());
     std::iter::once(Cow::from(&*text))
         .chain(closed)
         .find_map(|it| serde_json::from_str::<String>(&it).ok())
@@ -45,18 +62,34 @@ pub(super) fn unquote(text: &[u8]) -> Option<Vec<u8>> {
 
 /// Parses the objects from `start` on as one message, passing over whatever else is around them.
 pub(super) fn parse(text: &str, mut start: usize) -> Parsed<'_> {
-    let mut parsed = Parsed { has_preamble: !text[..start].trim_ascii().is_empty(), ..Parsed::default() };
+    let mut parsed = Parsed {
+        has_preamble: !text[..start].trim_ascii().is_empty(),
+        ..Parsed::default()
+    };
     loop {
-        let rest = text[start..].trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '\u{1a}');
+        let rest =
+            text[start..].trim_start_matches(|c: char| c.is_ascii_whitespace() || c == '\u{1a}');
         start = text.len() - rest.len();
         if rest.is_empty() {
             return parsed;
         }
         let mut root = Tree::default();
-        let seed = FieldSeed { name: "".into(), tree: &mut root, depth: 0 };
+        let seed = FieldSeed {
+            name: "".into(),
+            tree: &mut root,
+            depth: 0,
+        };
         let mut deserializer = serde_json::Deserializer::from_str(rest);
-        let result = if rest.starts_with('{') { seed.deserialize(&mut deserializer) } else { Ok(()) };
-        let fields = if let Some((_, Node::Message(object))) = root.fields.pop() { object.fields } else { Vec::new() };
+        let result = if rest.starts_with('{') {
+            seed.deserialize(&mut deserializer)
+        } else {
+            Ok(())
+        };
+        let fields = if let Some((_, Node::Message(object))) = root.fields.pop() {
+            object.fields
+        } else {
+            Vec::new()
+        };
         let end = start + deserializer.into_iter::<()>().byte_offset();
         let is_cut = result.as_ref().is_err_and(serde_json::Error::is_eof);
         if !is_cut && fields.iter().all(|(name, _)| is_root_field(name).is_none()) {
@@ -71,10 +104,23 @@ pub(super) fn parse(text: &str, mut start: usize) -> Parsed<'_> {
         }
         parsed.tree.fields.extend(fields);
         if let Err(error) = result {
-            let line_start: usize = rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            let cause = error.to_string().split(" at line ").next().unwrap_or_default().to_owned();
+            let line_start: usize = rest
+                .split_inclusive('\n')
+                .take(error.line().saturating_sub(1))
+                .map(str::len)
+                .sum();
+            let cause = error
+                .to_string()
+                .split(" at line ")
+                .next()
+                .unwrap_or_default()
+                .to_owned();
             let offset = (start + line_start + error.column().saturating_sub(1)).min(text.len());
-            parsed.error = Some(SyntaxError { offset, cause, is_at_end: error.is_eof() });
+            parsed.error = Some(SyntaxError {
+                offset,
+                cause,
+                is_at_end: error.is_eof(),
+            });
             return parsed;
         }
         start = end;
@@ -147,7 +193,14 @@ impl<'de> Visitor<'de> for FieldSeed<'_, 'de> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         let FieldSeed { name, tree, depth } = self;
-        while items.next_element_seed(FieldSeed { name: name.clone(), tree, depth: depth + 1 })?.is_some() {}
+        while items
+            .next_element_seed(FieldSeed {
+                name: name.clone(),
+                tree,
+                depth: depth + 1,
+            })?
+            .is_some()
+        {}
         Ok(())
     }
 
@@ -158,7 +211,11 @@ impl<'de> Visitor<'de> for FieldSeed<'_, 'de> {
         let mut inner = Tree::default();
         let mut fill = || {
             while let Some(Key(name)) = entries.next_key()? {
-                entries.next_value_seed(FieldSeed { name, tree: &mut inner, depth: self.depth + 1 })?;
+                entries.next_value_seed(FieldSeed {
+                    name,
+                    tree: &mut inner,
+                    depth: self.depth + 1,
+                })?;
             }
             Ok(())
         };

@@ -23,9 +23,11 @@ use crate::tables::invalid_utf8;
 /// Whether a top-level field of that name is a message; `None` if no profile has one.
 fn is_root_field(name: &str) -> Option<bool> {
     static ROOTS: LazyLock<HashMap<String, bool>> = LazyLock::new(|| {
-        let fields = InputType::messages().flat_map(|root| root.descriptor().fields().collect::<Vec<_>>());
+        let fields =
+            InputType::messages().flat_map(|root| root.descriptor().fields().collect::<Vec<_>>());
         let spellings = |field: prost_reflect::FieldDescriptor| {
-            [field.name(), field.json_name()].map(|name| (name.to_owned(), field.kind().as_message().is_some()))
+            [field.name(), field.json_name()]
+                .map(|name| (name.to_owned(), field.kind().as_message().is_some()))
         };
         fields.flat_map(spellings).collect()
     });
@@ -46,20 +48,31 @@ impl<'a> Document<'a> {
         const MAX_ENCODINGS: usize = 3;
         let mut text = encoding::to_utf8(bytes);
         for _ in 0..MAX_ENCODINGS {
-            let Some(inner) = json::unquote(&text) else { break };
+            let Some(inner) = json::unquote(&text) else {
+                break;
+            };
             text = inner.into();
         }
         let text_start = pbtxt::find_start(&text, 0).unwrap_or(text.len());
         // No line of JSON starts with a bare name, so any objects before such a line are a log.
         let starts_line = text_start < text.len() && text[..text_start].ends_with(b"\n");
-        let json_start = if starts_line { json::find_profile(&text[..text_start]) } else { json::find_start(&text) };
+        let json_start = if starts_line {
+            json::find_profile(&text[..text_start])
+        } else {
+            json::find_start(&text)
+        };
         let is_json = json_start.is_some_and(|start| start < text_start);
         let mut replaced_utf8 = false;
         if is_json && let Cow::Owned(repaired) = String::from_utf8_lossy(&text) {
             (text, replaced_utf8) = (repaired.into_bytes().into(), true);
         }
         let json_start = json::find_start(&text).filter(|_| is_json);
-        Document { is_verbatim: text.len() == bytes.len(), text, json_start, replaced_utf8 }
+        Document {
+            is_verbatim: text.len() == bytes.len(),
+            text,
+            json_start,
+            replaced_utf8,
+        }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -84,21 +97,41 @@ impl<'a> Document<'a> {
             use InputType::{ConfigProto, GraphDef, MetaGraphDef, SavedModel};
             let mut fit = NameFit::default();
             // A lone `version: 1` or `errors: …` could be from any YAML or JSON file, so only nested values tell.
-            fit.add(&parsed.tree, &input_type.descriptor(), self.is_json(), input_type == ConfigProto);
+            fit.add(
+                &parsed.tree,
+                &input_type.descriptor(),
+                self.is_json(),
+                input_type == ConfigProto,
+            );
             let is_telling = match (is_expected, is_clean) {
                 (true, true) => fit.values + fit.messages > 0,
                 (true, false) | (false, true) => fit.values > 0,
                 // Training logs and notes quote configs and graphs. They are not profiles for that.
-                _ if has_other_text && matches!(input_type, ConfigProto | GraphDef | MetaGraphDef | SavedModel) => {
+                _ if has_other_text
+                    && matches!(
+                        input_type,
+                        ConfigProto | GraphDef | MetaGraphDef | SavedModel
+                    ) =>
+                {
                     false
                 }
                 _ => fit.values >= CONVINCING_VALUES,
             };
             (is_telling && fit.known > fit.unknown).then(|| fit.known - fit.unknown)
         };
-        let scores: Vec<_> = InputType::messages().filter_map(|found| Some((found, score(found)?))).collect();
-        let best = scores.iter().map(|(_, score)| *score).max().ok_or(Unrecognised::NoType)?;
-        let candidates: Vec<_> = scores.iter().filter(|(_, score)| *score == best).map(|(found, _)| *found).collect();
+        let scores: Vec<_> = InputType::messages()
+            .filter_map(|found| Some((found, score(found)?)))
+            .collect();
+        let best = scores
+            .iter()
+            .map(|(_, score)| *score)
+            .max()
+            .ok_or(Unrecognised::NoType)?;
+        let candidates: Vec<_> = scores
+            .iter()
+            .filter(|(_, score)| *score == best)
+            .map(|(found, _)| *found)
+            .collect();
         match candidates[..] {
             [only] => Ok(only),
             _ => Err(Unrecognised::Ambiguous(candidates)),
@@ -109,14 +142,26 @@ impl<'a> Document<'a> {
     pub(crate) fn to_wire(&self, input_type: InputType) -> (Vec<u8>, Problems) {
         let (mut parsed, message) = (self.parse(), input_type.descriptor());
         parsed.tree.is_whole = parsed.error.is_none();
-        let mut transcoder = Transcoder { is_json: self.is_json(), ..Transcoder::default() };
+        let mut transcoder = Transcoder {
+            is_json: self.is_json(),
+            ..Transcoder::default()
+        };
         let wire = transcoder.message(&parsed.tree, &message);
 
         let mut problems = Problems::default();
         if let Some(error) = parsed.error {
             let (code, cause) = match error.is_at_end {
-                true => (Code::TruncatedMessage, "the text is cut off. Save it again".to_owned()),
-                false => (Code::Malformed, format!("{}; the rest is left out. Correct the text there", error.cause)),
+                true => (
+                    Code::TruncatedMessage,
+                    "the text is cut off. Save it again".to_owned(),
+                ),
+                false => (
+                    Code::Malformed,
+                    format!(
+                        "{}; the rest is left out. Correct the text there",
+                        error.cause
+                    ),
+                ),
             };
             problems.push(self.problem_at(error.offset, code, &cause));
         } else if let Some(offset) = parsed.skipped_at {
@@ -127,17 +172,39 @@ impl<'a> Document<'a> {
             ));
         }
         for cause in transcoder.bad_values {
-            problems
-                .push(Problem::new(Code::Malformed, format!("{cause}, so its entry is left out. Correct that value")));
+            problems.push(Problem::new(
+                Code::Malformed,
+                format!("{cause}, so its entry is left out. Correct that value"),
+            ));
         }
-        if !parsed.tree.fields.iter().any(|(name, _)| find_field(&message, name).is_some()) {
-            let cause = format!("has no field of a {}. Check --input-type", input_type.name());
+        if !parsed
+            .tree
+            .fields
+            .iter()
+            .any(|(name, _)| find_field(&message, name).is_some())
+        {
+            let cause = format!(
+                "has no field of a {}. Check --input-type",
+                input_type.name()
+            );
             problems.push(Problem::new(Code::Unreadable, cause));
         }
         // Part of a config would pass for one with default settings.
-        if let Some(damage) = problems.listed.iter().find(|it| wire.is_none() && it.code.status().lost_data()) {
-            let message = format!("{}. Nothing of this {} can be used until then", damage.message, input_type.name());
-            problems.push(Problem { code: Code::Unreadable, message, ..damage.clone() });
+        if let Some(damage) = problems
+            .listed
+            .iter()
+            .find(|it| wire.is_none() && it.code.status().lost_data())
+        {
+            let message = format!(
+                "{}. Nothing of this {} can be used until then",
+                damage.message,
+                input_type.name()
+            );
+            problems.push(Problem {
+                code: Code::Unreadable,
+                message,
+                ..damage.clone()
+            });
         }
         if !transcoder.unknown.is_empty() {
             let names = Vec::from_iter(transcoder.unknown).join(", ");
@@ -174,12 +241,21 @@ struct NameFit {
 impl NameFit {
     const MAX_FIELDS: usize = 400;
 
-    fn add(&mut self, tree: &Tree<'_>, message: &MessageDescriptor, is_json: bool, do_values_tell: bool) {
+    fn add(
+        &mut self,
+        tree: &Tree<'_>,
+        message: &MessageDescriptor,
+        is_json: bool,
+        do_values_tell: bool,
+    ) {
         for (name, node) in &tree.fields {
             if self.known + self.unknown >= Self::MAX_FIELDS {
                 return;
             }
-            match (find_field(message, name).map(|field| (field.kind(), field.is_map())), node) {
+            match (
+                find_field(message, name).map(|field| (field.kind(), field.is_map())),
+                node,
+            ) {
                 (Some((Kind::Message(inner), is_map)), Node::Message(tree)) => {
                     self.known += 1;
                     self.messages += 1;
@@ -189,7 +265,9 @@ impl NameFit {
                         self.add(tree, &inner, is_json, true);
                     }
                 }
-                (None | Some((Kind::Message(_), _)), _) | (_, Node::Message(_)) => self.unknown += 1,
+                (None | Some((Kind::Message(_), _)), _) | (_, Node::Message(_)) => {
+                    self.unknown += 1
+                }
                 _ => {
                     self.known += 1;
                     self.values += usize::from(do_values_tell);

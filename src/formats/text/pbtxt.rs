@@ -19,7 +19,10 @@ pub(super) fn parse(text: &[u8]) -> Parsed<'_> {
         let (start, fields_before) = (parser.at, parsed.tree.fields.len());
         let is_known = starts_root_field(&text[start..], true);
         let result = parser.field(&mut parsed.tree, 0);
-        let is_message = matches!(parsed.tree.fields.get(fields_before), Some((_, Node::Message(_))));
+        let is_message = matches!(
+            parsed.tree.fields.get(fields_before),
+            Some((_, Node::Message(_)))
+        );
         has_begun |= is_known;
         // Before the message, `loss: 0.5` is a log line. Within it, it is a field of a newer version.
         let is_field = if is_message {
@@ -32,14 +35,20 @@ pub(super) fn parse(text: &[u8]) -> Parsed<'_> {
             continue;
         }
         parsed.tree.fields.truncate(fields_before);
-        let search_from = if is_message { parser.at.max(start + 1) } else { start + 1 };
+        let search_from = if is_message {
+            parser.at.max(start + 1)
+        } else {
+            start + 1
+        };
         parser.at = find_start(text, search_from).unwrap_or(text.len());
         parsed.has_preamble |= !has_begun;
         if has_begun {
             // The end of a message whose beginning is gone is damage, not a log line.
             let mut lines = text[start..parser.at].split(|byte| *byte == b'\n');
-            let has_stray_brace = lines.any(|line| line.trim_ascii() == b"}") || text[start] == b'}';
-            parsed.error = has_stray_brace.then(|| Parser { text, at: start }.error("expected a field name"));
+            let has_stray_brace =
+                lines.any(|line| line.trim_ascii() == b"}") || text[start] == b'}';
+            parsed.error =
+                has_stray_brace.then(|| Parser { text, at: start }.error("expected a field name"));
             parsed.skipped_at.get_or_insert(start);
         }
     }
@@ -63,12 +72,25 @@ pub(super) fn find_start(text: &[u8], from: usize) -> Option<usize> {
 }
 
 fn starts_root_field(text: &[u8], may_be_scalar: bool) -> bool {
-    let (name, rest) = text.split_at(text.iter().take(64).take_while(|byte| is_word_byte(**byte)).count());
-    let Some(is_message) = std::str::from_utf8(name).ok().and_then(is_root_field) else { return false };
+    let (name, rest) = text.split_at(
+        text.iter()
+            .take(64)
+            .take_while(|byte| is_word_byte(**byte))
+            .count(),
+    );
+    let Some(is_message) = std::str::from_utf8(name).ok().and_then(is_root_field) else {
+        return false;
+    };
     let rest = rest.trim_ascii_start();
     match rest.strip_prefix(b":") {
         Some(_) if !is_message => may_be_scalar,
-        after_colon => is_message && matches!(after_colon.unwrap_or(rest).trim_ascii_start(), [b'{' | b'<' | b'[', ..]),
+        after_colon => {
+            is_message
+                && matches!(
+                    after_colon.unwrap_or(rest).trim_ascii_start(),
+                    [b'{' | b'<' | b'[', ..]
+                )
+        }
     }
 }
 
@@ -83,7 +105,11 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn error(&self, cause: &str) -> SyntaxError {
-        SyntaxError { offset: self.at, cause: cause.to_owned(), is_at_end: self.at >= self.text.len() }
+        SyntaxError {
+            offset: self.at,
+            cause: cause.to_owned(),
+            is_at_end: self.at >= self.text.len(),
+        }
     }
 
     /// The next byte that is not space or a comment.
@@ -110,7 +136,12 @@ impl<'a> Parser<'a> {
     /// Whether nothing but space is left of the line that the last value was on.
     fn is_at_line_end(&mut self) -> bool {
         let is_space = |byte: &&u8| byte.is_ascii_whitespace();
-        self.peek().is_none() || self.text[..self.at].iter().rev().take_while(is_space).any(|byte| *byte == b'\n')
+        self.peek().is_none()
+            || self.text[..self.at]
+                .iter()
+                .rev()
+                .take_while(is_space)
+                .any(|byte| *byte == b'\n')
     }
 
     fn word(&mut self, expected: &str) -> Parse<Cow<'a, str>> {
@@ -118,7 +149,11 @@ impl<'a> Parser<'a> {
         let rest = &self.text[self.at..];
         let length = rest.iter().take_while(|byte| is_word_byte(**byte)).count();
         self.at += length;
-        if length == 0 { Err(self.error(expected)) } else { Ok(String::from_utf8_lossy(&rest[..length])) }
+        if length == 0 {
+            Err(self.error(expected))
+        } else {
+            Ok(String::from_utf8_lossy(&rest[..length]))
+        }
     }
 
     fn field(&mut self, tree: &mut Tree<'a>, depth: usize) -> Parse<()> {
@@ -128,7 +163,9 @@ impl<'a> Parser<'a> {
             while self.eat(b'/') {
                 self.word("expected a type's name")?;
             }
-            self.eat(b']').then_some(name).ok_or_else(|| self.error("expected `]`"))?
+            self.eat(b']')
+                .then_some(name)
+                .ok_or_else(|| self.error("expected `]`"))?
         } else {
             self.word("expected a field name")?
         };
@@ -147,13 +184,25 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn value(&mut self, name: Cow<'a, str>, may_be_scalar: bool, tree: &mut Tree<'a>, depth: usize) -> Parse<()> {
+    fn value(
+        &mut self,
+        name: Cow<'a, str>,
+        may_be_scalar: bool,
+        tree: &mut Tree<'a>,
+        depth: usize,
+    ) -> Parse<()> {
         let node = match self.peek() {
-            Some(b'{' | b'<') if depth >= MAX_DEPTH => return Err(self.error("messages are nested too deeply")),
+            Some(b'{' | b'<') if depth >= MAX_DEPTH => {
+                return Err(self.error("messages are nested too deeply"));
+            }
             Some(open @ (b'{' | b'<')) => {
                 self.at += 1;
                 let mut inner = Tree::default();
-                let result = self.fields(&mut inner, if open == b'{' { b'}' } else { b'>' }, depth + 1);
+                let result = self.fields(
+                    &mut inner,
+                    if open == b'{' { b'}' } else { b'>' },
+                    depth + 1,
+                );
                 tree.fields.push((name, Node::Message(inner)));
                 return result;
             }
@@ -199,7 +248,10 @@ impl<'a> Parser<'a> {
 
     fn escape(&mut self, out: &mut Vec<u8>) -> Parse<()> {
         self.at += 1;
-        let letter = *self.text.get(self.at).ok_or_else(|| self.error("a string has no closing quote"))?;
+        let letter = *self
+            .text
+            .get(self.at)
+            .ok_or_else(|| self.error("a string has no closing quote"))?;
         if letter.is_ascii_digit() {
             out.push(self.digits(8, 3)? as u8);
             return Ok(());
@@ -215,7 +267,8 @@ impl<'a> Parser<'a> {
             _ => {
                 let index = b"nrtabfv\\'\"?".iter().position(|known| *known == letter);
                 out.push(
-                    b"\n\r\t\x07\x08\x0c\x0b\\'\"?"[index.ok_or_else(|| self.error("unknown escape in a string"))?],
+                    b"\n\r\t\x07\x08\x0c\x0b\\'\"?"
+                        [index.ok_or_else(|| self.error("unknown escape in a string"))?],
                 );
             }
         }
@@ -223,9 +276,18 @@ impl<'a> Parser<'a> {
     }
 
     fn digits(&mut self, radix: u32, at_most: usize) -> Parse<u32> {
-        let digits = self.text[self.at..].iter().take(at_most).map_while(|byte| char::from(*byte).to_digit(radix));
-        let (value, count) = digits.fold((0, 0), |(value, count), digit| (value * radix + digit, count + 1));
+        let digits = self.text[self.at..]
+            .iter()
+            .take(at_most)
+            .map_while(|byte| char::from(*byte).to_digit(radix));
+        let (value, count) = digits.fold((0, 0), |(value, count), digit| {
+            (value * radix + digit, count + 1)
+        });
         self.at += count;
-        if count == 0 { Err(self.error("expected digits in an escape")) } else { Ok(value) }
+        if count == 0 {
+            Err(self.error("expected digits in an escape"))
+        } else {
+            Ok(value)
+        }
     }
 }

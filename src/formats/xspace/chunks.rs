@@ -37,7 +37,12 @@ struct Cursor {
 
 impl<'a> Chunks<'a> {
     pub(super) fn new(context: &'a Context<'a>, pending: Vec<Pending>) -> Chunks<'a> {
-        Chunks { context, pending: pending.into_iter().enumerate(), current: None, next_event_id: 0 }
+        Chunks {
+            context,
+            pending: pending.into_iter().enumerate(),
+            current: None,
+            next_event_id: 0,
+        }
     }
 
     /// Places up to `count` more events of the cursor's timeline, and returns how many.
@@ -51,7 +56,9 @@ impl<'a> Chunks<'a> {
             let flags = cursor.pending.flags.as_ref().map(|flags| flags[position]);
             let decode = |flags: Flags| match flags.needs_stats() {
                 true => timeline.decode(placed.offset, &mut event).ok(),
-                false => timeline.decode_with::<false>(placed.offset, &mut event).ok(),
+                false => timeline
+                    .decode_with::<false>(placed.offset, &mut event)
+                    .ok(),
             };
             let span = flags.and_then(decode).and(event.span);
             let Some((flags, span)) = flags.zip(span) else {
@@ -59,8 +66,8 @@ impl<'a> Chunks<'a> {
                 continue;
             };
             cursor.next_node += flags.node_count();
-            let own_step =
-                (flags.node_count() > 0).then(|| self.context.links.node_steps[cursor.timeline][cursor.next_node - 1]);
+            let own_step = (flags.node_count() > 0)
+                .then(|| self.context.links.node_steps[cursor.timeline][cursor.next_node - 1]);
             cursor.nesting.add(placed, span, flags.is_op(), own_step);
             if flags.is_host_call() {
                 cursor.nesting.mark_launch(span, self.launch_of(&event));
@@ -73,16 +80,31 @@ impl<'a> Chunks<'a> {
     /// Where a host call's work ran: by its device activity, or else by what the call itself says.
     fn launch_of(&self, call: &Event<'_>) -> Launch {
         let Context { links, planes, .. } = self.context;
-        let by_activity =
-            call.facts.get(Known::Correlation, StatValue::bits).and_then(|id| links.launched_on.get(&id).copied());
+        let by_activity = call
+            .facts
+            .get(Known::Correlation, StatValue::bits)
+            .and_then(|id| links.launched_on.get(&id).copied());
         let by_device_id = || {
-            let gpus = || planes.iter().zip(0..).filter(|(plane, _)| plane.role == PlaneRole::Gpu);
-            let named = call.facts.get(Known::DeviceId, StatValue::quantity).map(|id| format!("GPU:{id}"));
+            let gpus = || {
+                planes
+                    .iter()
+                    .zip(0..)
+                    .filter(|(plane, _)| plane.role == PlaneRole::Gpu)
+            };
+            let named = call
+                .facts
+                .get(Known::DeviceId, StatValue::quantity)
+                .map(|id| format!("GPU:{id}"));
             let mut busy = gpus().filter(|(plane, _)| !plane.lines.is_empty());
             let only_busy = busy.next().filter(|_| busy.next().is_none());
-            gpus().find(|(plane, _)| plane.device == named).or(only_busy).map(|(_, index)| index)
+            gpus()
+                .find(|(plane, _)| plane.device == named)
+                .or(only_busy)
+                .map(|(_, index)| index)
         };
-        by_activity.or_else(by_device_id).map_or(Launch::Somewhere, Launch::OnPlane)
+        by_activity
+            .or_else(by_device_id)
+            .map_or(Launch::Somewhere, Launch::OnPlane)
     }
 }
 
@@ -99,7 +121,13 @@ impl Iterator for Chunks<'_> {
                 next_node: 0,
                 nesting: Nesting::default(),
             };
-            let Some(mut cursor) = self.current.take().or_else(|| self.pending.next().map(start)) else { break };
+            let Some(mut cursor) = self
+                .current
+                .take()
+                .or_else(|| self.pending.next().map(start))
+            else {
+                break;
+            };
             room -= self.advance(&mut cursor, room);
             if cursor.next_event == cursor.pending.events.len() {
                 chunk.push((cursor.timeline, cursor.nesting.finish()));

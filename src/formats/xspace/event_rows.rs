@@ -30,9 +30,12 @@ pub(super) fn push_chunk(context: &Context<'_>, chunk: Chunk, rows: &mut Rows) {
     for (timeline, events) in chunk {
         let timeline = &context.timelines[timeline];
         writer.take_if(|writer| {
-            writer.plane_index != timeline.plane_index || writer.role != (timeline.role, timeline.is_derived)
+            writer.plane_index != timeline.plane_index
+                || writer.role != (timeline.role, timeline.is_derived)
         });
-        writer.get_or_insert_with(|| PlaneWriter::new(context, timeline, rows)).push_timeline(timeline, &events, rows);
+        writer
+            .get_or_insert_with(|| PlaneWriter::new(context, timeline, rows))
+            .push_timeline(timeline, &events, rows);
     }
 }
 
@@ -71,20 +74,35 @@ impl<'a> PlaneWriter<'a> {
     }
 
     fn push_timeline(&mut self, timeline: &Timeline<'a>, events: &[Placed], rows: &mut Rows) {
-        let line_names: Vec<_> = timeline.lines.iter().map(|(line, _)| rows.strings.intern(line.label())).collect();
+        let line_names: Vec<_> = timeline
+            .lines
+            .iter()
+            .map(|(line, _)| rows.strings.intern(line.label()))
+            .collect();
         let mut event = Event::default();
         for placed in events {
             match timeline.decode(placed.offset, &mut event) {
                 Ok(()) => self.push_event(timeline, &event, placed, line_names[event.line], rows),
-                Err(_) => rows.problems.push(self.context.malformed_event(timeline, placed.offset)),
+                Err(_) => rows
+                    .problems
+                    .push(self.context.malformed_event(timeline, placed.offset)),
             }
         }
     }
 
     #[inline(always)]
-    fn identity(&mut self, timeline: &Timeline<'a>, event: &Event<'a>, rows: &mut Rows) -> Identity {
-        let shared = event.metadata.filter(|_| !event.facts.has_any_own(IDENTIFYING));
-        if let Some(slot) = shared.and_then(|position| (self.identity_slots[position] as usize).checked_sub(1)) {
+    fn identity(
+        &mut self,
+        timeline: &Timeline<'a>,
+        event: &Event<'a>,
+        rows: &mut Rows,
+    ) -> Identity {
+        let shared = event
+            .metadata
+            .filter(|_| !event.facts.has_any_own(IDENTIFYING));
+        if let Some(slot) =
+            shared.and_then(|position| (self.identity_slots[position] as usize).checked_sub(1))
+        {
             return self.identities[slot];
         }
         let identity = identity::identify(self.context, timeline, event, &mut rows.strings);
@@ -96,7 +114,13 @@ impl<'a> PlaneWriter<'a> {
     }
 
     #[inline(always)]
-    fn step_index(&self, timeline: &Timeline<'a>, event: &Event<'a>, placed: &Placed, is_op: bool) -> Option<u32> {
+    fn step_index(
+        &self,
+        timeline: &Timeline<'a>,
+        event: &Event<'a>,
+        placed: &Placed,
+        is_op: bool,
+    ) -> Option<u32> {
         if placed.step != NONE {
             return Some(placed.step);
         }
@@ -106,11 +130,22 @@ impl<'a> PlaneWriter<'a> {
         };
         // An op that runs over a step's end is still that step's work. A span that does is no one's.
         let until_ps = if is_op { span.start_ps } else { span.end_ps };
-        links.step_around(self.plane_index, timeline.time_ns(span.start_ps), timeline.time_ns(until_ps))
+        links.step_around(
+            self.plane_index,
+            timeline.time_ns(span.start_ps),
+            timeline.time_ns(until_ps),
+        )
     }
 
     #[inline(always)]
-    fn push_event(&mut self, timeline: &Timeline<'a>, event: &Event<'a>, placed: &Placed, line: Sym, rows: &mut Rows) {
+    fn push_event(
+        &mut self,
+        timeline: &Timeline<'a>,
+        event: &Event<'a>,
+        placed: &Placed,
+        line: Sym,
+        rows: &mut Rows,
+    ) {
         let (context, facts) = (self.context, &event.facts);
         let identity = self.identity(timeline, event, rows);
         let step_index = self.step_index(timeline, event, placed, identity.kind.is_op());
@@ -125,7 +160,10 @@ impl<'a> PlaneWriter<'a> {
             start_ns: event.span.map(|span| timeline.time_ns(span.start_ps)),
         };
         let (duration_ns, self_ns) = match event.span {
-            Some(span) => (Some(floor_ns(span.end_ps) - floor_ns(span.start_ps)), Some(placed.self_ns)),
+            Some(span) => (
+                Some(floor_ns(span.end_ps) - floor_ns(span.start_ps)),
+                Some(placed.self_ns),
+            ),
             None => untimed_durations_ns(event, rows),
         };
         let (kind, device) = match placed.launch {
@@ -133,15 +171,24 @@ impl<'a> PlaneWriter<'a> {
             Launch::No => (identity.kind, self.device),
             _ if identity.kind == Kind::Input => (identity.kind, self.device),
             Launch::Somewhere => (Kind::Launch, Sym::NULL),
-            Launch::OnPlane(plane) => {
-                (Kind::Launch, rows.strings.optional(context.planes[plane as usize].device.as_ref()))
-            }
+            Launch::OnPlane(plane) => (
+                Kind::Launch,
+                rows.strings
+                    .optional(context.planes[plane as usize].device.as_ref()),
+            ),
         };
         // The copy of these on the host's side of a launch is garbage in some files.
-        let details =
-            facts.get(Known::KernelDetails, |value| value.text().filter(|_| identity.kernel_name != Sym::NULL));
-        let details = details.map(|text| KernelDetails::parse(&text)).unwrap_or_default();
-        let Keys { run, profile_id, step } = owner.keys;
+        let details = facts.get(Known::KernelDetails, |value| {
+            value.text().filter(|_| identity.kernel_name != Sym::NULL)
+        });
+        let details = details
+            .map(|text| KernelDetails::parse(&text))
+            .unwrap_or_default();
+        let Keys {
+            run,
+            profile_id,
+            step,
+        } = owner.keys;
         rows.tables.events.push(EventRow {
             run,
             profile_id,
@@ -177,9 +224,15 @@ impl<'a> PlaneWriter<'a> {
             kernel_name: identity.kernel_name,
             correlation_id: facts.get(Known::Correlation, StatValue::bits),
             group_id: facts.get(Known::Group, StatValue::bits),
-            flops: facts.get(Known::Flops, StatValue::quantity).filter(|count| *count >= 0),
-            bytes_accessed: facts.get(Known::BytesAccessed, StatValue::quantity).filter(|count| *count >= 0),
-            tensor_shapes: rows.strings.optional(facts.get(Known::Shape, StatValue::raw_text)),
+            flops: facts
+                .get(Known::Flops, StatValue::quantity)
+                .filter(|count| *count >= 0),
+            bytes_accessed: facts
+                .get(Known::BytesAccessed, StatValue::quantity)
+                .filter(|count| *count >= 0),
+            tensor_shapes: rows
+                .strings
+                .optional(facts.get(Known::Shape, StatValue::raw_text)),
             grid: details.grid.as_ref().map(|sizes| &sizes[..]),
             block: details.block.as_ref().map(|sizes| &sizes[..]),
             registers_per_thread: details.registers,
@@ -190,7 +243,10 @@ impl<'a> PlaneWriter<'a> {
             for (stat, index) in event.stats.iter().zip(0..) {
                 let cells = self.stat_names.cells(stat, &mut rows.strings);
                 rows.tables.event_stats.push(stat_row!(
-                    EventStatRow { step: step, event_id: owner.event_id },
+                    EventStatRow {
+                        step: step,
+                        event_id: owner.event_id
+                    },
                     owner.keys,
                     index,
                     cells
@@ -210,12 +266,18 @@ impl<'a> PlaneWriter<'a> {
                 name: identity.op_name,
                 direction: identity.direction,
                 source_device: Sym::NULL,
-                size_bytes: facts.get(Known::MemcpyDetails, StatValue::text).and_then(|text| copy::size_bytes(&text)),
+                size_bytes: facts
+                    .get(Known::MemcpyDetails, StatValue::text)
+                    .and_then(|text| copy::size_bytes(&text)),
                 start_ns: owner.start_ns,
                 duration_ns,
             });
         }
-        if matches!(timeline.named(event), Named::Allocation | Named::Deallocation) && !timeline.is_derived {
+        if matches!(
+            timeline.named(event),
+            Named::Allocation | Named::Deallocation
+        ) && !timeline.is_derived
+        {
             memory::push(context, timeline, event, placed.offset, &owner, rows);
         }
     }
@@ -227,6 +289,11 @@ fn untimed_durations_ns(event: &Event<'_>, rows: &mut Rows) -> (Option<i64>, Opt
     if event.num_occurrences.is_none() || event.duration_ps < 0 {
         rows.out_of_range("an event's start or duration");
     }
-    let self_ps = event.facts.get(Known::SelfDuration, StatValue::quantity).unwrap_or(event.duration_ps);
-    [event.duration_ps, self_ps].map(|time_ps| (time_ps >= 0).then(|| floor_ns(time_ps))).into()
+    let self_ps = event
+        .facts
+        .get(Known::SelfDuration, StatValue::quantity)
+        .unwrap_or(event.duration_ps);
+    [event.duration_ps, self_ps]
+        .map(|time_ps| (time_ps >= 0).then(|| floor_ns(time_ps)))
+        .into()
 }

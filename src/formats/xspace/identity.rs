@@ -58,27 +58,45 @@ fn owned(op: OpName<'_>) -> (String, String) {
 fn carried<'a>(timeline: &Timeline<'a>, event: &Event<'a>) -> Carried<'a> {
     let text = |stat| event.facts.get(stat, StatValue::text);
     let metadata = timeline.metadata(event);
-    let from_name = metadata.filter(|it| it.named == Named::FrameworkOp).and_then(|it| op::parse(&it.name)).map(owned);
+    let from_name = metadata
+        .filter(|it| it.named == Named::FrameworkOp)
+        .and_then(|it| op::parse(&it.name))
+        .map(owned);
     let from_stat = || match &*text(Known::TfOp)? {
         // JAX on GPUs puts this placeholder in `tf_op`, and the real name in `name`.
-        "XlaModule:" => {
-            text(Known::Name).filter(|name| name.contains('/')).map(|name| owned(op::with_implied_type(&name)))
-        }
+        "XlaModule:" => text(Known::Name)
+            .filter(|name| name.contains('/'))
+            .map(|name| owned(op::with_implied_type(&name))),
         tf_op => op::parse(tf_op).map(owned),
     };
     let from_line = || {
         let metadata = metadata.filter(|_| timeline.role == LineRole::HloOps)?;
         // Without a display name, the name is the instruction's text: `%fusion.1 = f32[…] …`.
-        let in_text = metadata.name.split(" = ").next().unwrap_or_default().trim_start_matches('%');
+        let in_text = metadata
+            .name
+            .split(" = ")
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches('%');
         Some(if metadata.display_name.is_empty() {
             in_text.into()
         } else {
             String::from_utf8_lossy(metadata.display_name)
         })
     };
-    let innermost =
-        |nested: Cow<'a, str>| nested.rsplit_once("::").map(|(_, last)| last.to_owned().into()).unwrap_or(nested);
-    let by_program = || timeline.plane.modules.get(&event.facts.get(Known::ProgramId, StatValue::bits)?).map(Cow::from);
+    let innermost = |nested: Cow<'a, str>| {
+        nested
+            .rsplit_once("::")
+            .map(|(_, last)| last.to_owned().into())
+            .unwrap_or(nested)
+    };
+    let by_program = || {
+        timeline
+            .plane
+            .modules
+            .get(&event.facts.get(Known::ProgramId, StatValue::bits)?)
+            .map(Cow::from)
+    };
     Carried {
         framework: from_name.or_else(from_stat),
         hlo_op: from_line().or_else(|| text(Known::HloOp).map(innermost)),
@@ -88,8 +106,10 @@ fn carried<'a>(timeline: &Timeline<'a>, event: &Event<'a>) -> Carried<'a> {
 
 /// Fills in what a kernel does not say itself from the host op that launched it, or from its annotation.
 fn inherit<'a>(own: &mut Carried<'a>, context: &Context<'a>, event: &Event<'a>) {
-    let launcher =
-        event.facts.get(Known::Correlation, StatValue::bits).and_then(|id| context.links.launching_op.get(&id));
+    let launcher = event
+        .facts
+        .get(Known::Correlation, StatValue::bits)
+        .and_then(|id| context.links.launching_op.get(&id));
     if let Some(at) = launcher.filter(|_| own.framework.is_none()) {
         let (timeline, mut host_op) = (&context.timelines[at.timeline as usize], Event::default());
         if timeline.decode(at.offset, &mut host_op).is_ok() {
@@ -100,8 +120,10 @@ fn inherit<'a>(own: &mut Carried<'a>, context: &Context<'a>, event: &Event<'a>) 
         }
     }
     if own.framework.is_none() {
-        own.framework =
-            event.facts.get(Known::Annotation, StatValue::text).and_then(|text| op::in_annotation(&text).map(owned));
+        own.framework = event
+            .facts
+            .get(Known::Annotation, StatValue::text)
+            .and_then(|text| op::in_annotation(&text).map(owned));
     }
 }
 
@@ -121,13 +143,26 @@ pub(super) fn identify<'a>(
     }
     let (tf_op_name, tf_op_type) = names.framework.unzip();
     let category = event.facts.get(Known::HloCategory, StatValue::text);
-    let described_copy = || event.facts.has(Known::MemcpyDetails).then_some(Memcpy::UNDIRECTED);
-    let copy = if is_on_gpu { Memcpy::find(name).or_else(described_copy) } else { None };
-    let is_memset = is_on_gpu && (name.starts_with("Memset") || event.facts.has(Known::MemsetDetails));
+    let described_copy = || {
+        event
+            .facts
+            .has(Known::MemcpyDetails)
+            .then_some(Memcpy::UNDIRECTED)
+    };
+    let copy = if is_on_gpu {
+        Memcpy::find(name).or_else(described_copy)
+    } else {
+        None
+    };
+    let is_memset =
+        is_on_gpu && (name.starts_with("Memset") || event.facts.has(Known::MemsetDetails));
     let is_kernel = is_on_gpu && copy.is_none() && !is_memset;
 
     let hlo = category.as_deref().or(names.hlo_op.as_deref());
-    let by_op = hlo.map(op::kind_of_hlo).or(tf_op_type.as_deref().map(op::kind_of_type)).unwrap_or(Kind::Compute);
+    let by_op = hlo
+        .map(op::kind_of_hlo)
+        .or(tf_op_type.as_deref().map(op::kind_of_type))
+        .unwrap_or(Kind::Compute);
     let kind = match by_op {
         _ if timeline.is_derived => Kind::Duplicate,
         _ if !is_op => Kind::Span,
@@ -137,8 +172,10 @@ pub(super) fn identify<'a>(
         Kind::Transfer | Kind::Input if is_on_gpu => Kind::Compute,
         kind => kind,
     };
-    let op_type =
-        copy.map(|copy| copy.op_type).or(tf_op_type.as_deref()).or(hlo.map(|hlo| op::without_number(hlo, '.')));
+    let op_type = copy
+        .map(|copy| copy.op_type)
+        .or(tf_op_type.as_deref())
+        .or(hlo.map(|hlo| op::without_number(hlo, '.')));
     let mut identity = Identity {
         name: strings.optional(metadata.map(|metadata| metadata.raw_name)),
         display_name: strings.non_empty(metadata.map_or(&[][..], |metadata| metadata.display_name)),
@@ -149,7 +186,11 @@ pub(super) fn identify<'a>(
         hlo_op: strings.optional(names.hlo_op.as_deref()),
         hlo_module: strings.optional(names.hlo_module.as_deref()),
         hlo_category: strings.optional(category.as_deref()),
-        kernel_name: if is_kernel { strings.non_empty(name) } else { Sym::NULL },
+        kernel_name: if is_kernel {
+            strings.non_empty(name)
+        } else {
+            Sym::NULL
+        },
         direction: strings.optional(copy.and_then(|copy| copy.direction)),
         is_copy: copy.is_some(),
         kind,
@@ -175,15 +216,23 @@ impl KernelDetails {
             Some([sizes.next()??, sizes.next()??, sizes.next()??])
         };
         let mut details = KernelDetails::default();
-        for (key, value) in text.split_whitespace().filter_map(|pair| pair.split_once(':')) {
+        for (key, value) in text
+            .split_whitespace()
+            .filter_map(|pair| pair.split_once(':'))
+        {
             match key {
                 "grid" => details.grid = triple(value),
                 "block" => details.block = triple(value),
                 "regs" => details.registers = value.parse().ok(),
-                "occ_pct" => details.occupancy_percent = value.parse().ok().filter(|it: &f64| it.is_finite()),
+                "occ_pct" => {
+                    details.occupancy_percent = value.parse().ok().filter(|it: &f64| it.is_finite())
+                }
                 "shm" | "static_shared" | "dynamic_shared" | "group_mem" => {
                     let so_far = details.shared_memory_bytes.unwrap_or(0);
-                    details.shared_memory_bytes = value.parse().ok().and_then(|bytes| so_far.checked_add(bytes));
+                    details.shared_memory_bytes = value
+                        .parse()
+                        .ok()
+                        .and_then(|bytes| so_far.checked_add(bytes));
                 }
                 _ => {}
             }

@@ -21,14 +21,27 @@ pub(super) fn push<'a>(
     let is_free = timeline.named(event) == Named::Deallocation;
     let mut freed = Event::default();
     let at = context.links.freed.get(&offset);
-    let is_matched = at.is_some_and(|at| context.timelines[at.timeline as usize].decode(at.offset, &mut freed).is_ok());
+    let is_matched = at.is_some_and(|at| {
+        context.timelines[at.timeline as usize]
+            .decode(at.offset, &mut freed)
+            .is_ok()
+    });
     // What the buffer held is only on the allocation. A free's own `tf_op` is whoever let go of it.
     let allocation = if is_free { &freed.facts } else { &event.facts };
-    let size = |stat| event.facts.get(stat, StatValue::quantity).filter(|bytes| *bytes >= 0);
-    let own_or_freed =
-        |stat| size(stat).filter(|bytes| *bytes > 0 || !is_matched).or(allocation.get(stat, StatValue::quantity));
-    let size_bytes =
-        own_or_freed(Known::AllocationBytes).or_else(|| own_or_freed(Known::RequestedBytes)).filter(|it| *it >= 0);
+    let size = |stat| {
+        event
+            .facts
+            .get(stat, StatValue::quantity)
+            .filter(|bytes| *bytes >= 0)
+    };
+    let own_or_freed = |stat| {
+        size(stat)
+            .filter(|bytes| *bytes > 0 || !is_matched)
+            .or(allocation.get(stat, StatValue::quantity))
+    };
+    let size_bytes = own_or_freed(Known::AllocationBytes)
+        .or_else(|| own_or_freed(Known::RequestedBytes))
+        .filter(|it| *it >= 0);
 
     let allocator_name = event.facts.get(Known::Allocator, StatValue::text);
     let device = match (&allocator_name, size(Known::Chip)) {
@@ -38,8 +51,9 @@ pub(super) fn push<'a>(
     };
     let shape = allocation.get(Known::Shape, StatValue::text);
     let (xla_type, dims) = shape.as_deref().and_then(parse_shape).unzip();
-    let dtype =
-        allocation.get(Known::DataType, StatValue::quantity).and_then(|code| tensor::dtype_name(code.try_into().ok()?));
+    let dtype = allocation
+        .get(Known::DataType, StatValue::quantity)
+        .and_then(|code| tensor::dtype_name(code.try_into().ok()?));
     let strings = &mut rows.strings;
     rows.tables.allocations.push(AllocationRow {
         run: owner.keys.run,
@@ -63,7 +77,11 @@ pub(super) fn push<'a>(
         fragmentation: event.facts.get(Known::Fragmentation, StatValue::float),
         requested_bytes: own_or_freed(Known::RequestedBytes),
         region_type: strings.optional(allocation.get(Known::RegionType, StatValue::raw_text)),
-        dtype: strings.optional(dtype.or_else(|| python_type(xla_type?).map(Into::into)).as_deref()),
+        dtype: strings.optional(
+            dtype
+                .or_else(|| python_type(xla_type?).map(Into::into))
+                .as_deref(),
+        ),
         shape: dims.as_deref(),
         bytes_reserved: size(Known::BytesReserved),
     });
@@ -72,10 +90,23 @@ pub(super) fn push<'a>(
 /// TensorFlow's `[8,14]`, or XLA's `f32[8,14]{1,0}` with its element type.
 fn parse_shape(text: &str) -> Option<(&str, Vec<i64>)> {
     let (element_type, rest) = text.split_once('[').filter(|_| !text.starts_with('('))?;
-    let sizes = rest.split_once(']')?.0.split(',').map(str::trim).filter(|size| !size.is_empty());
+    let sizes = rest
+        .split_once(']')?
+        .0
+        .split(',')
+        .map(str::trim)
+        .filter(|size| !size.is_empty());
     Some((
         element_type,
-        sizes.map(|size| if size == "?" { Some(-1) } else { size.parse().ok() }).collect::<Option<_>>()?,
+        sizes
+            .map(|size| {
+                if size == "?" {
+                    Some(-1)
+                } else {
+                    size.parse().ok()
+                }
+            })
+            .collect::<Option<_>>()?,
     ))
 }
 
@@ -90,5 +121,7 @@ fn python_type(xla_type: &str) -> Option<String> {
         ("u", "uint"),
         ("c", "complex"),
     ];
-    families.into_iter().find_map(|(prefix, name)| Some(format!("{name}{}", xla_type.strip_prefix(prefix)?)))
+    families
+        .into_iter()
+        .find_map(|(prefix, name)| Some(format!("{name}{}", xla_type.strip_prefix(prefix)?)))
 }

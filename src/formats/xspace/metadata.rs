@@ -26,7 +26,11 @@ impl<T> From<BTreeMap<i64, T>> for ById<T> {
                 None => drop(others.insert(*id, position)),
             }
         }
-        ById { entries: map.into_iter().collect(), small, others }
+        ById {
+            entries: map.into_iter().collect(),
+            small,
+            others,
+        }
     }
 }
 
@@ -72,7 +76,9 @@ impl<'a> ById<StatMetadata<'a>> {
     #[inline(always)]
     pub(super) fn resolve(&self, value: StatValue<'a>) -> StatValue<'a> {
         match value {
-            StatValue::Reference(id) => self.get(id).map_or(StatValue::None, |target| StatValue::Text(target.name)),
+            StatValue::Reference(id) => self
+                .get(id)
+                .map_or(StatValue::None, |target| StatValue::Text(target.name)),
             other => other,
         }
     }

@@ -45,11 +45,20 @@ struct Context<'a> {
 
 impl Context<'_> {
     fn keys(&self, strings: &mut Strings) -> Keys {
-        Keys { run: strings.intern(self.origin.run), profile_id: self.profile_id, step: None }
+        Keys {
+            run: strings.intern(self.origin.run),
+            profile_id: self.profile_id,
+            step: None,
+        }
     }
 
     fn malformed_event(&self, timeline: &Timeline<'_>, offset: u32) -> Problem {
-        self.origin.broken("XSpace", self.file, None, Break::invalid(timeline.bytes_at(offset)))
+        self.origin.broken(
+            "XSpace",
+            self.file,
+            None,
+            Break::invalid(timeline.bytes_at(offset)),
+        )
     }
 }
 
@@ -64,8 +73,11 @@ pub(super) fn read(
     let space = Space::index(file, origin.threads);
     note_problems(&space, origin, &mut problems);
 
-    let start_time_ns =
-        space.planes.iter().find_map(|plane| plane.stat("profile_start_time").quantity()).filter(|ns| *ns > 0);
+    let start_time_ns = space
+        .planes
+        .iter()
+        .find_map(|plane| plane.stat("profile_start_time").quantity())
+        .filter(|ns| *ns > 0);
     let mut context = Context {
         origin,
         file,
@@ -82,20 +94,40 @@ pub(super) fn read(
         profile_id: origin.profile_id(0, 0),
         wants_event_stats: origin.wanted.has_table(xspace::EventStats::TABLE),
     };
-    let offsets = parallel::collect_in_order(origin.threads, context.timelines.iter(), Timeline::event_offsets);
+    let offsets = parallel::collect_in_order(
+        origin.threads,
+        context.timelines.iter(),
+        Timeline::event_offsets,
+    );
     let fingerprint = fingerprint(&context, &offsets);
     let pending = if needs_survey(origin.wanted) {
         survey(&mut context, offsets, &mut problems)
     } else {
-        offsets.into_iter().map(|events| Pending { events, flags: None }).collect()
+        offsets
+            .into_iter()
+            .map(|events| Pending {
+                events,
+                flags: None,
+            })
+            .collect()
     };
 
     let context = &context;
     // Older files have no start time, and some of those put Unix time on their lines instead.
-    let line_times_ns = space.planes.iter().flat_map(|plane| &plane.lines).map(|line| line.timestamp_ns);
-    let origin_ns = start_time_ns.or(line_times_ns.filter(|time_ns| *time_ns >= EARLIEST_UNIX_NS).min());
+    let line_times_ns = space
+        .planes
+        .iter()
+        .flat_map(|plane| &plane.lines)
+        .map(|line| line.timestamp_ns);
+    let origin_ns = start_time_ns.or(line_times_ns
+        .filter(|time_ns| *time_ns >= EARLIEST_UNIX_NS)
+        .min());
     let describe: Task<'_> = Box::new(move |rows| {
-        context.planes.iter().zip(0..).for_each(|(plane, index)| plane_rows::push(context, plane, index, rows));
+        context
+            .planes
+            .iter()
+            .zip(0..)
+            .for_each(|(plane, index)| plane_rows::push(context, plane, index, rows));
         push_steps(context, rows);
         push_profile(context, origin_ns, fingerprint, problems, rows);
     });
@@ -106,38 +138,82 @@ pub(super) fn read(
 
 /// Whether anything wanted depends on the order of events or on the links between them.
 fn needs_survey(wanted: &Wanted) -> bool {
-    let placed = ["step", "step_index", "event_id", "device", "kind", "self_ns", "depth", "parent_event_id"];
-    let inherited = ["op_name", "op_type", "tf_op_name", "tf_op_type", "hlo_op", "hlo_module"];
-    let whole =
-        [shared::Steps::TABLE, shared::Allocations::TABLE, shared::Transfers::TABLE, shared::Diagnostics::TABLE];
+    let placed = [
+        "step",
+        "step_index",
+        "event_id",
+        "device",
+        "kind",
+        "self_ns",
+        "depth",
+        "parent_event_id",
+    ];
+    let inherited = [
+        "op_name",
+        "op_type",
+        "tf_op_name",
+        "tf_op_type",
+        "hlo_op",
+        "hlo_module",
+    ];
+    let whole = [
+        shared::Steps::TABLE,
+        shared::Allocations::TABLE,
+        shared::Transfers::TABLE,
+        shared::Diagnostics::TABLE,
+    ];
     whole.into_iter().any(|table| wanted.has_table(table))
         || wanted.has_any(xspace::Events::TABLE, &[&placed[..], &inherited].concat())
         || wanted.has_any(xspace::EventStats::TABLE, &placed)
         || wanted.has_any(shared::Profiles::TABLE, &["is_partial"])
 }
 
-fn survey(context: &mut Context<'_>, offsets: Vec<Vec<u32>>, problems: &mut Problems) -> Vec<Pending> {
+fn survey(
+    context: &mut Context<'_>,
+    offsets: Vec<Vec<u32>>,
+    problems: &mut Problems,
+) -> Vec<Pending> {
     let threads = context.origin.threads;
     let timelines = context.timelines.iter().zip(offsets);
-    let mut surveys =
-        parallel::collect_in_order(threads, timelines, |(timeline, offsets)| Survey::of(timeline, offsets));
+    let mut surveys = parallel::collect_in_order(threads, timelines, |(timeline, offsets)| {
+        Survey::of(timeline, offsets)
+    });
     for (timeline, survey) in context.timelines.iter().zip(&surveys) {
-        survey.malformed.iter().for_each(|offset| problems.push(context.malformed_event(timeline, *offset)));
+        survey
+            .malformed
+            .iter()
+            .for_each(|offset| problems.push(context.malformed_event(timeline, *offset)));
     }
     context.links = Links::resolve(&context.timelines, &mut surveys, threads);
-    surveys.into_iter().map(|survey| Pending { events: survey.events, flags: Some(survey.flags) }).collect()
+    surveys
+        .into_iter()
+        .map(|survey| Pending {
+            events: survey.events,
+            flags: Some(survey.flags),
+        })
+        .collect()
 }
 
 fn note_problems(space: &Space<'_>, origin: &Origin<'_>, problems: &mut Problems) {
-    space.breaks.iter().for_each(|broken| problems.push_break(origin.broken("XSpace", space.bytes, None, *broken)));
-    for (code, texts) in [(Code::ProfilerError, &space.errors), (Code::ProfilerWarning, &space.warnings)] {
-        texts.iter().for_each(|text| problems.push(Problem::new(code, String::from_utf8_lossy(text))));
+    space.breaks.iter().for_each(|broken| {
+        problems.push_break(origin.broken("XSpace", space.bytes, None, *broken))
+    });
+    for (code, texts) in [
+        (Code::ProfilerError, &space.errors),
+        (Code::ProfilerWarning, &space.warnings),
+    ] {
+        texts
+            .iter()
+            .for_each(|text| problems.push(Problem::new(code, String::from_utf8_lossy(text))));
     }
 }
 
 fn file_stem(file_name: &str) -> &str {
     let without_extension = || file_name.rsplit_once('.').map(|(stem, _)| stem);
-    let stem = file_name.split_once(".xplane").map(|(stem, _)| stem).or_else(without_extension);
+    let stem = file_name
+        .split_once(".xplane")
+        .map(|(stem, _)| stem)
+        .or_else(without_extension);
     stem.filter(|stem| !stem.is_empty()).unwrap_or(file_name)
 }
 
@@ -148,7 +224,10 @@ fn fingerprint(context: &Context<'_>, offsets: &[Vec<u32>]) -> Option<i64> {
         for offset in offsets.first().into_iter().chain(offsets.last()) {
             let span = timeline.decode(*offset, &mut event).ok().and(event.span);
             let end_ns = span.map_or(event.duration_ps, |span| timeline.time_ns(span.end_ps));
-            state = Some(hash::of_pair(state.unwrap_or(0) ^ offsets.len() as u64, end_ns as u64));
+            state = Some(hash::of_pair(
+                state.unwrap_or(0) ^ offsets.len() as u64,
+                end_ns as u64,
+            ));
         }
     }
     state.map(|state| hash::id(state, hash::of_bytes(&context.host)))
@@ -156,7 +235,9 @@ fn fingerprint(context: &Context<'_>, offsets: &[Vec<u32>]) -> Option<i64> {
 
 fn push_steps(context: &Context<'_>, rows: &mut Rows) {
     let (steps, strings) = (&context.links.steps, &mut rows.strings);
-    let Keys { run, profile_id, .. } = context.keys(strings);
+    let Keys {
+        run, profile_id, ..
+    } = context.keys(strings);
     for (step, step_index) in steps.list.iter().zip(0..) {
         rows.tables.steps.push(StepRow {
             run,
@@ -164,7 +245,11 @@ fn push_steps(context: &Context<'_>, rows: &mut Rows) {
             step: step.number,
             step_index,
             host: strings.intern(&context.host),
-            origin: strings.intern(if steps.are_from_devices { "device_steps" } else { "marker" }),
+            origin: strings.intern(if steps.are_from_devices {
+                "device_steps"
+            } else {
+                "marker"
+            }),
             name: strings.non_empty(&step.name),
             start_ns: Some(step.start_ns),
             duration_ns: step.end_ns.checked_sub(step.start_ns),
@@ -174,16 +259,23 @@ fn push_steps(context: &Context<'_>, rows: &mut Rows) {
         let message = format!(
             "step {number} is marked more than once, with other steps between. Join on `step_index`, not `step`"
         );
-        rows.problems.push(Problem::new(Code::RepeatedStep, message));
+        rows.problems
+            .push(Problem::new(Code::RepeatedStep, message));
     }
-    if let Some(step) = steps.list.iter().find(|step| steps.are_from_devices && step.gap_percent() > 50.0) {
+    if let Some(step) = steps
+        .list
+        .iter()
+        .find(|step| steps.are_from_devices && step.gap_percent() > 50.0)
+    {
         let message = format!(
             "the devices run step {} at different times, and {:.0}% of its duration is the gap between them. Step \
              time and idle time include that gap; `analyze stragglers` shows who is late",
-            step.number.map_or_else(|| step.name.clone(), |number| number.to_string()),
+            step.number
+                .map_or_else(|| step.name.clone(), |number| number.to_string()),
             step.gap_percent()
         );
-        rows.problems.push(Problem::new(Code::StaggeredStep, message));
+        rows.problems
+            .push(Problem::new(Code::StaggeredStep, message));
     }
 }
 
@@ -195,7 +287,9 @@ fn push_profile(
     rows: &mut Rows,
 ) {
     let strings = &mut rows.strings;
-    let Keys { run, profile_id, .. } = context.keys(strings);
+    let Keys {
+        run, profile_id, ..
+    } = context.keys(strings);
     rows.tables.profiles.push(ProfileRow {
         run,
         profile_id,
@@ -213,7 +307,9 @@ fn push_profile(
     rows.tally.fingerprints.extend(fingerprint);
     rows.problems.extend(problems);
     if fingerprint.is_none() && !rows.problems.status.lost_data() {
-        let message = "holds no events. Run at least one step between starting and stopping the profiler";
-        rows.problems.push(Problem::new(Code::NoTracedSteps, message));
+        let message =
+            "holds no events. Run at least one step between starting and stopping the profiler";
+        rows.problems
+            .push(Problem::new(Code::NoTracedSteps, message));
     }
 }

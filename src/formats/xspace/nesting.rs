@@ -21,7 +21,15 @@ pub(super) struct Placed {
 
 impl Placed {
     pub(super) fn alone(offset: u32, event_id: u32) -> Placed {
-        Placed { offset, event_id, parent_id: NONE, depth: 0, step: NONE, launch: Launch::No, self_ns: 0 }
+        Placed {
+            offset,
+            event_id,
+            parent_id: NONE,
+            depth: 0,
+            step: NONE,
+            launch: Launch::No,
+            self_ns: 0,
+        }
     }
 }
 
@@ -59,17 +67,35 @@ impl Nesting {
 
     /// `own_step` is `None` for an event that takes its parent's.
     #[inline(always)]
-    pub(super) fn add(&mut self, mut event: Placed, span: Span, is_op: bool, own_step: Option<u32>) {
+    pub(super) fn add(
+        &mut self,
+        mut event: Placed,
+        span: Span,
+        is_op: bool,
+        own_step: Option<u32>,
+    ) {
         self.give_out_until(span.start_ps);
-        while self.parents.pop_if(|outer| !span.is_inside(outer.end_ps)).is_some() {}
+        while self
+            .parents
+            .pop_if(|outer| !span.is_inside(outer.end_ps))
+            .is_some()
+        {}
         if let Some(parent) = self.parents.last().map(|outer| &self.placed[outer.slot]) {
-            (event.parent_id, event.depth, event.step) = (parent.event_id, parent.depth + 1, parent.step);
+            (event.parent_id, event.depth, event.step) =
+                (parent.event_id, parent.depth + 1, parent.step);
         }
         event.step = own_step.unwrap_or(event.step);
-        let open = Open { end_ps: span.end_ps, slot: self.placed.len() };
+        let open = Open {
+            end_ps: span.end_ps,
+            slot: self.placed.len(),
+        };
         self.placed.push(event);
         self.parents.push(open);
-        let peers = if is_op { &mut self.ops } else { &mut self.spans };
+        let peers = if is_op {
+            &mut self.ops
+        } else {
+            &mut self.spans
+        };
         // A peer that this event outlasts will never be the latest again.
         while peers.pop_if(|peer| peer.end_ps < span.end_ps).is_some() {}
         peers.push(open);
@@ -78,7 +104,12 @@ impl Nesting {
     /// Marks the ops around the event just added, itself included, as having launched work.
     pub(super) fn mark_launch(&mut self, call: Span, launch: Launch) {
         let newest = self.placed.len() - 1;
-        for op in self.ops.iter().rev().filter(|op| op.slot == newest || call.is_inside(op.end_ps)) {
+        for op in self
+            .ops
+            .iter()
+            .rev()
+            .filter(|op| op.slot == newest || call.is_inside(op.end_ps))
+        {
             let marked = &mut self.placed[op.slot].launch;
             if *marked == launch || matches!(marked, Launch::OnPlane(_)) {
                 break;
@@ -93,7 +124,14 @@ impl Nesting {
             let cursor_ps = self.cursor_ps;
             while self.ops.pop_if(|op| op.end_ps <= cursor_ps).is_some() {}
             while self.spans.pop_if(|span| span.end_ps <= cursor_ps).is_some() {}
-            let Some(owner) = self.ops.last().or(self.spans.last()).filter(|_| cursor_ps < until_ps) else { break };
+            let Some(owner) = self
+                .ops
+                .last()
+                .or(self.spans.last())
+                .filter(|_| cursor_ps < until_ps)
+            else {
+                break;
+            };
             self.cursor_ps = owner.end_ps.min(until_ps);
             self.placed[owner.slot].self_ns += floor_ns(self.cursor_ps) - floor_ns(cursor_ps);
         }
@@ -102,16 +140,29 @@ impl Nesting {
 
     /// The events that are settled. Those still open stay for a later chunk.
     pub(super) fn take_closed(&mut self) -> Vec<Placed> {
-        let mut slots: Vec<_> = self.parents.iter().chain(&self.ops).chain(&self.spans).map(|open| open.slot).collect();
+        let mut slots: Vec<_> = self
+            .parents
+            .iter()
+            .chain(&self.ops)
+            .chain(&self.spans)
+            .map(|open| open.slot)
+            .collect();
         slots.sort_unstable();
         slots.dedup();
-        for open in self.parents.iter_mut().chain(&mut self.ops).chain(&mut self.spans) {
+        for open in self
+            .parents
+            .iter_mut()
+            .chain(&mut self.ops)
+            .chain(&mut self.spans)
+        {
             open.slot = slots.partition_point(|slot| *slot < open.slot);
         }
         let mut still_open = Vec::with_capacity(self.placed.capacity());
         let (mut slots, mut slot) = (slots.into_iter().peekable(), 0..);
-        still_open
-            .extend(self.placed.extract_if(.., |_| slot.next().is_some_and(|slot| slots.next_if_eq(&slot).is_some())));
+        still_open.extend(self.placed.extract_if(.., |_| {
+            slot.next()
+                .is_some_and(|slot| slots.next_if_eq(&slot).is_some())
+        }));
         std::mem::replace(&mut self.placed, still_open)
     }
 

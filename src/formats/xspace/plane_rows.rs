@@ -6,13 +6,26 @@ use super::stat_rows::{StatNames, stat_row};
 use crate::formats::Keys;
 use crate::tables::Rows;
 use crate::tables::xspace::{
-    DeviceRow, EventMetadataRow, EventMetadataStatRow, LineRow, PlaneRow, PlaneStatRow, StatMetadataRow,
+    DeviceRow, EventMetadataRow, EventMetadataStatRow, LineRow, PlaneRow, PlaneStatRow,
+    StatMetadataRow,
 };
 
-pub(super) fn push<'a>(context: &Context<'a>, plane: &'a Plane<'a>, plane_index: i64, rows: &mut Rows) {
-    let Rows { tables, strings, .. } = rows;
-    let keys @ Keys { run, profile_id, .. } = context.keys(strings);
-    let (host, device) = (strings.intern(&context.host), strings.optional(plane.device.as_ref()));
+pub(super) fn push<'a>(
+    context: &Context<'a>,
+    plane: &'a Plane<'a>,
+    plane_index: i64,
+    rows: &mut Rows,
+) {
+    let Rows {
+        tables, strings, ..
+    } = rows;
+    let keys @ Keys {
+        run, profile_id, ..
+    } = context.keys(strings);
+    let (host, device) = (
+        strings.intern(&context.host),
+        strings.optional(plane.device.as_ref()),
+    );
     tables.planes.push(PlaneRow {
         run,
         profile_id,
@@ -25,7 +38,13 @@ pub(super) fn push<'a>(context: &Context<'a>, plane: &'a Plane<'a>, plane_index:
 
     if matches!(plane.role, PlaneRole::Gpu | PlaneRole::Tpu) {
         let count = |name| plane.stat(name).quantity().filter(|count| *count > 0);
-        let rate = |name, scale: f64| plane.stat(name).float().filter(|rate| *rate > 0.0).map(|rate| rate * scale);
+        let rate = |name, scale: f64| {
+            plane
+                .stat(name)
+                .float()
+                .filter(|rate| *rate > 0.0)
+                .map(|rate| rate * scale)
+        };
         let capability = count("compute_cap_major").zip(plane.stat("compute_cap_minor").quantity());
         tables.devices.push(DeviceRow {
             run,
@@ -34,14 +53,20 @@ pub(super) fn push<'a>(context: &Context<'a>, plane: &'a Plane<'a>, plane_index:
             host,
             device,
             vendor: strings.optional(plane.stat("device_vendor").raw_text()),
-            model: strings
-                .optional(plane.stat("gpu_device_name").raw_text().or(plane.stat("device_type_string").raw_text())),
-            compute_capability: strings.optional(capability.map(|(major, minor)| format!("{major}.{minor}"))),
+            model: strings.optional(
+                plane
+                    .stat("gpu_device_name")
+                    .raw_text()
+                    .or(plane.stat("device_type_string").raw_text()),
+            ),
+            compute_capability: strings
+                .optional(capability.map(|(major, minor)| format!("{major}.{minor}"))),
             core_count: count("core_count"),
             clock_rate_khz: count("clock_rate"),
             memory_bytes: count("memory_size"),
             peak_flops_per_second: rate("peak_teraflops_per_second", 1e12),
-            peak_bytes_per_second: rate("peak_hbm_bw_gigabytes_per_second", 1e9).or(rate("memory_bandwidth", 1.0)),
+            peak_bytes_per_second: rate("peak_hbm_bw_gigabytes_per_second", 1e9)
+                .or(rate("memory_bandwidth", 1.0)),
         });
     }
     for line in &plane.lines {
@@ -63,10 +88,20 @@ pub(super) fn push<'a>(context: &Context<'a>, plane: &'a Plane<'a>, plane_index:
     let mut stat_names = StatNames::new(plane);
     for (stat, index) in plane.stats.iter().zip(0..) {
         let cells = stat_names.cells(stat, strings);
-        tables.plane_stats.push(stat_row!(PlaneStatRow { plane_index: plane_index }, keys, index, cells));
+        tables.plane_stats.push(stat_row!(
+            PlaneStatRow {
+                plane_index: plane_index
+            },
+            keys,
+            index,
+            cells
+        ));
     }
     for (stat_id, metadata) in &plane.stat_metadata.entries {
-        let (name, description) = (strings.intern(metadata.name), strings.non_empty(metadata.description));
+        let (name, description) = (
+            strings.intern(metadata.name),
+            strings.non_empty(metadata.description),
+        );
         tables.stat_metadata.push(StatMetadataRow {
             run,
             profile_id,
@@ -90,7 +125,10 @@ pub(super) fn push<'a>(context: &Context<'a>, plane: &'a Plane<'a>, plane_index:
         for (stat, index) in metadata.stats.iter().zip(0..) {
             let cells = stat_names.cells(stat, strings);
             let row = stat_row!(
-                EventMetadataStatRow { plane_index: plane_index, metadata_id: *metadata_id },
+                EventMetadataStatRow {
+                    plane_index: plane_index,
+                    metadata_id: *metadata_id
+                },
                 keys,
                 index,
                 cells

@@ -90,25 +90,44 @@ impl Line<'_> {
     }
 
     pub(super) fn label(&self) -> &[u8] {
-        if self.name.is_empty() { self.display_name } else { self.name }
+        if self.name.is_empty() {
+            self.display_name
+        } else {
+            self.name
+        }
     }
 
     /// The line's role, and whether it only restates other lines.
     pub(super) fn classify(&self, plane: PlaneRole) -> (LineRole, bool) {
         let name: Cow<'_, str> = String::from_utf8_lossy(self.label());
-        let has_derived_id = (self.id as u32).wrapping_sub(FIRST_DERIVED_LINE_ID) < DERIVED_LINE_IDS;
-        let restates =
-            ["TensorFlow Ops", "TensorFlow Name Scope", "Framework Ops", "Framework Name Scope", "Source code"];
+        let has_derived_id =
+            (self.id as u32).wrapping_sub(FIRST_DERIVED_LINE_ID) < DERIVED_LINE_IDS;
+        let restates = [
+            "TensorFlow Ops",
+            "TensorFlow Name Scope",
+            "Framework Ops",
+            "Framework Name Scope",
+            "Source code",
+        ];
         let is_derived = has_derived_id || (plane != PlaneRole::Host && restates.contains(&&*name));
         match (plane, &*name) {
-            (PlaneRole::Host, _) => (if is_derived { LineRole::Other } else { LineRole::HostThread }, is_derived),
+            (PlaneRole::Host, _) => (
+                if is_derived {
+                    LineRole::Other
+                } else {
+                    LineRole::HostThread
+                },
+                is_derived,
+            ),
             (_, "Steps") => (LineRole::Steps, is_derived),
             (_, "XLA Modules") => (LineRole::Modules, is_derived),
             (PlaneRole::Gpu, "XLA Ops") => (LineRole::Other, true),
             // A TPU measures its ops, whatever id the line has.
             (PlaneRole::Tpu, "XLA Ops" | "Sparse Core Ops") => (LineRole::HloOps, false),
             _ if is_derived => (LineRole::Other, true),
-            (PlaneRole::Gpu, _) if name.to_ascii_lowercase().starts_with("stream") => (LineRole::Stream, false),
+            (PlaneRole::Gpu, _) if name.to_ascii_lowercase().starts_with("stream") => {
+                (LineRole::Stream, false)
+            }
             (PlaneRole::Gpu, _) => (LineRole::BesideStreams, false),
             _ => (LineRole::Other, false),
         }
@@ -118,7 +137,10 @@ impl Line<'_> {
 impl<'a> Space<'a> {
     /// `bytes` must be shorter than 4 GiB.
     pub(super) fn index(bytes: &'a [u8], threads: usize) -> Space<'a> {
-        let mut space = Space { bytes, ..Space::default() };
+        let mut space = Space {
+            bytes,
+            ..Space::default()
+        };
         let mut line_messages = Vec::new();
         let mut fields = Fields::new(bytes);
         while let (at, Some(field)) = (fields.rest(), fields.next()) {
@@ -158,10 +180,14 @@ impl<'a> Plane<'a> {
                 _ if !field.is_whole => {}
                 (1, Value::Varint(value)) => id = value as i64,
                 (2, Value::Bytes(text)) => name = text,
-                (4, Value::Bytes(entry)) if let Ok((key, value)) = EventMetadata::decode_entry(entry) => {
+                (4, Value::Bytes(entry))
+                    if let Ok((key, value)) = EventMetadata::decode_entry(entry) =>
+                {
                     event_metadata.insert(key, value);
                 }
-                (5, Value::Bytes(entry)) if let Ok((key, value)) = StatMetadata::decode_entry(entry) => {
+                (5, Value::Bytes(entry))
+                    if let Ok((key, value)) = StatMetadata::decode_entry(entry) =>
+                {
                     stat_metadata.insert(key, value);
                 }
                 (6, Value::Bytes(stat)) if let Ok(stat) = Stat::decode(stat) => stats.push(stat),
@@ -173,7 +199,11 @@ impl<'a> Plane<'a> {
 
         let stat_metadata = ById::from(stat_metadata);
         for metadata in event_metadata.values_mut() {
-            metadata.facts = metadata.stats.iter().filter_map(|stat| stat_metadata.as_fact(stat)).collect();
+            metadata.facts = metadata
+                .stats
+                .iter()
+                .filter_map(|stat| stat_metadata.as_fact(stat))
+                .collect();
         }
         let modules = event_metadata.values().filter_map(|metadata| {
             let (module, program_id) = metadata.name.strip_suffix(')')?.rsplit_once('(')?;
@@ -181,12 +211,33 @@ impl<'a> Plane<'a> {
         });
         let (role, device) = role_and_device(&String::from_utf8_lossy(name));
         let (modules, event_metadata) = (modules.collect(), event_metadata.into());
-        (Plane { id, name, role, device, lines: Vec::new(), event_metadata, stat_metadata, stats, modules }, lines)
+        (
+            Plane {
+                id,
+                name,
+                role,
+                device,
+                lines: Vec::new(),
+                event_metadata,
+                stat_metadata,
+                stats,
+                modules,
+            },
+            lines,
+        )
     }
 
     pub(super) fn stat(&self, name: &str) -> super::stat::StatValue<'a> {
-        let is_named = |stat: &&Stat<'a>| self.stat_metadata.get(stat.id).is_some_and(|it| it.name == name.as_bytes());
-        self.stats.iter().find(is_named).map(|stat| self.stat_metadata.resolve(stat.value)).unwrap_or_default()
+        let is_named = |stat: &&Stat<'a>| {
+            self.stat_metadata
+                .get(stat.id)
+                .is_some_and(|it| it.name == name.as_bytes())
+        };
+        self.stats
+            .iter()
+            .find(is_named)
+            .map(|stat| self.stat_metadata.resolve(stat.value))
+            .unwrap_or_default()
     }
 }
 
@@ -198,7 +249,9 @@ fn role_and_device(plane_name: &str) -> (PlaneRole, Option<String>) {
             None => (PlaneRole::Tpu, Some(chip)),
         },
         Some(cpu) if cpu.starts_with("CPU:") => (PlaneRole::Host, Some(cpu)),
-        Some(other) if other.starts_with("CUSTOM:") || other.starts_with("TPU_") => (PlaneRole::Other, Some(other)),
+        Some(other) if other.starts_with("CUSTOM:") || other.starts_with("TPU_") => {
+            (PlaneRole::Other, Some(other))
+        }
         Some(gpu) => (PlaneRole::Gpu, Some(gpu)),
         None if plane_name == "Host Threads"
             || (plane_name.starts_with("/host:") && plane_name != "/host:metadata") =>
@@ -211,7 +264,11 @@ fn role_and_device(plane_name: &str) -> (PlaneRole, Option<String>) {
 
 impl<'a> Line<'a> {
     fn index(message: &'a [u8], file: &[u8]) -> (Line<'a>, Option<Break<'a>>) {
-        let mut line = Line { offset: wire::offset_in(file, message) as u32, message, ..Line::default() };
+        let mut line = Line {
+            offset: wire::offset_in(file, message) as u32,
+            message,
+            ..Line::default()
+        };
         let (mut fields, mut broken) = (Fields::new(message), None);
         while let (at, Some(field)) = (fields.rest(), fields.next()) {
             match (field.number, field.value) {

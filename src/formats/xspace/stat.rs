@@ -160,7 +160,11 @@ pub(super) struct Facts<'a> {
 
 impl Default for Facts<'_> {
     fn default() -> Self {
-        Facts { present: 0, own: 0, values: [StatValue::None; Known::COUNT] }
+        Facts {
+            present: 0,
+            own: 0,
+            values: [StatValue::None; Known::COUNT],
+        }
     }
 }
 
@@ -183,7 +187,9 @@ impl<'a> Facts<'a> {
     #[inline(always)]
     pub(super) fn inherit(&mut self, shared: &[(Known, StatValue<'a>)]) {
         self.own = self.present;
-        shared.iter().for_each(|(stat, value)| self.offer(*stat, *value));
+        shared
+            .iter()
+            .for_each(|(stat, value)| self.offer(*stat, *value));
     }
 
     #[inline(always)]
@@ -203,7 +209,15 @@ impl<'a> Facts<'a> {
 
     /// Reads a stat, if it is there, with one of [`StatValue`]'s methods.
     #[inline(always)]
-    pub(super) fn get<T>(&self, stat: Known, read: impl FnOnce(StatValue<'a>) -> Option<T>) -> Option<T> {
-        if self.has(stat) { read(self.values[stat as usize]) } else { None }
+    pub(super) fn get<T>(
+        &self,
+        stat: Known,
+        read: impl FnOnce(StatValue<'a>) -> Option<T>,
+    ) -> Option<T> {
+        if self.has(stat) {
+            read(self.values[stat as usize])
+        } else {
+            None
+        }
     }
 }

@@ -19,12 +19,17 @@ pub(super) struct StatNames<'a> {
 
 impl<'a> StatNames<'a> {
     pub(super) fn new(plane: &'a Plane<'a>) -> StatNames<'a> {
-        StatNames { plane, handles: vec![Sym::NULL; plane.stat_metadata.entries.len()] }
+        StatNames {
+            plane,
+            handles: vec![Sym::NULL; plane.stat_metadata.entries.len()],
+        }
     }
 
     #[inline(always)]
     fn name(&mut self, id: i64, strings: &mut Strings) -> Sym {
-        let Some(position) = self.plane.stat_metadata.position(id) else { return Sym::NULL };
+        let Some(position) = self.plane.stat_metadata.position(id) else {
+            return Sym::NULL;
+        };
         let handle = &mut self.handles[position];
         if *handle == Sym::NULL {
             *handle = strings.intern(self.plane.stat_metadata.entries[position].1.name);
@@ -39,7 +44,11 @@ impl<'a> StatNames<'a> {
             StatValue::Reference(id) => self.name(id, strings),
             _ => Sym::NULL,
         };
-        StatCells { stat: *stat, name: self.name(stat.id, strings), text }
+        StatCells {
+            stat: *stat,
+            name: self.name(stat.id, strings),
+            text,
+        }
     }
 }
 

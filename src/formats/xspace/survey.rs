@@ -115,9 +115,13 @@ const CORRELATION_LINK: i64 = -1;
 /// The keys of the links that end at an event, or that start from it. A correlation runs from host to device.
 fn link_keys(timeline: &Timeline<'_>, event: &Event<'_>, is_producer: bool) -> [Option<u64>; 2] {
     let id = |stat| event.facts.get(stat, StatValue::bits);
-    let (type_stat, id_stat) =
-        if is_producer { (Known::ProducerType, Known::Producer) } else { (Known::ConsumerType, Known::Consumer) };
-    let correlation_id = id(Known::Correlation).filter(|_| is_producer == (timeline.plane.role == PlaneRole::Host));
+    let (type_stat, id_stat) = if is_producer {
+        (Known::ProducerType, Known::Producer)
+    } else {
+        (Known::ConsumerType, Known::Consumer)
+    };
+    let correlation_id =
+        id(Known::Correlation).filter(|_| is_producer == (timeline.plane.role == PlaneRole::Host));
     [
         correlation_id.map(|id| link_key(CORRELATION_LINK, id)),
         id(id_stat).map(|it| link_key(id(type_stat).unwrap_or(0), it)),
@@ -126,7 +130,10 @@ fn link_keys(timeline: &Timeline<'_>, event: &Event<'_>, is_producer: bool) -> [
 
 /// The link by which an event asks for its step.
 pub(super) fn consumed_link(timeline: &Timeline<'_>, event: &Event<'_>) -> Option<u64> {
-    link_keys(timeline, event, false).into_iter().flatten().next()
+    link_keys(timeline, event, false)
+        .into_iter()
+        .flatten()
+        .next()
 }
 
 /// What an enclosing event hands down.
@@ -144,7 +151,11 @@ impl Survey {
             let mut event = Event::default();
             offsets.sort_by_cached_key(|offset| {
                 let span = timeline.decode(*offset, &mut event).ok().and(event.span);
-                span.unwrap_or(Span { start_ps: i64::MAX, end_ps: i64::MIN }).order()
+                span.unwrap_or(Span {
+                    start_ps: i64::MAX,
+                    end_ps: i64::MIN,
+                })
+                .order()
             });
             Survey::in_order(timeline, &offsets).unwrap_or_default()
         });
@@ -152,7 +163,10 @@ impl Survey {
             survey.malformed.sort_unstable();
             offsets.retain(|offset| survey.malformed.binary_search(offset).is_err());
         }
-        Survey { events: offsets, ..survey }
+        Survey {
+            events: offsets,
+            ..survey
+        }
     }
 
     /// `None` as soon as an event is out of order.
@@ -166,8 +180,16 @@ impl Survey {
             Known::Address,
         ]);
         // Room that is never touched costs no memory, whereas growing leaves old copies behind.
-        let (nodes, producers) = (Vec::with_capacity(offsets.len()), Vec::with_capacity(offsets.len() / 2));
-        let mut survey = Survey { flags: Vec::with_capacity(offsets.len()), nodes, producers, ..Survey::default() };
+        let (nodes, producers) = (
+            Vec::with_capacity(offsets.len()),
+            Vec::with_capacity(offsets.len() / 2),
+        );
+        let mut survey = Survey {
+            flags: Vec::with_capacity(offsets.len()),
+            nodes,
+            producers,
+            ..Survey::default()
+        };
         let (mut event, mut open, mut latest) = (Event::default(), Vec::<Enclosing>::new(), None);
         let is_window = matches!(timeline.role, LineRole::Modules | LineRole::Steps);
         for &offset in offsets {
@@ -185,8 +207,14 @@ impl Survey {
                     return None;
                 }
                 while open.pop_if(|outer| !span.is_inside(outer.end_ps)).is_some() {}
-                let (node, op) = open.last().map_or((NONE, NONE), |outer| (outer.node, outer.op));
-                let mut own = Enclosing { end_ps: span.end_ps, node, op: if is_op { offset } else { op } };
+                let (node, op) = open
+                    .last()
+                    .map_or((NONE, NONE), |outer| (outer.node, outer.op));
+                let mut own = Enclosing {
+                    end_ps: span.end_ps,
+                    node,
+                    op: if is_op { offset } else { op },
+                };
                 if is_window || event.facts.has_any(LINKING) {
                     flags |= survey.add_links(timeline, &event, offset, span, &mut own);
                 }
@@ -206,15 +234,25 @@ impl Survey {
         span: Span,
         own: &mut Enclosing,
     ) -> u8 {
-        let (start_ns, end_ns) = (timeline.time_ns(span.start_ps), timeline.time_ns(span.end_ps));
+        let (start_ns, end_ns) = (
+            timeline.time_ns(span.start_ps),
+            timeline.time_ns(span.end_ps),
+        );
         let id = |stat| event.facts.get(stat, StatValue::bits);
         let is_host = timeline.plane.role == PlaneRole::Host;
-        let (step_number, group_id) = (event.facts.get(Known::StepNumber, StatValue::quantity), id(Known::Group));
+        let (step_number, group_id) = (
+            event.facts.get(Known::StepNumber, StatValue::quantity),
+            id(Known::Group),
+        );
 
         // From the weakest source of a step to the strongest, each falling back on the one before.
         let first_node = self.nodes.len();
         let mut add_node = |source, at| {
-            self.nodes.push(Node { source, at, fallback: own.node });
+            self.nodes.push(Node {
+                source,
+                at,
+                fallback: own.node,
+            });
             own.node = self.nodes.len() as u32 - 1;
         };
         if consumed_link(timeline, event).is_some() {
@@ -226,22 +264,42 @@ impl Survey {
         let is_on_device = timeline.role == LineRole::Steps;
         if is_on_device || (timeline.role == LineRole::HostThread && step_number.is_some()) {
             add_node(StepSource::Marker, self.markers.len() as u32);
-            let name = timeline.metadata(event).map(|metadata| metadata.name.to_string()).unwrap_or_default();
-            self.markers.push(Marker { step_number, group_id, name, start_ns, end_ns, is_on_device });
+            let name = timeline
+                .metadata(event)
+                .map(|metadata| metadata.name.to_string())
+                .unwrap_or_default();
+            self.markers.push(Marker {
+                step_number,
+                group_id,
+                name,
+                start_ns,
+                end_ns,
+                is_on_device,
+            });
         }
         let mut flags = (self.nodes.len() - first_node) as u8;
 
         let produced = link_keys(timeline, event, true);
-        self.producers.extend(produced.into_iter().flatten().map(|key| Producer { key, start_ns, node: own.node }));
+        self.producers
+            .extend(produced.into_iter().flatten().map(|key| Producer {
+                key,
+                start_ns,
+                node: own.node,
+            }));
         if matches!(timeline.role, LineRole::Modules | LineRole::Steps) {
             let Span { start_ps, end_ps } = event.recorded_span.unwrap_or(span);
             let [start_ns, end_ns] = [start_ps, end_ps].map(|time_ps| timeline.time_ns(time_ps));
-            self.windows.push(DeviceWindow { start_ns, end_ns, node: own.node });
+            self.windows.push(DeviceWindow {
+                start_ns,
+                end_ns,
+                node: own.node,
+            });
         }
         match id(Known::Correlation) {
             Some(correlation_id) if is_host => {
                 flags |= Flags::IS_HOST_CALL;
-                self.launching_ops.extend((own.op != NONE).then_some((correlation_id, own.op)));
+                self.launching_ops
+                    .extend((own.op != NONE).then_some((correlation_id, own.op)));
             }
             Some(correlation_id) => self.correlation_ids.push(correlation_id),
             None => {}
@@ -249,9 +307,20 @@ impl Survey {
         if let (named @ (Named::Allocation | Named::Deallocation), Some(address)) =
             (timeline.named(event), id(Known::Address))
         {
-            let allocator = event.facts.get(Known::Allocator, StatValue::raw_text).map(hash::of_bytes);
-            let place = hash::of_pair(allocator.unwrap_or(id(Known::Chip).unwrap_or(-1) as u64), address as u64);
-            self.memory.push(MemoryEvent { time_ns: start_ns, place, offset, is_free: named == Named::Deallocation });
+            let allocator = event
+                .facts
+                .get(Known::Allocator, StatValue::raw_text)
+                .map(hash::of_bytes);
+            let place = hash::of_pair(
+                allocator.unwrap_or(id(Known::Chip).unwrap_or(-1) as u64),
+                address as u64,
+            );
+            self.memory.push(MemoryEvent {
+                time_ns: start_ns,
+                place,
+                offset,
+                is_free: named == Named::Deallocation,
+            });
         }
         flags
     }

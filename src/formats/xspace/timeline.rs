@@ -77,12 +77,21 @@ impl<'a> Timeline<'a> {
             for line in &plane.lines {
                 let (role, is_derived) = line.classify(plane.role);
                 // Writers that set no ids mean separate lines, not one.
-                let key = (line.id, role as u8, if line.id == 0 { line.label() } else { &[] });
+                let key = (
+                    line.id,
+                    role as u8,
+                    if line.id == 0 { line.label() } else { &[] },
+                );
                 let index = *by_id.entry(key).or_insert(timelines.len());
                 if index == timelines.len() {
-                    let offset_ns = origin_ns.filter(|_| line.timestamp_ns < EARLIEST_UNIX_NS).unwrap_or(0);
+                    let offset_ns = origin_ns
+                        .filter(|_| line.timestamp_ns < EARLIEST_UNIX_NS)
+                        .unwrap_or(0);
                     // Leaves room for any span, so that adding one later cannot overflow.
-                    let base_ns = line.timestamp_ns.checked_add(offset_ns).filter(|base| base.unsigned_abs() < 1 << 62);
+                    let base_ns = line
+                        .timestamp_ns
+                        .checked_add(offset_ns)
+                        .filter(|base| base.unsigned_abs() < 1 << 62);
                     timelines.push(Timeline {
                         file: space.bytes,
                         plane_index,
@@ -94,10 +103,14 @@ impl<'a> Timeline<'a> {
                     });
                 }
                 let lines = &mut timelines[index].lines;
-                let first_ns = lines.first().map_or(line.timestamp_ns, |(first, _)| first.timestamp_ns);
+                let first_ns = lines
+                    .first()
+                    .map_or(line.timestamp_ns, |(first, _)| first.timestamp_ns);
                 lines.push((
                     line,
-                    line.timestamp_ns.checked_sub(first_ns).and_then(|shift_ns| shift_ns.checked_mul(1000)),
+                    line.timestamp_ns
+                        .checked_sub(first_ns)
+                        .and_then(|shift_ns| shift_ns.checked_mul(1000)),
                 ));
             }
         }
@@ -106,8 +119,11 @@ impl<'a> Timeline<'a> {
 
     /// Where each event starts in the file, in file order.
     pub(super) fn event_offsets(&self) -> Vec<u32> {
-        let mut offsets = Vec::with_capacity(self.lines.iter().map(|(line, _)| line.event_count).sum());
-        self.lines.iter().for_each(|(line, _)| line.add_event_offsets(&mut offsets));
+        let mut offsets =
+            Vec::with_capacity(self.lines.iter().map(|(line, _)| line.event_count).sum());
+        self.lines
+            .iter()
+            .for_each(|(line, _)| line.add_event_offsets(&mut offsets));
         offsets
     }
 
@@ -129,10 +145,15 @@ impl<'a> Timeline<'a> {
 
     /// Without `STATS` it is far quicker, and right only if no stat bears on the event's span.
     #[inline(always)]
-    pub(super) fn decode_with<const STATS: bool>(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
+    pub(super) fn decode_with<const STATS: bool>(
+        &self,
+        offset: u32,
+        event: &mut Event<'a>,
+    ) -> Wire<()> {
         let mut field = Reader::new(self.bytes_at(offset));
         field.key()?;
-        let (mut metadata_id, mut duration_ps, mut offset_ps, mut num_occurrences) = (0, 0, None, None);
+        let (mut metadata_id, mut duration_ps, mut offset_ps, mut num_occurrences) =
+            (0, 0, None, None);
         event.stats.clear();
         event.facts.clear();
         read_fields!(field in field.bytes()?;
@@ -150,20 +171,37 @@ impl<'a> Timeline<'a> {
             },
             varint(5) => (offset_ps, num_occurrences) = (None, Some(field.int64()?)),
         );
-        (event.metadata_id, event.duration_ps, event.num_occurrences) = (metadata_id, duration_ps, num_occurrences);
+        (event.metadata_id, event.duration_ps, event.num_occurrences) =
+            (metadata_id, duration_ps, num_occurrences);
         if STATS {
             event.metadata = self.plane.event_metadata.position(metadata_id);
-            event.facts.inherit(self.metadata(event).map_or(&[], |metadata| &metadata.facts));
+            event
+                .facts
+                .inherit(self.metadata(event).map_or(&[], |metadata| &metadata.facts));
         }
-        event.line =
-            if self.lines.len() == 1 { 0 } else { self.lines.partition_point(|(line, _)| line.offset <= offset) - 1 };
+        event.line = if self.lines.len() == 1 {
+            0
+        } else {
+            self.lines
+                .partition_point(|(line, _)| line.offset <= offset)
+                - 1
+        };
         event.offset_ps = num_occurrences.is_none().then(|| offset_ps.unwrap_or(0));
-        event.recorded_span = event.offset_ps.and_then(|offset_ps| self.span(event.line, offset_ps, duration_ps));
+        event.recorded_span = event
+            .offset_ps
+            .and_then(|offset_ps| self.span(event.line, offset_ps, duration_ps));
         event.span = event.recorded_span;
-        if let Some(recorded_offset_ps) = event.offset_ps.filter(|_| event.facts.has_any(DEVICE_TIMES)) {
+        if let Some(recorded_offset_ps) = event
+            .offset_ps
+            .filter(|_| event.facts.has_any(DEVICE_TIMES))
+        {
             let on_device = |stat| event.facts.get(stat, StatValue::quantity);
             let offset_ps = on_device(Known::DeviceOffset).unwrap_or(recorded_offset_ps);
-            event.span = self.span(event.line, offset_ps, on_device(Known::DeviceDuration).unwrap_or(duration_ps));
+            event.span = self.span(
+                event.line,
+                offset_ps,
+                on_device(Known::DeviceDuration).unwrap_or(duration_ps),
+            );
         }
         Ok(())
     }
@@ -177,25 +215,36 @@ impl<'a> Timeline<'a> {
 
     #[inline(always)]
     pub(super) fn metadata(&self, event: &Event<'a>) -> Option<&'a EventMetadata<'a>> {
-        event.metadata.map(|position| &self.plane.event_metadata.entries[position].1)
+        event
+            .metadata
+            .map(|position| &self.plane.event_metadata.entries[position].1)
     }
 
     #[inline(always)]
     pub(super) fn named(&self, event: &Event<'a>) -> Named {
-        self.metadata(event).map_or(Named::Other, |metadata| metadata.named)
+        self.metadata(event)
+            .map_or(Named::Other, |metadata| metadata.named)
     }
 
     /// Whether the event is work, and so a row of `ops`.
     #[inline(always)]
     pub(super) fn is_op(&self, event: &Event<'a>) -> bool {
-        const DETAILS: u64 = set_of([Known::KernelDetails, Known::MemcpyDetails, Known::MemsetDetails]);
+        const DETAILS: u64 = set_of([
+            Known::KernelDetails,
+            Known::MemcpyDetails,
+            Known::MemsetDetails,
+        ]);
         match (self.role, self.named(event)) {
             (_, Named::Allocation | Named::Deallocation | Named::EndMarker) => false,
-            (LineRole::Stream | LineRole::HloOps, _) | (LineRole::HostThread, Named::FrameworkOp) => true,
+            (LineRole::Stream | LineRole::HloOps, _)
+            | (LineRole::HostThread, Named::FrameworkOp) => true,
             (LineRole::BesideStreams, _) => event.facts.has_any(DETAILS),
             (LineRole::HostThread, _) => {
                 event.facts.get(Known::HloOp, StatValue::raw_text).is_some()
-                    || event.facts.get(Known::TfOp, StatValue::text).is_some_and(|text| op::parse(&text).is_some())
+                    || event
+                        .facts
+                        .get(Known::TfOp, StatValue::text)
+                        .is_some_and(|text| op::parse(&text).is_some())
             }
             (LineRole::Modules | LineRole::Steps | LineRole::Other, _) => false,
         }

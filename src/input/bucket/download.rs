@@ -52,7 +52,10 @@ pub(super) fn start(object: &Object) -> io::Result<(impl Read + Send + use<>, u6
 impl Download {
     fn get(&self, range: Option<GetRange>) -> io::Result<GetResult> {
         self.object.request(|store, key| {
-            let options = GetOptions { range: range.clone(), ..GetOptions::default() };
+            let options = GetOptions {
+                range: range.clone(),
+                ..GetOptions::default()
+            };
             async move { store.get_opts(&key, options).await }
         })
     }
@@ -65,7 +68,9 @@ impl Download {
     fn request_rest(&mut self) -> io::Result<()> {
         let response = self.get(Some(GetRange::Offset(self.received_bytes)))?;
         if (&response.meta.e_tag, response.meta.size) != (&self.e_tag, self.size_bytes) {
-            return Err(io::Error::other("it was replaced while it was being read. Try again"));
+            return Err(io::Error::other(
+                "it was replaced while it was being read. Try again",
+            ));
         }
         self.receive(response);
         Ok(())
@@ -83,12 +88,16 @@ impl Download {
             (Some(Err(error)), _) if !has_progressed => return block_on(async { Err(error) }),
             (Some(Err(_)), _) => self.pieces = Vec::new().into_iter(),
             (None, Some(mut body)) => {
-                if let Some((pieces, body)) = block_on(async { Ok(body.next().await.map(|it| (it, body))) })? {
+                if let Some((pieces, body)) =
+                    block_on(async { Ok(body.next().await.map(|it| (it, body))) })?
+                {
                     (self.pieces, self.body) = (pieces.into_iter(), Some(body));
                 }
             }
             (None, None) if has_progressed => self.request_rest()?,
-            (None, None) => return Err(io::Error::other("the server stopped sending it. Try again")),
+            (None, None) => {
+                return Err(io::Error::other("the server stopped sending it. Try again"));
+            }
         }
         Ok(())
     }

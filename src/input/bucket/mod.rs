@@ -43,17 +43,23 @@ pub(crate) struct Object {
 }
 
 pub(crate) fn is_url(text: &str) -> bool {
-    text.split_once("://")
-        .is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.bytes().all(|b| b.is_ascii_alphanumeric()))
+    text.split_once("://").is_some_and(|(scheme, _)| {
+        scheme.len() > 1 && scheme.bytes().all(|b| b.is_ascii_alphanumeric())
+    })
 }
 
 /// An argument as it may be printed: a URL loses its `user:password@`, and a signed one its query.
 pub(crate) fn without_secrets(argument: &Path) -> String {
     let text = argument.to_string_lossy();
-    let Some((scheme, mut rest)) = text.split_once("://").filter(|_| is_url(&text)) else { return text.into_owned() };
+    let Some((scheme, mut rest)) = text.split_once("://").filter(|_| is_url(&text)) else {
+        return text.into_owned();
+    };
     // In a bucket, `?` is part of the key.
     if !matches!(scheme, "s3" | "gs") || has_login(rest) {
-        rest = rest.split_once('?').filter(|(_, query)| query.contains('=')).map_or(rest, |(before, _)| before);
+        rest = rest
+            .split_once('?')
+            .filter(|(_, query)| query.contains('='))
+            .map_or(rest, |(before, _)| before);
     }
     // A secret key can hold slashes, so it may run on past what looks like the host.
     match rest.rsplit_once('@').filter(|_| has_login(rest)) {
@@ -63,24 +69,40 @@ pub(crate) fn without_secrets(argument: &Path) -> String {
 }
 
 fn has_login(after_scheme: &str) -> bool {
-    after_scheme.contains('@') && after_scheme.split('/').next().is_some_and(|host| host.contains([':', '@']))
+    after_scheme.contains('@')
+        && after_scheme
+            .split('/')
+            .next()
+            .is_some_and(|host| host.contains([':', '@']))
 }
 
 /// Requests run on a runtime of their own, so that they work from any thread, and a busy query cannot stall them.
 fn runtime() -> io::Result<&'static Runtime> {
-    static RUNTIME: LazyLock<io::Result<Runtime>> =
-        LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build());
-    RUNTIME.as_ref().map_err(|error| io::Error::other(error.to_string()))
+    static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
+        tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .enable_all()
+            .build()
+    });
+    RUNTIME
+        .as_ref()
+        .map_err(|error| io::Error::other(error.to_string()))
 }
 
 pub(crate) fn block_on<T: Send + 'static>(
     request: impl Future<Output = object_store::Result<T>> + Send + 'static,
 ) -> io::Result<T> {
-    let result = futures::executor::block_on(runtime()?.spawn(request)).map_err(io::Error::other)?;
+    let result =
+        futures::executor::block_on(runtime()?.spawn(request)).map_err(io::Error::other)?;
     // The client has put a plain message inside.
-    result.map_err(|error| match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
-        Some(plain) => io::Error::new(plain.kind(), plain.to_string()),
-        None => error.into(),
+    result.map_err(|error| {
+        match error
+            .source()
+            .and_then(|cause| cause.downcast_ref::<io::Error>())
+        {
+            Some(plain) => io::Error::new(plain.kind(), plain.to_string()),
+            None => error.into(),
+        }
     })
 }
 
@@ -99,12 +121,16 @@ pub(crate) fn retry_when_cut_off<T>(mut attempt: impl FnMut() -> io::Result<T>) 
 /// The plain message of a bucket's failure, out of the text of an error that has wrapped it.
 #[cfg(feature = "query")]
 pub(crate) fn plain_message(wrapped: &str) -> Option<&str> {
-    wrapped.split_once(&format!("Generic {REWORDED} error: ")).map(|(_, plain)| plain)
+    wrapped
+        .split_once(&format!("Generic {REWORDED} error: "))
+        .map(|(_, plain)| plain)
 }
 
 #[cfg(not(feature = "buckets"))]
 fn connect(_scheme: &str, _bucket: &str) -> io::Result<Arc<dyn ObjectStore>> {
-    Err(io::Error::other("this build cannot read URLs; build steplake with its `buckets` feature"))
+    Err(io::Error::other(
+        "this build cannot read URLs; build steplake with its `buckets` feature",
+    ))
 }
 
 /// The scheme, the bucket and the key.
@@ -112,41 +138,70 @@ fn split_url(url: &str) -> Result<(&str, &str, Key), &'static str> {
     let (scheme, rest) = url.split_once("://").unwrap_or_default();
     let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
     if !matches!(scheme, "s3" | "gs") {
-        return Err("only s3:// and gs:// URLs are supported. Use one of those, or download the file first");
+        return Err(
+            "only s3:// and gs:// URLs are supported. Use one of those, or download the file first",
+        );
     }
     if has_login(rest) {
-        return Err("a URL may not hold credentials. Give them in the provider's environment variables or files");
+        return Err(
+            "a URL may not hold credentials. Give them in the provider's environment variables or files",
+        );
     }
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
     if !bucket.starts_with(char::is_alphanumeric) || !bucket.bytes().all(is_allowed) {
-        return Err("the URL does not start with a bucket's name. Write it as s3://BUCKET/KEY or gs://BUCKET/KEY");
+        return Err(
+            "the URL does not start with a bucket's name. Write it as s3://BUCKET/KEY or gs://BUCKET/KEY",
+        );
     }
     let key = Key::parse(key.trim_end_matches('/'));
-    Ok((scheme, bucket, key.map_err(|_| "a key may not hold `//`, `.` or `..` as a part, or a control character")?))
+    Ok((
+        scheme,
+        bucket,
+        key.map_err(|_| "a key may not hold `//`, `.` or `..` as a part, or a control character")?,
+    ))
 }
 
 impl Object {
     pub(crate) fn parse(url: &str) -> io::Result<Object> {
-        static STORES: LazyLock<Mutex<HashMap<String, Arc<dyn ObjectStore>>>> = LazyLock::new(Mutex::default);
+        static STORES: LazyLock<Mutex<HashMap<String, Arc<dyn ObjectStore>>>> =
+            LazyLock::new(Mutex::default);
         let (scheme, bucket, key) = split_url(url).map_err(io::Error::other)?;
         let bucket_url = format!("{scheme}://{bucket}");
         let mut stores = lock(&STORES);
-        let store = stores.get(&bucket_url).cloned().map_or_else(|| connect(scheme, bucket), Ok)?;
+        let store = stores
+            .get(&bucket_url)
+            .cloned()
+            .map_or_else(|| connect(scheme, bucket), Ok)?;
         stores.insert(bucket_url.clone(), Arc::clone(&store));
-        Ok(Object { store, bucket_url: bucket_url.into(), key })
+        Ok(Object {
+            store,
+            bucket_url: bucket_url.into(),
+            key,
+        })
     }
 
     pub(crate) fn with_key(&self, key: Key) -> Object {
-        Object { key, ..self.clone() }
+        Object {
+            key,
+            ..self.clone()
+        }
     }
 
     /// The object at `relative` under this prefix.
     pub(crate) fn join(&self, relative: &str) -> Object {
-        self.with_key(self.key.parts().chain(Key::from(relative).parts()).collect())
+        self.with_key(
+            self.key
+                .parts()
+                .chain(Key::from(relative).parts())
+                .collect(),
+        )
     }
 
     /// Makes a request that is harmless to repeat.
-    pub(crate) fn request<T: Send + 'static, F: Future<Output = object_store::Result<T>> + Send + 'static>(
+    pub(crate) fn request<
+        T: Send + 'static,
+        F: Future<Output = object_store::Result<T>> + Send + 'static,
+    >(
         &self,
         start: impl Fn(Arc<dyn ObjectStore>, Key) -> F,
     ) -> io::Result<T> {
@@ -170,14 +225,24 @@ impl Object {
                 }
             }
             // Some servers answer for a folder as if it were an empty object.
-            Ok(object) if object.size == 0 && !self.first_keys(1).unwrap_or_default().is_empty() => Ok(None),
+            Ok(object)
+                if object.size == 0 && !self.first_keys(1).unwrap_or_default().is_empty() =>
+            {
+                Ok(None)
+            }
             result => Ok(Some(result?.size)),
         }
     }
 
     /// Up to `count` of the keys under this prefix.
     pub(crate) fn first_keys(&self, count: usize) -> io::Result<Vec<Key>> {
-        self.request(|store, key| store.list(Some(&key)).take(count).map_ok(|object| object.location).try_collect())
+        self.request(|store, key| {
+            store
+                .list(Some(&key))
+                .take(count)
+                .map_ok(|object| object.location)
+                .try_collect()
+        })
     }
 
     /// Every object under this prefix, in order of key.
@@ -185,7 +250,9 @@ impl Object {
         let mut objects: Vec<ObjectMeta> = self.request(|store, key| {
             let listing = store.list(Some(&key));
             let unless_folder = move |object| unless_folder(Arc::clone(&store), object);
-            let found = listing.map_ok(unless_folder).try_buffered(CONCURRENT_LOOKUPS);
+            let found = listing
+                .map_ok(unless_folder)
+                .try_buffered(CONCURRENT_LOOKUPS);
             found.try_filter_map(futures::future::ok).try_collect()
         })?;
         objects.sort_by(|a, b| a.location.cmp(&b.location));
@@ -200,7 +267,10 @@ impl Object {
 
 /// Consoles and TensorFlow mark a folder with an empty object `name/`. It is listed without its slash, so only
 /// asking for it tells it from an empty file.
-async fn unless_folder(store: Arc<dyn ObjectStore>, object: ObjectMeta) -> object_store::Result<Option<ObjectMeta>> {
+async fn unless_folder(
+    store: Arc<dyn ObjectStore>,
+    object: ObjectMeta,
+) -> object_store::Result<Option<ObjectMeta>> {
     let is_file = object.size > 0 || store.head(&object.location).await.is_ok();
     Ok(is_file.then_some(object))
 }
@@ -220,7 +290,10 @@ mod tests {
         for (given, shown) in [
             ("s3://id:se/cr+et@logs/a", "s3://***@logs/a"),
             ("gs://token@logs", "gs://***@logs"),
-            ("https://me:pw@host/a?X-Amz-Signature=1", "https://***@host/a"),
+            (
+                "https://me:pw@host/a?X-Amz-Signature=1",
+                "https://***@host/a",
+            ),
             ("https://host/a?X-Amz-Signature=1", "https://host/a"),
             ("s3://logs/me@host/lr=1?b=2", "s3://logs/me@host/lr=1?b=2"),
             ("logs/a:b@c", "logs/a:b@c"),
@@ -232,16 +305,33 @@ mod tests {
     #[test]
     #[cfg(feature = "query")]
     fn a_plain_message_is_found_again_in_the_text_that_wraps_it() {
-        let error = object_store::Error::Generic { store: REWORDED, source: "it is down".into() };
-        assert_eq!(plain_message(&format!("Parquet error: {error}")), Some("it is down"));
+        let error = object_store::Error::Generic {
+            store: REWORDED,
+            source: "it is down".into(),
+        };
+        assert_eq!(
+            plain_message(&format!("Parquet error: {error}")),
+            Some("it is down")
+        );
         assert_eq!(plain_message("Parquet error: bad footer"), None);
     }
 
     #[test]
     fn a_url_is_a_scheme_a_bucket_and_a_literal_key() {
-        assert_eq!(split_url("s3://logs/a b/%41?//"), Ok(("s3", "logs", Key::parse("a b/%41?").unwrap())));
+        assert_eq!(
+            split_url("s3://logs/a b/%41?//"),
+            Ok(("s3", "logs", Key::parse("a b/%41?").unwrap()))
+        );
         assert_eq!(split_url("gs://logs"), Ok(("gs", "logs", Key::ROOT)));
-        for url in ["s3://", "s3:///a", "s3://a b/c", "s3://../c", "s3://id:secret@logs", "s3://a/b//c", "ftp://a/b"] {
+        for url in [
+            "s3://",
+            "s3:///a",
+            "s3://a b/c",
+            "s3://../c",
+            "s3://id:secret@logs",
+            "s3://a/b//c",
+            "ftp://a/b",
+        ] {
             assert!(split_url(url).is_err(), "{url}");
         }
     }

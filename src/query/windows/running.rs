@@ -13,8 +13,8 @@ use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
 use datafusion::logical_expr::{
-    Expr, ExprSchemable, LogicalPlan, PartitionEvaluator, Signature, Volatility, WindowFrameBound, WindowFrameUnits,
-    WindowFunctionDefinition, WindowUDF, WindowUDFImpl,
+    Expr, ExprSchemable, LogicalPlan, PartitionEvaluator, Signature, Volatility, WindowFrameBound,
+    WindowFrameUnits, WindowFunctionDefinition, WindowUDF, WindowUDFImpl,
 };
 
 use crate::query::checked_sum::narrow;
@@ -45,7 +45,9 @@ struct Running {
 /// Replaces the window aggregates that [`Running`] can stand for. The plan must already be optimised.
 pub(crate) fn speed_up(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewrite = |mut node| {
-        let LogicalPlan::Window(window) = &mut node else { return Ok(Transformed::no(node)) };
+        let LogicalPlan::Window(window) = &mut node else {
+            return Ok(Transformed::no(node));
+        };
         for expression in &mut window.window_expr {
             if let Expr::WindowFunction(function) = expression.clone().unalias()
                 && let Some(running) = replacement(*function, window.input.schema())
@@ -60,7 +62,11 @@ pub(crate) fn speed_up(plan: LogicalPlan) -> Result<LogicalPlan> {
 }
 
 fn replacement(function: WindowFunction, schema: &DFSchema) -> Option<WindowFunction> {
-    let WindowFunction { fun: WindowFunctionDefinition::AggregateUDF(aggregate), mut params } = function else {
+    let WindowFunction {
+        fun: WindowFunctionDefinition::AggregateUDF(aggregate),
+        mut params,
+    } = function
+    else {
         return None;
     };
     let fold = match aggregate.name() {
@@ -71,18 +77,34 @@ fn replacement(function: WindowFunction, schema: &DFSchema) -> Option<WindowFunc
     };
     let frame = &params.window_frame;
     let end = match (frame.units, &frame.end_bound) {
-        (WindowFrameUnits::Rows, WindowFrameBound::Preceding(ScalarValue::UInt64(Some(1)))) => FrameEnd::PreviousRow,
+        (WindowFrameUnits::Rows, WindowFrameBound::Preceding(ScalarValue::UInt64(Some(1)))) => {
+            FrameEnd::PreviousRow
+        }
         (WindowFrameUnits::Rows, WindowFrameBound::CurrentRow) => FrameEnd::CurrentRow,
-        (WindowFrameUnits::Range, WindowFrameBound::CurrentRow) if !params.order_by.is_empty() => FrameEnd::LastPeer,
+        (WindowFrameUnits::Range, WindowFrameBound::CurrentRow) if !params.order_by.is_empty() => {
+            FrameEnd::LastPeer
+        }
         _ => return None,
     };
     if end == FrameEnd::LastPeer {
-        params.args.extend(params.order_by.iter().map(|key| key.expr.clone()));
+        params
+            .args
+            .extend(params.order_by.iter().map(|key| key.expr.clone()));
     }
     let is_plain = frame.start_bound.is_unbounded() && params.filter.is_none() && !params.distinct;
-    let are_integers = params.args.iter().all(|argument| matches!(argument.get_type(schema), Ok(DataType::Int64)));
-    let running = Running { fold, end, signature: Signature::variadic(vec![DataType::Int64], Volatility::Immutable) };
-    (is_plain && are_integers).then(|| WindowFunction { fun: Arc::new(WindowUDF::from(running)).into(), params })
+    let are_integers = params
+        .args
+        .iter()
+        .all(|argument| matches!(argument.get_type(schema), Ok(DataType::Int64)));
+    let running = Running {
+        fold,
+        end,
+        signature: Signature::variadic(vec![DataType::Int64], Volatility::Immutable),
+    };
+    (is_plain && are_integers).then(|| WindowFunction {
+        fun: Arc::new(WindowUDF::from(running)).into(),
+        params,
+    })
 }
 
 impl WindowUDFImpl for Running {
@@ -94,12 +116,19 @@ impl WindowUDFImpl for Running {
         &self.signature
     }
 
-    fn partition_evaluator(&self, _: PartitionEvaluatorArgs<'_>) -> Result<Box<dyn PartitionEvaluator>> {
+    fn partition_evaluator(
+        &self,
+        _: PartitionEvaluatorArgs<'_>,
+    ) -> Result<Box<dyn PartitionEvaluator>> {
         Ok(Box::new(self.clone()))
     }
 
     fn field(&self, arguments: WindowUDFFieldArgs<'_>) -> Result<FieldRef> {
-        Ok(Arc::new(Field::new(arguments.name(), DataType::Int64, true)))
+        Ok(Arc::new(Field::new(
+            arguments.name(),
+            DataType::Int64,
+            true,
+        )))
     }
 }
 
@@ -120,7 +149,11 @@ impl PartitionEvaluator for Running {
         let mut results = Int64Array::builder(row_count);
         if self.end == FrameEnd::LastPeer {
             for peers in partition(&arguments[1..])?.ranges() {
-                let result = peers.clone().fold(None, |_, row| add(row)).map(narrow).transpose()?;
+                let result = peers
+                    .clone()
+                    .fold(None, |_, row| add(row))
+                    .map(narrow)
+                    .transpose()?;
                 peers.for_each(|_| results.append_option(result));
             }
         } else {

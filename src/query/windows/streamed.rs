@@ -15,7 +15,9 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::windows::WindowAggExec;
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, WindowExpr};
+use datafusion::physical_plan::{
+    DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, WindowExpr,
+};
 use futures::TryStreamExt;
 
 /// Goes after DataFusion's rules, which sort each window's input by partition.
@@ -23,9 +25,17 @@ use futures::TryStreamExt;
 pub(crate) struct StreamWindows;
 
 impl PhysicalOptimizerRule for StreamWindows {
-    fn optimize(&self, plan: Arc<dyn ExecutionPlan>, _: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
+    fn optimize(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        _: &ConfigOptions,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
         let replace = |node: Arc<dyn ExecutionPlan>| match node.downcast_ref::<WindowAggExec>() {
-            Some(window) if window.partition_by_sort_keys().is_ok_and(|keys| !keys.is_empty()) => {
+            Some(window)
+                if window
+                    .partition_by_sort_keys()
+                    .is_ok_and(|keys| !keys.is_empty()) =>
+            {
                 Ok(Transformed::yes(Arc::new(Streamed(window.clone())) as _))
             }
             _ => Ok(Transformed::no(node)),
@@ -50,8 +60,13 @@ struct Windows {
 
 impl Windows {
     fn partitions(&self, batch: &RecordBatch) -> Result<Vec<Range<usize>>> {
-        let values = |key: &Arc<dyn PhysicalExpr>| key.evaluate(batch)?.into_array(batch.num_rows());
-        let keys = self.functions.iter().take(1).flat_map(|window| window.partition_by());
+        let values =
+            |key: &Arc<dyn PhysicalExpr>| key.evaluate(batch)?.into_array(batch.num_rows());
+        let keys = self
+            .functions
+            .iter()
+            .take(1)
+            .flat_map(|window| window.partition_by());
         Ok(partition(&keys.map(values).collect::<Result<Vec<_>>>()?)?.ranges())
     }
 
@@ -74,18 +89,39 @@ impl Windows {
                 }
             }
         }
-        Ok((!whole.is_empty()).then(|| concat_batches(&input.schema(), &whole)).transpose()?)
+        Ok((!whole.is_empty())
+            .then(|| concat_batches(&input.schema(), &whole))
+            .transpose()?)
     }
 
     fn evaluate(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let partitions: Vec<_> =
-            self.partitions(batch)?.iter().map(|rows| batch.slice(rows.start, rows.len())).collect();
+        let partitions: Vec<_> = self
+            .partitions(batch)?
+            .iter()
+            .map(|rows| batch.slice(rows.start, rows.len()))
+            .collect();
         let column = |window: &Arc<dyn WindowExpr>| -> Result<ArrayRef> {
-            let parts = partitions.iter().map(|rows| window.evaluate(rows)).collect::<Result<Vec<_>>>()?;
-            Ok(concat(&parts.iter().map(|part| part as &dyn Array).collect::<Vec<_>>())?)
+            let parts = partitions
+                .iter()
+                .map(|rows| window.evaluate(rows))
+                .collect::<Result<Vec<_>>>()?;
+            Ok(concat(
+                &parts
+                    .iter()
+                    .map(|part| part as &dyn Array)
+                    .collect::<Vec<_>>(),
+            )?)
         };
-        let columns = batch.columns().iter().cloned().map(Ok).chain(self.functions.iter().map(column));
-        Ok(RecordBatch::try_new(Arc::clone(&self.schema), columns.collect::<Result<_>>()?)?)
+        let columns = batch
+            .columns()
+            .iter()
+            .cloned()
+            .map(Ok)
+            .chain(self.functions.iter().map(column));
+        Ok(RecordBatch::try_new(
+            Arc::clone(&self.schema),
+            columns.collect::<Result<_>>()?,
+        )?)
     }
 }
 
@@ -94,7 +130,8 @@ struct Streamed(WindowAggExec);
 
 impl DisplayAs for Streamed {
     fn fmt_as(&self, format: DisplayFormatType, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("Streamed").and_then(|()| self.0.fmt_as(format, out))
+        out.write_str("Streamed")
+            .and_then(|()| self.0.fmt_as(format, out))
     }
 }
 
@@ -118,17 +155,37 @@ impl ExecutionPlan for Streamed {
         self.0.apply_expressions(visit)
     }
 
-    fn with_new_children(self: Arc<Self>, mut children: Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Streamed(WindowAggExec::try_new(self.0.window_expr().to_vec(), children.swap_remove(0), true)?)))
+    fn with_new_children(
+        self: Arc<Self>,
+        mut children: Vec<Arc<dyn ExecutionPlan>>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        Ok(Arc::new(Streamed(WindowAggExec::try_new(
+            self.0.window_expr().to_vec(),
+            children.swap_remove(0),
+            true,
+        )?)))
     }
 
-    fn execute(&self, share: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let windows = Windows { functions: self.0.window_expr().to_vec(), schema: self.schema() };
+    fn execute(
+        &self,
+        share: usize,
+        context: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        let windows = Windows {
+            functions: self.0.window_expr().to_vec(),
+            schema: self.schema(),
+        };
         let start = (windows, self.0.input().execute(share, context)?, Vec::new());
-        let batches = futures::stream::try_unfold(start, |(windows, mut input, mut open)| async move {
-            let Some(rows) = windows.whole_partitions(&mut input, &mut open).await? else { return Ok(None) };
-            Ok(Some((windows.evaluate(&rows)?, (windows, input, open))))
-        });
-        Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches)))
+        let batches =
+            futures::stream::try_unfold(start, |(windows, mut input, mut open)| async move {
+                let Some(rows) = windows.whole_partitions(&mut input, &mut open).await? else {
+                    return Ok(None);
+                };
+                Ok(Some((windows.evaluate(&rows)?, (windows, input, open))))
+            });
+        Ok(Box::pin(RecordBatchStreamAdapter::new(
+            self.schema(),
+            batches,
+        )))
     }
 }

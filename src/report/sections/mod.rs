@@ -19,10 +19,18 @@ const MAX_SETTINGS: usize = 200;
 
 pub(super) fn all(results: &Results) -> Vec<Section> {
     let by_run = |parts_of: fn(&Results, usize) -> Vec<Part>| {
-        let cards = (0..results.runs.len()).map(|run| Card { run: Some(run), parts: parts_of(results, run) });
+        let cards = (0..results.runs.len()).map(|run| Card {
+            run: Some(run),
+            parts: parts_of(results, run),
+        });
         cards.filter(|card| !card.parts.is_empty()).collect()
     };
-    let together = |parts: Vec<Part>| (!parts.is_empty()).then_some(Card { run: None, parts }).into_iter().collect();
+    let together = |parts: Vec<Part>| {
+        (!parts.is_empty())
+            .then_some(Card { run: None, parts })
+            .into_iter()
+            .collect()
+    };
     let section = |id, title, lead, analyses: &[&str], cards: Vec<Card>| Section {
         id,
         title,
@@ -33,10 +41,19 @@ pub(super) fn all(results: &Results) -> Vec<Section> {
         cards,
     };
     let mut evidence = BTreeSet::from(["steps", "step_breakdown", "memory_peak"]);
-    evidence.extend(results.summaries.iter().flat_map(|it| &it.findings).map(|it| it.analysis));
+    evidence.extend(
+        results
+            .summaries
+            .iter()
+            .flat_map(|it| &it.findings)
+            .map(|it| it.analysis),
+    );
     let evidence = Vec::from_iter(evidence);
     vec![
-        Section { absences: Vec::new(), ..section("findings", "Findings", "", &evidence, by_run(findings)) },
+        Section {
+            absences: Vec::new(),
+            ..section("findings", "Findings", "", &evidence, by_run(findings))
+        },
         section(
             "steps",
             "Step time",
@@ -87,47 +104,112 @@ pub(super) fn all(results: &Results) -> Vec<Section> {
             &["typical_step", "critical_path"],
             by_run(timeline::of_run),
         ),
-        section("configuration", "Configuration", "", &["configs"], together(configuration(results))),
+        section(
+            "configuration",
+            "Configuration",
+            "",
+            &["configs"],
+            together(configuration(results)),
+        ),
     ]
 }
 
 /// Says which runs have nothing to show, and why.
 fn absence(results: &Results, analyses: &[&str], cards: &[Card]) -> Option<String> {
-    let has_rows = |run: usize| analyses.iter().any(|name| !results.of_run(name, run).is_empty());
-    let lacking: Vec<_> = (0..results.runs.len()).filter(|run| !has_rows(*run)).map(|run| &results.runs[run]).collect();
+    let has_rows = |run: usize| {
+        analyses
+            .iter()
+            .any(|name| !results.of_run(name, run).is_empty())
+    };
+    let lacking: Vec<_> = (0..results.runs.len())
+        .filter(|run| !has_rows(*run))
+        .map(|run| &results.runs[run])
+        .collect();
     let names: Vec<_> = lacking.iter().map(|run| model::name(run)).collect();
-    let whose = if cards.is_empty() { String::new() } else { format!(" for {}", names.join(", ")) };
-    let is_damaged = results.summaries.iter().any(|it| it.damaged_count > 0 && lacking.contains(&&it.run));
-    let where_else = if is_damaged { " in what could be read" } else { "" };
+    let whose = if cards.is_empty() {
+        String::new()
+    } else {
+        format!(" for {}", names.join(", "))
+    };
+    let is_damaged = results
+        .summaries
+        .iter()
+        .any(|it| it.damaged_count > 0 && lacking.contains(&&it.run));
+    let where_else = if is_damaged {
+        " in what could be read"
+    } else {
+        ""
+    };
     let why = analysis::find(analyses[0]).ok()?.absence();
     (cards.is_empty() || !lacking.is_empty()).then(|| format!("No data{whose}{where_else}: {why}"))
 }
 
 fn findings(results: &Results, run: usize) -> Vec<Part> {
-    let (steps, peaks) = (results.of_run("steps", run), results.of_run("memory_peak", run));
+    let (steps, peaks) = (
+        results.of_run("steps", run),
+        results.of_run("memory_peak", run),
+    );
     let by_format = group_by(&steps, |row| row.text("format"));
     let mut figures = Vec::new();
     for steps in &by_format {
-        let format = steps[0].text("format").filter(|_| by_format.len() > 1).map(|it| format!(" in {it}"));
+        let format = steps[0]
+            .text("format")
+            .filter(|_| by_format.len() > 1)
+            .map(|it| format!(" in {it}"));
         let of = format!("median step{}", format.unwrap_or_default());
-        figures.extend(steps[0].int("median_ns").map(|median_ns| (model::time(median_ns), of)));
+        figures.extend(
+            steps[0]
+                .int("median_ns")
+                .map(|median_ns| (model::time(median_ns), of)),
+        );
     }
     let name_of = place_namer(&peaks, "allocator_name");
     let has_several_allocators = group_by(&peaks, &name_of).len() > 1;
-    for (column, title) in [("traced_peak_bytes", "traced peak"), ("peak_in_use_bytes", "peak in use")] {
+    for (column, title) in [
+        ("traced_peak_bytes", "traced peak"),
+        ("peak_in_use_bytes", "peak in use"),
+    ] {
         // The first of equals, since `max_by_key` takes the last.
-        let Some(highest) = peaks.iter().rev().max_by_key(|row| row.int(column)) else { continue };
-        let whose = if has_several_allocators { format!(" of {}", name_of(highest)) } else { String::new() };
-        figures.extend(highest.int(column).map(|bytes| (model::size(bytes), format!("{title}{whose}"))));
+        let Some(highest) = peaks.iter().rev().max_by_key(|row| row.int(column)) else {
+            continue;
+        };
+        let whose = if has_several_allocators {
+            format!(" of {}", name_of(highest))
+        } else {
+            String::new()
+        };
+        figures.extend(
+            highest
+                .int(column)
+                .map(|bytes| (model::size(bytes), format!("{title}{whose}"))),
+        );
     }
-    let summaries: Vec<_> = results.summaries.iter().filter(|summary| summary.run == results.runs[run]).collect();
+    let summaries: Vec<_> = results
+        .summaries
+        .iter()
+        .filter(|summary| summary.run == results.runs[run])
+        .collect();
     let mut findings = Vec::new();
     for summary in &summaries {
-        let format = summary.format.as_ref().filter(|_| summaries.len() > 1).map(|it| format!(" (in {it})"));
-        let text = |finding: &Finding| model::text(&finding.text, 600) + format.as_deref().unwrap_or_default();
-        findings.extend(summary.findings.iter().map(|it| (text(it), it.analysis.to_string())));
+        let format = summary
+            .format
+            .as_ref()
+            .filter(|_| summaries.len() > 1)
+            .map(|it| format!(" (in {it})"));
+        let text = |finding: &Finding| {
+            model::text(&finding.text, 600) + format.as_deref().unwrap_or_default()
+        };
+        findings.extend(
+            summary
+                .findings
+                .iter()
+                .map(|it| (text(it), it.analysis.to_string())),
+        );
     }
-    let findings = match (findings.is_empty(), results.of_run("top_ops", run).is_empty()) {
+    let findings = match (
+        findings.is_empty(),
+        results.of_run("top_ops", run).is_empty(),
+    ) {
         (false, _) => Part::Findings(findings),
         (true, false) => Part::Note("Nothing stands out.".into()),
         (true, true) => Part::Note("This run holds no timed ops.".into()),
@@ -138,8 +220,14 @@ fn findings(results: &Results, run: usize) -> Vec<Part> {
 fn transfers(results: &Results, run: usize) -> Vec<Part> {
     let table = |heading, name, columns: &[_]| {
         let rows = results.of_run(name, run);
-        let has_hosts = name != "host_transfers" && group_by(&rows, |row| row.text("host")).len() > 1;
-        titled(heading, &rows, &[&[("host", "Host")][..usize::from(has_hosts)], columns].concat(), MAX_TABLE_ROWS)
+        let has_hosts =
+            name != "host_transfers" && group_by(&rows, |row| row.text("host")).len() > 1;
+        titled(
+            heading,
+            &rows,
+            &[&[("host", "Host")][..usize::from(has_hosts)], columns].concat(),
+            MAX_TABLE_ROWS,
+        )
     };
     let measured = [
         ("device", "Device"),
@@ -155,47 +243,91 @@ fn transfers(results: &Results, run: usize) -> Vec<Part> {
         ("exposed_ns", "Not hidden"),
         ("of_steps_percent", "Of the time"),
     ];
-    let declared = [("key", "Key"), ("direction", "Direction"), ("tensor_count", "Tensors"), ("size_bytes", "Size")];
+    let declared = [
+        ("key", "Key"),
+        ("direction", "Direction"),
+        ("tensor_count", "Tensors"),
+        ("size_bytes", "Size"),
+    ];
     let tables = [
         table("Measured copies", "transfers", &measured),
-        table("Copies and collectives that no compute hides", "exposed_communication", &exposed),
+        table(
+            "Copies and collectives that no compute hides",
+            "exposed_communication",
+            &exposed,
+        ),
         table("Declared host transfers", "host_transfers", &declared),
     ];
     tables.into_iter().flatten().collect()
 }
 
 fn configuration(results: &Results) -> Vec<Part> {
-    let settings = group_by(&results.rows("configs").collect::<Vec<_>>(), |row| row.text("setting"));
+    let settings = group_by(&results.rows("configs").collect::<Vec<_>>(), |row| {
+        row.text("setting")
+    });
     let cells = |rows: &Vec<Row<'_>>| {
         let value = |run: &String| {
             let of_run = rows.iter().filter(|row| row.text("run") == Some(run));
-            Cell::text(&of_run.filter_map(|row| row.text("value")).collect::<Vec<_>>().join(", "))
+            Cell::text(
+                &of_run
+                    .filter_map(|row| row.text("value"))
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            )
         };
         let differs = Cell::text(if rows[0].is("differs") { "differs" } else { "" });
-        [Cell::of(rows[0], "setting")].into_iter().chain(results.runs.iter().map(value)).chain([differs]).collect()
+        [Cell::of(rows[0], "setting")]
+            .into_iter()
+            .chain(results.runs.iter().map(value))
+            .chain([differs])
+            .collect()
     };
     let runs = (0..results.runs.len()).map(|run| (String::new(), Some(run)));
-    let columns = [("Setting".to_owned(), None)].into_iter().chain(runs).chain([(String::new(), None)]).collect();
-    let table = Part::Table(Table::new(columns, settings.iter().take(MAX_SETTINGS).map(cells).collect()));
+    let columns = [("Setting".to_owned(), None)]
+        .into_iter()
+        .chain(runs)
+        .chain([(String::new(), None)])
+        .collect();
+    let table = Part::Table(Table::new(
+        columns,
+        settings.iter().take(MAX_SETTINGS).map(cells).collect(),
+    ));
     let note = left_out(settings.len(), MAX_SETTINGS, "setting", "the first");
-    [table].into_iter().filter(|_| !settings.is_empty()).chain(note).collect()
+    [table]
+        .into_iter()
+        .filter(|_| !settings.is_empty())
+        .chain(note)
+        .collect()
 }
 
 fn left_out(count: usize, limit: usize, noun: &str, which: &str) -> Option<Part> {
-    (count > limit).then(|| Part::Note(format!("Summarised: {which} {limit} of {}.", model::count(count, noun))))
+    (count > limit).then(|| {
+        Part::Note(format!(
+            "Summarised: {which} {limit} of {}.",
+            model::count(count, noun)
+        ))
+    })
 }
 
 /// A device's or an allocator's name, with its host where the rows have several.
 fn place_namer<'a>(rows: &[Row<'_>], column: &'a str) -> impl Fn(&Row<'_>) -> String + use<'a> {
-    let has_hosts = rows.windows(2).any(|pair| pair[0].text("host") != pair[1].text("host"));
+    let has_hosts = rows
+        .windows(2)
+        .any(|pair| pair[0].text("host") != pair[1].text("host"));
     move |row| {
-        let host = row.text("host").filter(|_| has_hosts).map(|host| format!(" of {host}"));
+        let host = row
+            .text("host")
+            .filter(|_| has_hosts)
+            .map(|host| format!(" of {host}"));
         model::name(&(row.text(column).unwrap_or("unknown").to_owned() + &host.unwrap_or_default()))
     }
 }
 
 fn step_title(row: &Row<'_>) -> String {
-    row.int("step").map_or_else(|| "an unnumbered step".to_owned(), |step| format!("step {step}"))
+    row.int("step").map_or_else(
+        || "an unnumbered step".to_owned(),
+        |step| format!("step {step}"),
+    )
 }
 
 /// A chart with a place for each of `steps`, named by their numbers if all have one.

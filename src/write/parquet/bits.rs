@@ -24,7 +24,10 @@ pub(super) fn put_bitmap(bits: &[u8], out: &mut Vec<u8>) {
 pub(super) fn put_levels(levels: &[u8], width: usize, out: &mut Vec<u8>) {
     put_varint((levels.len().div_ceil(8) as u64) << 1 | 1, out);
     for group in levels.chunks(8) {
-        let packed = group.iter().rev().fold(0_u16, |packed, level| packed << width | u16::from(*level));
+        let packed = group
+            .iter()
+            .rev()
+            .fold(0_u16, |packed, level| packed << width | u16::from(*level));
         out.extend_from_slice(&packed.to_le_bytes()[..width]);
     }
 }
@@ -42,7 +45,12 @@ pub(super) fn put_indices<const WIDTH_BYTES: usize>(
     put_varint((groups as u64) << 1 | 1, out);
     let start = out.len();
     out.resize(start + groups * 8 * WIDTH_BYTES, 0);
-    out[start..].as_chunks_mut().0.iter_mut().zip(indices).for_each(|(slot, index)| *slot = index);
+    out[start..]
+        .as_chunks_mut()
+        .0
+        .iter_mut()
+        .zip(indices)
+        .for_each(|(slot, index)| *slot = index);
 }
 
 const BLOCK_VALUES: usize = 128;
@@ -57,7 +65,10 @@ pub(super) fn put_deltas(values: &[i64], out: &mut Vec<u8>) -> [i64; 2] {
     }
     let [mut min, mut max] = [values.first().copied().unwrap_or(0); 2];
     put_zigzag(min, out);
-    let (previous, current) = (values.chunks(BLOCK_VALUES), values.get(1..).unwrap_or_default().chunks(BLOCK_VALUES));
+    let (previous, current) = (
+        values.chunks(BLOCK_VALUES),
+        values.get(1..).unwrap_or_default().chunks(BLOCK_VALUES),
+    );
     for (previous, current) in previous.zip(current) {
         let mut deltas = [0_i64; BLOCK_VALUES];
         let mut least = i64::MAX;
@@ -66,14 +77,22 @@ pub(super) fn put_deltas(values: &[i64], out: &mut Vec<u8>) -> [i64; 2] {
             (least, min, max) = (least.min(*delta), min.min(*current), max.max(*current));
         }
         deltas[current.len()..].fill(least);
-        deltas.iter_mut().for_each(|delta| *delta = delta.wrapping_sub(least));
+        deltas
+            .iter_mut()
+            .for_each(|delta| *delta = delta.wrapping_sub(least));
         let miniblocks = deltas.as_chunks::<MINIBLOCK_VALUES>().0;
         let widths: [u8; MINIBLOCKS] = std::array::from_fn(|index| {
-            (64 - miniblocks[index].iter().fold(0, |all, it| all | it).leading_zeros()) as u8
+            (64 - miniblocks[index]
+                .iter()
+                .fold(0, |all, it| all | it)
+                .leading_zeros()) as u8
         });
         put_zigzag(least, out);
         out.extend_from_slice(&widths);
-        miniblocks.iter().zip(widths).for_each(|(miniblock, width)| pack(miniblock, width, out));
+        miniblocks
+            .iter()
+            .zip(widths)
+            .for_each(|(miniblock, width)| pack(miniblock, width, out));
     }
     [min, max]
 }

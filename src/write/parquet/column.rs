@@ -36,21 +36,42 @@ pub(super) fn encode(
     rows: usize,
     compression: Compression,
 ) -> Result<ColumnChunk> {
-    let (Levels { bytes: mut page, count }, items) = take_apart(column, leaf, &descriptor, rows);
+    let (
+        Levels {
+            bytes: mut page,
+            count,
+        },
+        items,
+    ) = take_apart(column, leaf, &descriptor, rows);
     let values = match items.filter(|items| items.null_count() < items.len()) {
         Some(items) => {
-            let repeats = if descriptor.max_rep_level() == 0 && items.len() == 1 { rows } else { 1 };
+            let repeats = if descriptor.max_rep_level() == 0 && items.len() == 1 {
+                rows
+            } else {
+                1
+            };
             let null_count = count - (items.len() - items.null_count()) * repeats;
             values::put(&items, repeats, null_count as u64, &mut page)?
         }
         None => Values::PLAIN,
     };
-    let plain_bytes = page.len() + values.dictionary.as_ref().map_or(0, |(dictionary, _)| dictionary.len());
+    let plain_bytes = page.len()
+        + values
+            .dictionary
+            .as_ref()
+            .map_or(0, |(dictionary, _)| dictionary.len());
     let (Ok(num_values), Ok(_)) = (u32::try_from(count), i32::try_from(plain_bytes)) else {
-        return Err(ParquetError::General(format!("column {} is too large for one page", descriptor.name())));
+        return Err(ParquetError::General(format!(
+            "column {} is too large for one page",
+            descriptor.name()
+        )));
     };
     let is_noise = values.encoding == Encoding::DELTA_BINARY_PACKED && resists(&page, compression)?;
-    let compression = if plain_bytes < MIN_COMPRESSED_BYTES || is_noise { Compression::None } else { compression };
+    let compression = if plain_bytes < MIN_COMPRESSED_BYTES || is_noise {
+        Compression::None
+    } else {
+        compression
+    };
 
     let mut out = TrackedWrite::new(Vec::new());
     let mut writer = SerializedPageWriter::new(&mut out);
@@ -58,9 +79,15 @@ pub(super) fn encode(
     let (mut encodings, mut uncompressed_size) = (vec![Encoding::RLE, values.encoding], 0);
     if let Some((dictionary, entries)) = values.dictionary {
         let (size, buf) = (dictionary.len(), compress(dictionary, compression)?);
-        let page =
-            Page::DictionaryPage { buf, num_values: entries as u32, encoding: Encoding::PLAIN, is_sorted: false };
-        uncompressed_size += writer.write_page(CompressedPage::new(page, size))?.uncompressed_size;
+        let page = Page::DictionaryPage {
+            buf,
+            num_values: entries as u32,
+            encoding: Encoding::PLAIN,
+            is_sorted: false,
+        };
+        uncompressed_size += writer
+            .write_page(CompressedPage::new(page, size))?
+            .uncompressed_size;
         metadata = metadata.set_dictionary_page_offset(Some(0));
         encodings.push(Encoding::PLAIN);
     }
@@ -120,13 +147,23 @@ fn take_apart(
         return (levels::uniform(1, true, rows), None);
     }
     let items = items.slice(first, last - first);
-    (levels::nested(offsets, array.nulls(), &items, descriptor.max_def_level() as u8), Some(items))
+    (
+        levels::nested(
+            offsets,
+            array.nulls(),
+            &items,
+            descriptor.max_def_level() as u8,
+        ),
+        Some(items),
+    )
 }
 
 /// Whether a sample says that compressing the page is not worth the time. Packed timings are nearly random.
 fn resists(page: &[u8], compression: Compression) -> Result<bool> {
     const SAMPLE_BYTES: usize = 16 << 10;
-    let Some((_, sample)) = page.split_last_chunk::<SAMPLE_BYTES>().filter(|(rest, _)| rest.len() > SAMPLE_BYTES)
+    let Some((_, sample)) = page
+        .split_last_chunk::<SAMPLE_BYTES>()
+        .filter(|(rest, _)| rest.len() > SAMPLE_BYTES)
     else {
         return Ok(false);
     };
@@ -149,11 +186,14 @@ fn compress(page: Vec<u8>, compression: Compression) -> Result<Bytes> {
     let compressed = match compression {
         Compression::Zstd => ZSTD.with_borrow_mut(|context| match context {
             Some(context) => context.compress(&page),
-            None => context.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?).compress(&page),
+            None => context
+                .insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?)
+                .compress(&page),
         })?,
         Compression::Snappy => snap::raw::Encoder::new().compress_vec(&page)?,
         Compression::Gzip => {
-            let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+            let mut encoder =
+                flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
             encoder.write_all(&page)?;
             encoder.finish()?
         }

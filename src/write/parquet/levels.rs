@@ -33,9 +33,13 @@ pub(super) fn uniform(definition: u32, is_nested: bool, rows: usize) -> Levels {
 
 /// For a column that is not nested.
 pub(super) fn flat(array: &dyn Array, rows: usize) -> Levels {
-    let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) else { return uniform(1, false, rows) };
+    let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) else {
+        return uniform(1, false, rows);
+    };
     let mut bytes = Vec::new();
-    put_section(&mut bytes, |out| bits::put_bitmap(&nulls.inner().sliced()[..rows.div_ceil(8)], out));
+    put_section(&mut bytes, |out| {
+        bits::put_bitmap(&nulls.inner().sliced()[..rows.div_ceil(8)], out)
+    });
     Levels { bytes, count: rows }
 }
 
@@ -47,7 +51,8 @@ pub(super) fn nested(
     deepest: u8,
 ) -> Levels {
     let count = items.len() + offsets.lengths().filter(|length| *length == 0).count();
-    let (mut repetitions, mut definitions, mut position) = (vec![1; count], vec![deepest; count], 0);
+    let (mut repetitions, mut definitions, mut position) =
+        (vec![1; count], vec![deepest; count], 0);
     for (row, length) in offsets.lengths().enumerate() {
         repetitions[position] = 0;
         if length == 0 {
@@ -57,7 +62,9 @@ pub(super) fn nested(
     }
     if let Some(item_nulls) = items.nulls() {
         let of_items = definitions.iter_mut().filter(|level| **level == deepest);
-        of_items.zip(item_nulls).for_each(|(level, is_valid)| *level -= u8::from(!is_valid));
+        of_items
+            .zip(item_nulls)
+            .for_each(|(level, is_valid)| *level -= u8::from(!is_valid));
     }
     let mut bytes = Vec::new();
     put_section(&mut bytes, |out| bits::put_levels(&repetitions, 1, out));

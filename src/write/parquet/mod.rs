@@ -24,9 +24,15 @@ use crate::tables::{Batch, TABLES, Table};
 
 fn schema_of(table: &Table) -> &'static SchemaDescriptor {
     static SCHEMAS: LazyLock<HashMap<&str, SchemaDescriptor>> = LazyLock::new(|| {
-        let convert =
-            |table: &Table| ArrowSchemaConverter::new().convert(&table.schema()).expect("column types suit Parquet");
-        TABLES.iter().map(|table| (table.name, convert(table))).collect()
+        let convert = |table: &Table| {
+            ArrowSchemaConverter::new()
+                .convert(&table.schema())
+                .expect("column types suit Parquet")
+        };
+        TABLES
+            .iter()
+            .map(|table| (table.name, convert(table)))
+            .collect()
     });
     &SCHEMAS[table.name]
 }
@@ -47,7 +53,10 @@ impl RowGroup {
                 compression,
             )
         };
-        (0..schema.num_columns()).map(encode_leaf).collect::<Result<_>>().map(RowGroup)
+        (0..schema.num_columns())
+            .map(encode_leaf)
+            .collect::<Result<_>>()
+            .map(RowGroup)
     }
 }
 
@@ -56,20 +65,32 @@ pub(crate) struct File<W: Write + Send>(SerializedFileWriter<W>);
 /// Keeps a system error, such as a full disk, as it was.
 fn to_io(error: ParquetError) -> io::Error {
     match error {
-        ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
+        ParquetError::External(cause) => cause
+            .downcast()
+            .map_or_else(io::Error::other, |cause| *cause),
         other => io::Error::other(other),
     }
 }
 
 impl<W: Write + Send> File<W> {
     pub(super) fn new(table: &Table, out: W) -> io::Result<File<W>> {
-        let properties = Arc::new(WriterProperties::builder().set_offset_index_disabled(true).build());
-        SerializedFileWriter::new(out, schema_of(table).root_schema_ptr(), properties).map(File).map_err(to_io)
+        let properties = Arc::new(
+            WriterProperties::builder()
+                .set_offset_index_disabled(true)
+                .build(),
+        );
+        SerializedFileWriter::new(out, schema_of(table).root_schema_ptr(), properties)
+            .map(File)
+            .map_err(to_io)
     }
 
     pub(super) fn append(&mut self, row_group: RowGroup) -> io::Result<()> {
         let mut writer = self.0.next_row_group().map_err(to_io)?;
-        row_group.0.into_iter().try_for_each(|chunk| writer.append_column(&chunk.bytes, chunk.close)).map_err(to_io)?;
+        row_group
+            .0
+            .into_iter()
+            .try_for_each(|chunk| writer.append_column(&chunk.bytes, chunk.close))
+            .map_err(to_io)?;
         writer.close().map(drop).map_err(to_io)
     }
 

@@ -19,7 +19,12 @@ use crate::support::{command as steplake_command, files, finish};
 #[track_caller]
 fn analyze_json(call: &str, source: &Path) -> Vec<Value> {
     let mut words = call.split(' ');
-    let mut command = steplake_command(&[&"analyze", &words.next().unwrap(), &source, &"--format=json"]);
+    let mut command = steplake_command(&[
+        &"analyze",
+        &words.next().unwrap(),
+        &source,
+        &"--format=json",
+    ]);
     command.args(words.map(|pair| format!("--param={pair}")));
     serde_json::from_str(&finish(&mut command).exits(0).stdout).unwrap()
 }
@@ -27,12 +32,24 @@ fn analyze_json(call: &str, source: &Path) -> Vec<Value> {
 /// Each row as the values of `columns`, separated by spaces.
 #[track_caller]
 fn analyze(call: &str, source: impl AsRef<Path>, columns: &str) -> Vec<String> {
-    let cell = |row: &Value, column: &str| match row.get(column).unwrap_or_else(|| panic!("no {column} in {row}")) {
+    let cell = |row: &Value, column: &str| match row
+        .get(column)
+        .unwrap_or_else(|| panic!("no {column} in {row}"))
+    {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };
-    let line = |row| columns.split(' ').map(|column| cell(row, column)).collect::<Vec<_>>().join(" ");
-    analyze_json(call, source.as_ref()).iter().map(line).collect()
+    let line = |row| {
+        columns
+            .split(' ')
+            .map(|column| cell(row, column))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    analyze_json(call, source.as_ref())
+        .iter()
+        .map(line)
+        .collect()
 }
 
 /// A folder with one file.
@@ -58,7 +75,10 @@ fn node(name: &str, op_type: &str, start: i64, duration: i64, more: &str) -> Str
 const ORIGIN_MICROS: i64 = 1_600_000_000_000_000;
 
 fn cpu(index: u8, nodes: &[String]) -> String {
-    format!("dev_stats {{ device: '/job:localhost/replica:0/task:0/device:CPU:{index}' {} }}", nodes.join(" "))
+    format!(
+        "dev_stats {{ device: '/job:localhost/replica:0/task:0/device:CPU:{index}' {} }}",
+        nodes.join(" ")
+    )
 }
 
 /// Four steps, in which `a/x/mm` takes 100, 10, 20 and 60 µs, and then `a/y/add` 4 and `b/mm` 6.
@@ -71,9 +91,15 @@ fn four_steps() -> TempDir {
             node("a/y/add", "Add", start + duration, 4, &queued),
             node("b/mm", "MatMul", start + duration + 4, 6, ""),
         ];
-        files::encode("RunMetadata", &format!("step_stats {{ {} }}", cpu(0, &nodes)))
+        files::encode(
+            "RunMetadata",
+            &format!("step_stats {{ {} }}", cpu(0, &nodes)),
+        )
     };
-    folder_with("events.out.tfevents.1", files::event_log([(100, 0), (10, 1000), (20, 2000), (60, 3000)].map(step)))
+    folder_with(
+        "events.out.tfevents.1",
+        files::event_log([(100, 0), (10, 1000), (20, 2000), (60, 3000)].map(step)),
+    )
 }
 
 /// Steps of 100 ns at 0, 100 and 200. In the last two, counting from the step's start:
@@ -84,8 +110,9 @@ fn tpu_steps() -> TempDir {
     let mut host = Plane::new("/host:CPU").line(1, "python", 0);
     for step in 0..3 {
         host = host.event("train", step * 100, 100, &format!("step_num={step};_r=1"));
-        host =
-            host.event("next:IteratorGetNext", step * 100, 40, "").event("Iterator::Prefetch", step * 100 + 5, 30, "");
+        host = host
+            .event("next:IteratorGetNext", step * 100, 40, "")
+            .event("Iterator::Prefetch", step * 100 + 5, 30, "");
     }
     host = host.line(2, "tf_data_iterator_resource", 0);
     let mut first = Plane::new("/device:TPU:0")
@@ -93,11 +120,25 @@ fn tpu_steps() -> TempDir {
         .describe("fusion.1", "fusion.1", "flops=4000;bytes_accessed=1000")
         .line(1, "XLA Ops", 0);
     for (start, index) in [(100, 0), (200, 1)] {
-        host = host.event(&format!("Iterator::Prefetch::Repeat[{index}]::Map"), start, 70, "");
-        first = first.event("while.1", start + 10, 80, "").event("fusion.1", start + 10, 20, "");
-        first = first.event("all-reduce.1", start + 30, 30, "").event("copy-done.1", start + 60, 10, "");
+        host = host.event(
+            &format!("Iterator::Prefetch::Repeat[{index}]::Map"),
+            start,
+            70,
+            "",
+        );
+        first = first
+            .event("while.1", start + 10, 80, "")
+            .event("fusion.1", start + 10, 20, "");
+        first = first.event("all-reduce.1", start + 30, 30, "").event(
+            "copy-done.1",
+            start + 60,
+            10,
+            "",
+        );
     }
-    let second =
-        Plane::new("/device:TPU:1").line(1, "XLA Ops", 0).event("dot.1", 110, 40, "").event("dot.1", 210, 85, "");
+    let second = Plane::new("/device:TPU:1")
+        .line(1, "XLA Ops", 0)
+        .event("dot.1", 110, 40, "")
+        .event("dot.1", 210, 85, "");
     xspace([host, first, second])
 }

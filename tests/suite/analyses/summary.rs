@@ -10,7 +10,9 @@ use crate::support::sample;
 fn assert_shows(source: impl AsRef<Path>, expected: &[&str]) {
     let screen = steplake!["summary", source.as_ref()].exits(0).stdout;
     assert!(screen.lines().count() <= 24, "{screen}");
-    expected.iter().for_each(|text| assert!(screen.contains(text), "expected `{text}` in\n{screen}"));
+    expected
+        .iter()
+        .for_each(|text| assert!(screen.contains(text), "expected `{text}` in\n{screen}"));
 }
 
 #[test]
@@ -36,45 +38,87 @@ fn findings_carry_their_evidence() {
             "TPU:1 computes for 125 ns, and the others for 80 ns",
         ],
     );
-    assert_shows(sample("recorded/logs/wide"), &["traced peak 27.4 MiB", "allows one thread"]);
+    assert_shows(
+        sample("recorded/logs/wide"),
+        &["traced peak 27.4 MiB", "allows one thread"],
+    );
     assert_shows(sample("recorded/config"), &["No timed ops"]);
 }
 
 #[test]
 fn a_nearly_full_allocator_is_a_finding() {
     let stats = "allocator_name=GPU_0_bfc;addr=1;allocation_bytes=50;bytes_allocated=950;bytes_available=50";
-    let host = Plane::new("/host:CPU").line(1, "python", 0).event("MemoryAllocation", 1, 0, stats);
-    assert_shows(xspace([host]), &["GPU_0_bfc is 95% full at its peak: 950 B of 1000 B"]);
+    let host = Plane::new("/host:CPU")
+        .line(1, "python", 0)
+        .event("MemoryAllocation", 1, 0, stats);
+    assert_shows(
+        xspace([host]),
+        &["GPU_0_bfc is 95% full at its peak: 950 B of 1000 B"],
+    );
 }
 
 #[test]
 fn the_allocators_shown_hold_the_highest_peak_of_both_kinds() {
     let allocate = |host: Plane, (name, traced, in_use): (&str, i64, i64)| {
-        let stats = format!("allocator_name={name};addr=1;allocation_bytes={traced};bytes_allocated={in_use}");
+        let stats = format!(
+            "allocator_name={name};addr=1;allocation_bytes={traced};bytes_allocated={in_use}"
+        );
         host.event("MemoryAllocation", 1, 0, &stats)
     };
     let allocators = [("a", 300, 300), ("b", 200, 200), ("weights", 10, 900)];
-    let host = allocators.into_iter().fold(Plane::new("/host:CPU").line(1, "python", 0), allocate);
-    assert_shows(xspace([host]), &["a  traced peak 300 B", "weights  traced peak 10 B, peak in use 900 B", "1 more"]);
+    let host = allocators
+        .into_iter()
+        .fold(Plane::new("/host:CPU").line(1, "python", 0), allocate);
+    assert_shows(
+        xspace([host]),
+        &[
+            "a  traced peak 300 B",
+            "weights  traced peak 10 B, peak in use 900 B",
+            "1 more",
+        ],
+    );
 }
 
 #[test]
 fn a_device_with_no_op_in_any_step_does_not_count_as_idle() {
-    let host = Plane::new("/host:CPU").line(1, "python", 0).event("train", 0, 100, "step_num=0");
-    let chip = |name, start_ns| Plane::new(name).line(1, "XLA Ops", 0).event("dot.1", start_ns, 60, "");
+    let host = Plane::new("/host:CPU")
+        .line(1, "python", 0)
+        .event("train", 0, 100, "step_num=0");
+    let chip = |name, start_ns| {
+        Plane::new(name)
+            .line(1, "XLA Ops", 0)
+            .event("dot.1", start_ns, 60, "")
+    };
     let source = xspace([host, chip("/device:TPU:0", 10), chip("/device:TPU:1", 500)]);
-    assert_shows(source, &["TPU:1  idle 100.0%", "The TPU runs no op for 40% of step time"]);
+    assert_shows(
+        source,
+        &[
+            "TPU:1  idle 100.0%",
+            "The TPU runs no op for 40% of step time",
+        ],
+    );
 }
 
 #[test]
 fn a_slow_step_names_its_capture_where_there_are_several() {
     let folder = TempDir::new().unwrap();
     for (capture, last_ns) in [("early", 10), ("late", 50)] {
-        let host = Plane::new("/host:CPU").line(1, "python", 0).event("train", 0, 10, "step_num=0");
-        let host = host.event("train", 100, 10, "step_num=1").event("train", 200, last_ns, "step_num=2");
-        files::write(&folder, &format!("plugins/profile/{capture}/host.xplane.pb"), space([host]).encode_to_vec());
+        let host = Plane::new("/host:CPU")
+            .line(1, "python", 0)
+            .event("train", 0, 10, "step_num=0");
+        let host =
+            host.event("train", 100, 10, "step_num=1")
+                .event("train", 200, last_ns, "step_num=2");
+        files::write(
+            &folder,
+            &format!("plugins/profile/{capture}/host.xplane.pb"),
+            space([host]).encode_to_vec(),
+        );
     }
-    assert_shows(folder, &["Step 2 in capture late took 50 ns, 5.0 times the median"]);
+    assert_shows(
+        folder,
+        &["Step 2 in capture late took 50 ns, 5.0 times the median"],
+    );
 }
 
 #[test]
@@ -83,24 +127,53 @@ fn its_sums_equal_those_of_the_analyses_on_every_sample() {
     for source in [&samples, tpu.path()] {
         let mut expected = BTreeMap::new();
         let mut add = |row: &Value, measure: &str, subject: String, column: &str| {
-            *expected.entry((row["run"].to_string(), measure.to_owned(), subject)).or_insert(0.0) +=
-                row[column].as_f64().unwrap();
+            *expected
+                .entry((row["run"].to_string(), measure.to_owned(), subject))
+                .or_insert(0.0) += row[column].as_f64().unwrap();
         };
         for row in analyze_json("step_breakdown include_warmup=false", source) {
-            let subject = format!("{} {}", row["host"].as_str().unwrap(), row["device"].as_str().unwrap());
-            for part in ["compute_ns", "collective_ns", "transfer_ns", "input_ns", "idle_ns"] {
+            let subject = format!(
+                "{} {}",
+                row["host"].as_str().unwrap(),
+                row["device"].as_str().unwrap()
+            );
+            for part in [
+                "compute_ns",
+                "collective_ns",
+                "transfer_ns",
+                "input_ns",
+                "idle_ns",
+            ] {
                 add(&row, part, subject.clone(), part);
             }
         }
-        for row in analyze_json("input_pipeline", source).iter().filter(|row| row["measure"] == "wait") {
+        for row in analyze_json("input_pipeline", source)
+            .iter()
+            .filter(|row| row["measure"] == "wait")
+        {
             add(row, "input_wait_ns", String::new(), "total_ns");
         }
-        let rows: Vec<Value> =
-            serde_json::from_str(&steplake!["summary", "--format=json", source].exits(0).stdout).unwrap();
+        let rows: Vec<Value> = serde_json::from_str(
+            &steplake!["summary", "--format=json", source]
+                .exits(0)
+                .stdout,
+        )
+        .unwrap();
         let text = |cell: &Value| cell.as_str().unwrap_or_default().to_owned();
-        let key = |row: &Value| (row["run"].to_string(), text(&row["measure"]), text(&row["subject"]));
-        let found: BTreeMap<_, _> = rows.iter().map(|row| (key(row), row["value"].as_f64())).collect();
+        let key = |row: &Value| {
+            (
+                row["run"].to_string(),
+                text(&row["measure"]),
+                text(&row["subject"]),
+            )
+        };
+        let found: BTreeMap<_, _> = rows
+            .iter()
+            .map(|row| (key(row), row["value"].as_f64()))
+            .collect();
         assert!(!expected.is_empty());
-        expected.iter().for_each(|(key, sum)| assert_eq!(found.get(key), Some(&Some(*sum)), "{key:?}"));
+        expected
+            .iter()
+            .for_each(|(key, sum)| assert_eq!(found.get(key), Some(&Some(*sum)), "{key:?}"));
     }
 }

@@ -17,11 +17,26 @@ use crate::support::{descriptor, seeded};
 /// Exports, and reads the files back with the parquet crate.
 fn through_parquet(input_type: InputType, bytes: &[u8]) -> Tables {
     let (lake, mut tables) = (tempfile::tempdir().unwrap(), Tables::default());
-    inputs(input_type, bytes).export(lake.path(), &ExportOptions::default()).unwrap();
-    for path in glob::glob(&format!("{}/*/*-*.parquet", lake.path().display())).unwrap().map(Result::unwrap) {
-        let table = path.parent().unwrap().file_name().unwrap().to_str().unwrap();
-        let reader = ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open(&path).unwrap()).unwrap();
-        reader.build().unwrap().for_each(|batch| tables.add(table, &batch.unwrap()));
+    inputs(input_type, bytes)
+        .export(lake.path(), &ExportOptions::default())
+        .unwrap();
+    for path in glob::glob(&format!("{}/*/*-*.parquet", lake.path().display()))
+        .unwrap()
+        .map(Result::unwrap)
+    {
+        let table = path
+            .parent()
+            .unwrap()
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap();
+        let reader =
+            ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open(&path).unwrap()).unwrap();
+        reader
+            .build()
+            .unwrap()
+            .for_each(|batch| tables.add(table, &batch.unwrap()));
     }
     tables
 }
@@ -30,7 +45,8 @@ fn through_parquet(input_type: InputType, bytes: &[u8]) -> Tables {
 fn decode_both_ways<M: Message + Default>(input_type: InputType, odd: &[u8]) -> (M, Tables) {
     let message = M::decode(odd).unwrap();
     // An empty file is refused, so both get a field that no reader knows.
-    let [odd, usual] = [odd, &message.encode_to_vec()].map(|bytes| [&bytes_field(99, b"\0"), bytes].concat());
+    let [odd, usual] =
+        [odd, &message.encode_to_vec()].map(|bytes| [&bytes_field(99, b"\0"), bytes].concat());
     let tables = through_parquet(input_type, &usual);
     assert_eq!(Tables::read(input_type, &odd), tables);
     (message, tables)
@@ -45,7 +61,14 @@ fn or_null(value: Option<impl Display>) -> String {
 }
 
 fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    format!("[{}]", items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        items
+            .into_iter()
+            .map(|item| item.to_string())
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 fn dim_names(shape: Option<&proto::TensorShapeProto>) -> String {
@@ -56,7 +79,8 @@ fn dim_names(shape: Option<&proto::TensorShapeProto>) -> String {
     )
 }
 
-const BUFFER: &str = "requested_bytes allocated_bytes allocator_name allocation_id has_single_reference ptr";
+const BUFFER: &str =
+    "requested_bytes allocated_bytes allocator_name allocation_id has_single_reference ptr";
 
 fn buffer(it: Option<&proto::AllocationDescription>) -> Vec<String> {
     let cells = |it: &proto::AllocationDescription| {
@@ -78,7 +102,9 @@ fn stat_cells(stat: &XStat) -> Vec<String> {
         Some(Value::Int64Value(value)) => cells[1] = value.to_string(),
         Some(Value::Uint64Value(value)) => cells[2] = (*value as i64).to_string(),
         Some(Value::RefValue(value)) => cells[3] = (*value as i64).to_string(),
-        Some(Value::BytesValue(value)) => cells[4] = value.iter().map(|byte| format!("{byte:02x}")).collect(),
+        Some(Value::BytesValue(value)) => {
+            cells[4] = value.iter().map(|byte| format!("{byte:02x}")).collect()
+        }
         _ => {}
     }
     cells
@@ -211,7 +237,10 @@ fn leaves(message: &MessageDescriptor) -> Vec<Vec<FieldDescriptor>> {
         // Attributes and constant values are kept as a summary, and a map's key stands for the `id` in its value.
         Kind::Message(inner) if matches!(inner.name(), "AttrValue" | "TensorProto") => Vec::new(),
         _ if field.name() == "id" && message.name().ends_with("Metadata") => Vec::new(),
-        Kind::Message(inner) => leaves(&inner).into_iter().map(|rest| [vec![field.clone()], rest].concat()).collect(),
+        Kind::Message(inner) => leaves(&inner)
+            .into_iter()
+            .map(|rest| [vec![field.clone()], rest].concat())
+            .collect(),
         _ => vec![vec![field]],
     };
     message.fields().flat_map(paths).collect()
@@ -235,22 +264,46 @@ fn every_field_in_proto_has_a_column() {
             let (field, shown) = match leaf.kind() {
                 Kind::String => (bytes_field(leaf.number(), b"telling"), "telling"),
                 Kind::Bytes => (bytes_field(leaf.number(), b"\xab\xcd\xef"), "abcdef"),
-                Kind::Double => (fixed_field(leaf.number(), &987.25_f64.to_le_bytes()), "987.25"),
-                Kind::Float => (fixed_field(leaf.number(), &987.25_f32.to_le_bytes()), "987.25"),
+                Kind::Double => (
+                    fixed_field(leaf.number(), &987.25_f64.to_le_bytes()),
+                    "987.25",
+                ),
+                Kind::Float => (
+                    fixed_field(leaf.number(), &987.25_f32.to_le_bytes()),
+                    "987.25",
+                ),
                 Kind::Enum(_) => (varint_field(leaf.number(), 14), "bfloat16"),
                 // A tensor of unknown rank shows as a shape that is NULL instead of empty.
-                Kind::Bool => {
-                    (varint_field(leaf.number(), 1), if leaf.name() == "unknown_rank" { "NULL" } else { "true" })
-                }
+                Kind::Bool => (
+                    varint_field(leaf.number(), 1),
+                    if leaf.name() == "unknown_rank" {
+                        "NULL"
+                    } else {
+                        "true"
+                    },
+                ),
                 _ => (varint_field(leaf.number(), 987_654), "987654"),
             };
             let count = |field: Vec<u8>| {
-                let message = parents.iter().rev().fold(field, |body, parent| bytes_field(parent.number(), &body));
+                let message = parents
+                    .iter()
+                    .rev()
+                    .fold(field, |body, parent| bytes_field(parent.number(), &body));
                 let tables = Tables::read(input_type, &[bytes_field(99, b"\0"), message].concat());
-                tables.0.values().flatten().flat_map(|row| row.values()).filter(|cell| cell.contains(shown)).count()
+                tables
+                    .0
+                    .values()
+                    .flatten()
+                    .flat_map(|row| row.values())
+                    .filter(|cell| cell.contains(shown))
+                    .count()
             };
             let names: Vec<_> = path.iter().map(FieldDescriptor::name).collect();
-            assert!(count(field) > count(Vec::new()), "{name}.{} reaches no column", names.join("."));
+            assert!(
+                count(field) > count(Vec::new()),
+                "{name}.{} reaches no column",
+                names.join(".")
+            );
             checked += 1;
         }
     }

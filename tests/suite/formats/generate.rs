@@ -23,13 +23,21 @@ pub fn bytes_field(number: u32, body: &[u8]) -> Vec<u8> {
 
 pub fn fixed_field(number: u32, little_endian: &[u8]) -> Vec<u8> {
     let mut out = Vec::new();
-    encode_varint(u64::from(number) << 3 | if little_endian.len() == 8 { 1 } else { 5 }, &mut out);
+    encode_varint(
+        u64::from(number) << 3 | if little_endian.len() == 8 { 1 } else { 5 },
+        &mut out,
+    );
     [&out, little_endian].concat()
 }
 
 fn number() -> impl Strategy<Value = u64> {
-    let extreme =
-        prop::sample::select(vec![i64::MAX as u64, i64::MIN as u64, u64::MAX, 1 << 32, 1_700_000_000_000_000]);
+    let extreme = prop::sample::select(vec![
+        i64::MAX as u64,
+        i64::MIN as u64,
+        u64::MAX,
+        1 << 32,
+        1_700_000_000_000_000,
+    ]);
     prop_oneof![6 => 0..6_u64, 3 => 0..100_000_u64, 1 => extreme, 1 => any::<u64>()]
 }
 
@@ -68,29 +76,42 @@ fn text() -> impl Strategy<Value = String> {
 fn field(field: &FieldDescriptor, depth: usize) -> BoxedStrategy<Vec<u8>> {
     let tag = field.number();
     match field.kind() {
-        Kind::Message(inner) => message(&inner, depth + 1).prop_map(move |body| bytes_field(tag, &body)).boxed(),
-        Kind::String | Kind::Bytes => text().prop_map(move |text| bytes_field(tag, text.as_bytes())).boxed(),
+        Kind::Message(inner) => message(&inner, depth + 1)
+            .prop_map(move |body| bytes_field(tag, &body))
+            .boxed(),
+        Kind::String | Kind::Bytes => text()
+            .prop_map(move |text| bytes_field(tag, text.as_bytes()))
+            .boxed(),
         Kind::Double => any::<f64>()
             .prop_filter("prost drops -0", |it| *it != 0.0)
             .prop_map(move |value| fixed_field(tag, &value.to_le_bytes()))
             .boxed(),
-        Kind::Float => any::<f32>().prop_map(move |value| fixed_field(tag, &value.to_le_bytes())).boxed(),
+        Kind::Float => any::<f32>()
+            .prop_map(move |value| fixed_field(tag, &value.to_le_bytes()))
+            .boxed(),
         _ => {
             let pack = move |values: Vec<u64>| {
                 bytes_field(
                     tag,
-                    &values.into_iter().flat_map(|it| varint_field(1, it).split_off(1)).collect::<Vec<_>>(),
+                    &values
+                        .into_iter()
+                        .flat_map(|it| varint_field(1, it).split_off(1))
+                        .collect::<Vec<_>>(),
                 )
             };
             let packed = prop::collection::vec(number(), 0..4).prop_map(pack);
-            let padded = (0..128_u64).prop_map(move |value| [&varint_field(tag, value + 128)[..]].concat()).prop_map(
-                |mut it| {
+            let padded = (0..128_u64)
+                .prop_map(move |value| [&varint_field(tag, value + 128)[..]].concat())
+                .prop_map(|mut it| {
                     *it.last_mut().unwrap() = 0;
                     it
-                },
-            );
+                });
             let single = prop_oneof![9 => number().prop_map(move |value| varint_field(tag, value)), 1 => padded];
-            if field.is_list() { prop_oneof![single, packed].boxed() } else { single.boxed() }
+            if field.is_list() {
+                prop_oneof![single, packed].boxed()
+            } else {
+                single.boxed()
+            }
         }
     }
 }
@@ -109,7 +130,12 @@ fn message(descriptor: &MessageDescriptor, depth: usize) -> BoxedStrategy<Vec<u8
         group,
     ];
     let mut choices = vec![(1, prop::sample::select(unknown).boxed())];
-    choices.extend(descriptor.fields().map(|it| (if it.is_list() || it.is_map() { 6 } else { 3 }, field(&it, depth))));
+    choices.extend(descriptor.fields().map(|it| {
+        (
+            if it.is_list() || it.is_map() { 6 } else { 3 },
+            field(&it, depth),
+        )
+    }));
     let count = usize::from(depth == 0)..(descriptor.fields().len() * 3 / 2 + 2).min(14);
     prop::collection::vec(prop::strategy::Union::new_weighted(choices), count)
         .prop_map(|fields| fields.concat())

@@ -33,20 +33,33 @@ struct Tables(BTreeMap<String, Vec<BTreeMap<String, String>>>);
 impl Tables {
     fn read(input_type: InputType, bytes: &[u8]) -> Tables {
         let mut tables = Tables::default();
-        inputs(input_type, bytes).read(|table, batch| tables.add(table.name(), &batch)).unwrap();
+        inputs(input_type, bytes)
+            .read(|table, batch| tables.add(table.name(), &batch))
+            .unwrap();
         tables
     }
 
     /// Leaves out what depends on the file's exact bytes.
     fn add(&mut self, table: &str, batch: &RecordBatch) {
         if table != "sources" {
-            self.0.entry(table.to_owned()).or_default().extend(named_cells(batch, &["source_id", "profile_id"]));
+            self.0
+                .entry(table.to_owned())
+                .or_default()
+                .extend(named_cells(batch, &["source_id", "profile_id"]));
         }
     }
 
     /// The named columns, which are separated by spaces, of each row.
     fn select(&self, table: &str, columns: &str) -> Vec<Vec<String>> {
-        let cells = |row: &BTreeMap<String, String>| columns.split_whitespace().map(|name| row[name].clone()).collect();
-        self.0.get(table).map(|rows| rows.iter().map(cells).collect()).unwrap_or_default()
+        let cells = |row: &BTreeMap<String, String>| {
+            columns
+                .split_whitespace()
+                .map(|name| row[name].clone())
+                .collect()
+        };
+        self.0
+            .get(table)
+            .map(|rows| rows.iter().map(cells).collect())
+            .unwrap_or_default()
     }
 }

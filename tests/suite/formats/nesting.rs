@@ -7,7 +7,9 @@ use prost::Message;
 use steplake::InputType;
 
 use super::Tables;
-use crate::support::proto::profiler::{XEvent, XEventMetadata, XLine, XPlane, XSpace, x_event::Data};
+use crate::support::proto::profiler::{
+    XEvent, XEventMetadata, XLine, XPlane, XSpace, x_event::Data,
+};
 use crate::support::{rows, seeded, session_on_bytes};
 
 const SPAN: i64 = 1;
@@ -27,9 +29,21 @@ fn space(lines: &[Vec<Timed>]) -> Vec<u8> {
         duration_ps: it.end_ps - it.start_ps,
         stats: Vec::new(),
     };
-    let line =
-        |(events, id): (&Vec<Timed>, i64)| XLine { id, events: events.iter().map(event).collect(), ..XLine::default() };
-    let named = |(id, name): (i64, &str)| (id, XEventMetadata { id, name: name.into(), ..XEventMetadata::default() });
+    let line = |(events, id): (&Vec<Timed>, i64)| XLine {
+        id,
+        events: events.iter().map(event).collect(),
+        ..XLine::default()
+    };
+    let named = |(id, name): (i64, &str)| {
+        (
+            id,
+            XEventMetadata {
+                id,
+                name: name.into(),
+                ..XEventMetadata::default()
+            },
+        )
+    };
     let event_metadata = BTreeMap::from([(SPAN, "wrapper"), (OP, "a:Add")].map(named));
     let plane = XPlane {
         name: "/host:CPU".into(),
@@ -37,7 +51,11 @@ fn space(lines: &[Vec<Timed>]) -> Vec<u8> {
         event_metadata,
         ..XPlane::default()
     };
-    XSpace { planes: vec![plane], ..XSpace::default() }.encode_to_vec()
+    XSpace {
+        planes: vec![plane],
+        ..XSpace::default()
+    }
+    .encode_to_vec()
 }
 
 /// In no order, overlapping in every way, with many shared ends and some before zero.
@@ -101,6 +119,10 @@ fn events_that_stay_open_across_chunks_are_settled_once() {
     let sql = "SELECT depth, parent_event_id, count(*), count(DISTINCT event_id), sum(self_ns) FROM events GROUP BY 1, 2 ORDER BY 1";
     assert_eq!(
         rows(&session_on_bytes(space(&[line])), sql),
-        ["0,NULL,1,1,7", "1,0,1,1,1050000", "2,1,150000,150000,450000"]
+        [
+            "0,NULL,1,1,7",
+            "1,0,1,1,1050000",
+            "2,1,150000,150000,450000"
+        ]
     );
 }

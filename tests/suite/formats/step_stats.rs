@@ -30,48 +30,132 @@ fn step(tracks: &[String]) -> Session {
 /// In every layout the op `conv` is launched in 5 µs, computes for 100 µs, and 64 bytes come in for 20 µs.
 #[test]
 fn gpu_work_counts_once_in_every_layout() {
-    let launch = track("/job:localhost/replica:0/task:0/device:GPU:0", &[&row("conv", "conv = Conv2D(x)", 0, 5)]);
+    let launch = track(
+        "/job:localhost/replica:0/task:0/device:GPU:0",
+        &[&row("conv", "conv = Conv2D(x)", 0, 5)],
+    );
     let gpu = |suffix: &str, rows: &[&str]| track(&format!("/device:GPU:0/{suffix}"), rows);
-    let card = |suffix: &str, rows: &[&str]| track(&format!("/gpu:0 (Card 16GB)/context#0/{suffix}"), rows);
+    let card = |suffix: &str, rows: &[&str]| {
+        track(&format!("/gpu:0 (Card 16GB)/context#0/{suffix}"), rows)
+    };
     let kernel = |name: &str, label: &str| row(name, label, 50, 100);
     let copy = |name: &str, label: &str| row(name, label, 10, 20);
     let sync = gpu("sync", &[&row("cuStreamSynchronize", "", 0, 900)]);
 
-    let (k1, c1) = (kernel("conv:Conv2D", ""), copy("x:MEMCPYHtoD", "MEMCPYHtoD 64 bytes (Pinned to Device)"));
-    let (k2, c2) = (kernel("conv:Conv2D#id=1#::sgemm", ""), copy("x::MemcpyHtoD", "64 bytes"));
-    let (k3, c3) =
-        (kernel("sgemm", "sgemm regs:8 shm:0 grid:1,1,1 block:1,1,1@@conv:Conv2D#id=1#"), copy("x", "x bytes:64 aync"));
+    let (k1, c1) = (
+        kernel("conv:Conv2D", ""),
+        copy("x:MEMCPYHtoD", "MEMCPYHtoD 64 bytes (Pinned to Device)"),
+    );
+    let (k2, c2) = (
+        kernel("conv:Conv2D#id=1#::sgemm", ""),
+        copy("x::MemcpyHtoD", "64 bytes"),
+    );
+    let (k3, c3) = (
+        kernel(
+            "sgemm",
+            "sgemm regs:8 shm:0 grid:1,1,1 block:1,1,1@@conv:Conv2D#id=1#",
+        ),
+        copy("x", "x bytes:64 aync"),
+    );
     let (k4, c4) = (
         kernel("conv:Conv2D", "sgemm regs:8"),
-        copy("x:_Recv", "MemcpyH2D kind_src:pinned kind_dst:device size:64 dest:0"),
+        copy(
+            "x:_Recv",
+            "MemcpyH2D kind_src:pinned kind_dst:device size:64 dest:0",
+        ),
     );
-    let (k5, c5) =
-        (kernel("conv", "conv:Conv2D regs:17 shm:0"), copy("MEMCPYHtoD", "x:_Recv num_bytes: 64 destination: 0"));
+    let (k5, c5) = (
+        kernel("conv", "conv:Conv2D regs:17 shm:0"),
+        copy("MEMCPYHtoD", "x:_Recv num_bytes: 64 destination: 0"),
+    );
     let usual = |k: &str, c: &str, copy_stream: &str| {
-        vec![gpu("stream:all", &[k]), gpu("stream:13", &[k]), gpu("memcpy", &[c]), gpu(copy_stream, &[c])]
+        vec![
+            gpu("stream:all", &[k]),
+            gpu("stream:13", &[k]),
+            gpu("memcpy", &[c]),
+            gpu(copy_stream, &[c]),
+        ]
     };
     let layouts = [
         ("up to 1.13", usual(&k1, &c1, "stream:14")),
         (
             "1.14 to 2.0",
-            vec![gpu("stream:all", &[&k2, &c2]), card("stream#1:Kernel", &[&k2]), card("null stream", &[&c2])],
+            vec![
+                gpu("stream:all", &[&k2, &c2]),
+                card("stream#1:Kernel", &[&k2]),
+                card("null stream", &[&c2]),
+            ],
         ),
-        ("early 2.x", [usual(&k3, &c3, "stream:14<MemcpyH2D>"), vec![sync.clone()]].concat()),
-        ("current", [usual(&k4, &c4, "stream:14<MemcpyH2D>"), vec![sync.clone(), sync]].concat()),
+        (
+            "early 2.x",
+            [usual(&k3, &c3, "stream:14<MemcpyH2D>"), vec![sync.clone()]].concat(),
+        ),
+        (
+            "current",
+            [
+                usual(&k4, &c4, "stream:14<MemcpyH2D>"),
+                vec![sync.clone(), sync],
+            ]
+            .concat(),
+        ),
         ("type in the label", usual(&k5, &c5, "stream:14")),
-        ("one shared stream", vec![gpu("stream:all", &[&k1]), gpu("memcpy", &[&c1]), gpu("stream:7", &[&k1, &c1])]),
-        ("no stream:all", vec![gpu("stream:13", &[&k1]), gpu("memcpy", &[&c1]), gpu("stream:14", &[&c1])]),
-        ("no streams", vec![gpu("stream:all", &[&k1]), gpu("memcpy", &[&c1]), gpu("stream:13", &[])]),
-        ("no streams, copies in stream:all", vec![gpu("stream:all", &[&k2, &c2])]),
-        ("only a copy stream", vec![gpu("stream:all", &[&k1]), gpu("memcpy", &[&c1]), gpu("stream:14", &[&c1])]),
+        (
+            "one shared stream",
+            vec![
+                gpu("stream:all", &[&k1]),
+                gpu("memcpy", &[&c1]),
+                gpu("stream:7", &[&k1, &c1]),
+            ],
+        ),
+        (
+            "no stream:all",
+            vec![
+                gpu("stream:13", &[&k1]),
+                gpu("memcpy", &[&c1]),
+                gpu("stream:14", &[&c1]),
+            ],
+        ),
+        (
+            "no streams",
+            vec![
+                gpu("stream:all", &[&k1]),
+                gpu("memcpy", &[&c1]),
+                gpu("stream:13", &[]),
+            ],
+        ),
+        (
+            "no streams, copies in stream:all",
+            vec![gpu("stream:all", &[&k2, &c2])],
+        ),
+        (
+            "only a copy stream",
+            vec![
+                gpu("stream:all", &[&k1]),
+                gpu("memcpy", &[&c1]),
+                gpu("stream:14", &[&c1]),
+            ],
+        ),
     ];
     for (layout, tracks) in layouts {
         let session = step(&[tracks, vec![launch.clone()]].concat());
         let sql = "SELECT host, device, kind, name, op_type, self_ns FROM ops ORDER BY kind";
-        let expected = ["compute,conv,Conv2D,100000", "launch,conv,Conv2D,5000", "transfer,x,MemcpyH2D,20000"];
-        assert_eq!(rows(&session, sql), expected.map(|rest| format!("/job:localhost/task:0,GPU:0,{rest}")), "{layout}");
-        let sql = "SELECT direction, size_bytes, t.duration_ns, s.duration_ns FROM transfers t, steps s";
-        assert_eq!(rows(&session, sql), ["host_to_device,64,20000,150000"], "{layout}");
+        let expected = [
+            "compute,conv,Conv2D,100000",
+            "launch,conv,Conv2D,5000",
+            "transfer,x,MemcpyH2D,20000",
+        ];
+        assert_eq!(
+            rows(&session, sql),
+            expected.map(|rest| format!("/job:localhost/task:0,GPU:0,{rest}")),
+            "{layout}"
+        );
+        let sql =
+            "SELECT direction, size_bytes, t.duration_ns, s.duration_ns FROM transfers t, steps s";
+        assert_eq!(
+            rows(&session, sql),
+            ["host_to_device,64,20000,150000"],
+            "{layout}"
+        );
     }
 }
 
@@ -87,7 +171,11 @@ fn each_gpu_falls_back_on_its_own_and_other_activity_counts() {
     let sql = "SELECT host, device, kind, self_ns FROM ops ORDER BY 2, 3";
     assert_eq!(
         rows(&session, sql),
-        ["unknown,GPU:0,collective,10000", "unknown,GPU:1,collective,10000", "unknown,GPU:1,compute,3000"]
+        [
+            "unknown,GPU:0,collective,10000",
+            "unknown,GPU:1,collective,10000",
+            "unknown,GPU:1,compute,3000"
+        ]
     );
 }
 
@@ -95,7 +183,13 @@ fn each_gpu_falls_back_on_its_own_and_other_activity_counts() {
 fn nanoseconds_are_used_row_by_row_and_garbage_is_not() {
     let session = session(sample("made/gpu_contexts.pbtxt"));
     let sql = "SELECT kind, start_ns - 1560000000000000000, duration_ns, queued_ns, thread_name FROM node_stats WHERE exec_id >= 4";
-    assert_eq!(rows(&session, sql), ["span,150000,6000,NULL,tf_Compute", "launch,101150,60500,NULL,NULL"]);
+    assert_eq!(
+        rows(&session, sql),
+        [
+            "span,150000,6000,NULL,tf_Compute",
+            "launch,101150,60500,NULL,NULL"
+        ]
+    );
 }
 
 #[test]
@@ -108,11 +202,17 @@ fn times_that_cannot_be_true_are_null() {
            node_stats { all_start_micros: 7 op_end_rel_micros: 2 all_end_rel_micros: 3 scheduled_micros: 4 } }",
     );
     assert_eq!(
-        rows(&session, "SELECT start_ns, duration_ns, queued_ns FROM node_stats"),
+        rows(
+            &session,
+            "SELECT start_ns, duration_ns, queued_ns FROM node_stats"
+        ),
         ["NULL,1000,NULL", "14000,NULL,NULL", "7000,2000,3000"]
     );
     assert_eq!(
-        rows(&session, "SELECT start_ns, duration_ns, origin_ns, code FROM steps, profiles, diagnostics"),
+        rows(
+            &session,
+            "SELECT start_ns, duration_ns, origin_ns, code FROM steps, profiles, diagnostics"
+        ),
         ["7000,3000,NULL,out_of_range"]
     );
 }
@@ -128,34 +228,67 @@ fn a_call_is_work_only_if_its_function_has_no_rows() {
         row("next", "next = IteratorGetNext(it)", 70, 2),
         row("sum", "sum = CollectiveReduceV2(x)", 80, 1),
     ];
-    let session = step(&[track("/cpu:0", &rows_of_step.each_ref().map(String::as_str))]);
-    let expected = ["inner,compute", "compiled,compute", "next,input", "sum,collective"];
-    assert_eq!(rows(&session, "SELECT name, kind FROM ops WHERE self_ns > 0 ORDER BY start_ns"), expected);
+    let session = step(&[track(
+        "/cpu:0",
+        &rows_of_step.each_ref().map(String::as_str),
+    )]);
+    let expected = [
+        "inner,compute",
+        "compiled,compute",
+        "next,input",
+        "sum,collective",
+    ];
+    assert_eq!(
+        rows(
+            &session,
+            "SELECT name, kind FROM ops WHERE self_ns > 0 ORDER BY start_ns"
+        ),
+        expected
+    );
 }
 
 /// The figures are those in the rows' own labels.
 #[test]
 fn rpcs_are_transfers_on_the_receiving_host() {
     let session = session(sample("recorded/parameter_server"));
-    let sql =
-        "SELECT host, direction, source_device, size_bytes, duration_ns FROM transfers WHERE name LIKE 'edge_33_%'";
-    assert_eq!(rows(&session, sql), ["/job:worker/task:0,network,/job:ps/replica:0/task:0/device:CPU:0,62720,1307000"]);
-    assert_eq!(rows(&session, "SELECT kind, count(*) FROM ops GROUP BY 1 ORDER BY 1"), ["compute,82", "transfer,14"]);
+    let sql = "SELECT host, direction, source_device, size_bytes, duration_ns FROM transfers WHERE name LIKE 'edge_33_%'";
+    assert_eq!(
+        rows(&session, sql),
+        ["/job:worker/task:0,network,/job:ps/replica:0/task:0/device:CPU:0,62720,1307000"]
+    );
+    assert_eq!(
+        rows(
+            &session,
+            "SELECT kind, count(*) FROM ops GROUP BY 1 ORDER BY 1"
+        ),
+        ["compute,82", "transfer,14"]
+    );
 }
 
 #[test]
 fn run_metadata_is_found_in_summaries_and_in_bare_records() {
-    let traced =
-        encode("RunMetadata", &format!("step_stats {{ {} }}", track("/cpu:0", &[&row("a", "a = Add(b, c)", 0, 9)])));
+    let traced = encode(
+        "RunMetadata",
+        &format!(
+            "step_stats {{ {} }}",
+            track("/cpu:0", &[&row("a", "a = Add(b, c)", 0, 9)])
+        ),
+    );
     let summary = |step, tag: &str, plugin: Option<&str>| {
-        let plugin_data = plugin.map(|name| PluginData { plugin_name: name.into(), content: Vec::new() });
+        let plugin_data = plugin.map(|name| PluginData {
+            plugin_name: name.into(),
+            content: Vec::new(),
+        });
         let value = summary::Value {
             tag: tag.into(),
             value: Some(summary::value::Value::Tensor(TensorProto {
                 string_val: vec![traced.clone()],
                 ..Default::default()
             })),
-            metadata: plugin_data.map(|it| SummaryMetadata { plugin_data: Some(it), ..Default::default() }),
+            metadata: plugin_data.map(|it| SummaryMetadata {
+                plugin_data: Some(it),
+                ..Default::default()
+            }),
             ..Default::default()
         };
         event_record(step, What::Summary(Summary { value: vec![value] }))
@@ -167,8 +300,17 @@ fn run_metadata_is_found_in_summaries_and_in_bare_records() {
         summary(4, "model", None),
     ];
     assert_eq!(
-        rows(&session_on_bytes(log.concat()), "SELECT step, name, duration_ns FROM steps"),
+        rows(
+            &session_on_bytes(log.concat()),
+            "SELECT step, name, duration_ns FROM steps"
+        ),
         ["1,trace,9000", "2,trace,9000"]
     );
-    assert_eq!(rows(&session_on_bytes(record(&traced)), "SELECT step, op_type, self_ns FROM ops"), ["NULL,Add,9000"]);
+    assert_eq!(
+        rows(
+            &session_on_bytes(record(&traced)),
+            "SELECT step, op_type, self_ns FROM ops"
+        ),
+        ["NULL,Add,9000"]
+    );
 }

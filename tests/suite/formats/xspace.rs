@@ -23,10 +23,20 @@ fn a_kernel_gets_the_step_and_op_of_the_call_that_launched_it() {
         // It runs during step 8, but the link says that it is step 7's work.
         .event("ExecutorState::Process", 210, 60, "_ct=1; _c=-1")
         .event("dense/MatMul:MatMul", 215, 30, "")
-        .event("cuLaunchKernel", 220, 10, "correlation_id=u4; kernel_details=regs:17179869185")
+        .event(
+            "cuLaunchKernel",
+            220,
+            10,
+            "correlation_id=u4; kernel_details=regs:17179869185",
+        )
         .event("dense/Shape:Shape", 250, 5, "")
         .event("x/_1:_Send", 260, 8, "")
-        .event("MemcpyH2D", 261, 2, "correlation_id=5; memcpy_details=size:999 dest:1");
+        .event(
+            "MemcpyH2D",
+            261,
+            2,
+            "correlation_id=5; memcpy_details=size:999 dest:1",
+        );
     let gpu = Plane::new("/device:GPU:1").line(7, "Stream #7(Compute)", 0)
         .event("sgemm", 500, 40, "correlation_id=4; kernel_details=@regs:32 static_shared:64 dynamic_shared:16 grid:2,1,1 block:8,4,1 occ_pct:62.5 new:1")
         .event("ncclDevKernel_AllReduce", 550, 20, "correlation_id=99")
@@ -38,7 +48,10 @@ fn a_kernel_gets_the_step_and_op_of_the_call_that_launched_it() {
         .event("Buffer flush", 0, 900, "");
     let session = session([host, Plane::new("/device:GPU:0"), gpu]);
     assert_eq!(
-        rows(&session, "SELECT step, device, kind, name, op_type, self_ns FROM ops ORDER BY start_ns"),
+        rows(
+            &session,
+            "SELECT step, device, kind, name, op_type, self_ns FROM ops ORDER BY start_ns"
+        ),
         [
             "7,GPU:1,launch,dense/MatMul,MatMul,30",
             "7,CPU:0,compute,dense/Shape,Shape,5",
@@ -49,23 +62,30 @@ fn a_kernel_gets_the_step_and_op_of_the_call_that_launched_it() {
         ]
     );
     let sql = "SELECT kernel_name, grid, block, registers_per_thread, shared_memory_bytes, occupancy_percent FROM events WHERE registers_per_thread > 0";
-    assert_eq!(rows(&session, sql), ["sgemm,[2, 1, 1],[8, 4, 1],32,80,62.5"]);
     assert_eq!(
-        rows(&session, "SELECT step, device, direction, size_bytes, duration_ns FROM transfers"),
+        rows(&session, sql),
+        ["sgemm,[2, 1, 1],[8, 4, 1],32,80,62.5"]
+    );
+    assert_eq!(
+        rows(
+            &session,
+            "SELECT step, device, direction, size_bytes, duration_ns FROM transfers"
+        ),
         ["7,GPU:1,host_to_device,4096,9"]
     );
-    assert_eq!(rows(&session, "SELECT line FROM events WHERE kind = 'duplicate'"), ["TensorFlow Ops"]);
+    assert_eq!(
+        rows(&session, "SELECT line FROM events WHERE kind = 'duplicate'"),
+        ["TensorFlow Ops"]
+    );
 }
 
 #[test]
 fn a_tpu_counts_its_op_line_only_and_reads_stats_from_metadata() {
     let (fusion, looping) = ("%fusion.1 = f32[8] fusion(%p)", "%while = () while(%t)");
-    let host = host().event("train", 0, 50, "step_num=3").event("Enqueue", 5, 5, "_pt=12; _p=77").event(
-        "train",
-        100,
-        500,
-        "step_num=4",
-    );
+    let host = host()
+        .event("train", 0, 50, "step_num=3")
+        .event("Enqueue", 5, 5, "_pt=12; _p=77")
+        .event("train", 100, 500, "step_num=4");
     let tpu = Plane::new("/device:TPU:2")
         .with_stats("device_type_string=TPU v9; peak_teraflops_per_second=1.5; peak_hbm_bw_gigabytes_per_second=2.0")
         .describe(fusion, "fusion.1", "hlo_category=@loop fusion; flops=u40; bytes_accessed=64; tf_op=jit(f)/tanh_2:; program_id=u18446744073709551614")
@@ -80,7 +100,9 @@ fn a_tpu_counts_its_op_line_only_and_reads_stats_from_metadata() {
         .event("%ar = f32[] all-reduce(%x)", 280, 15, "device_offset_ps=310000; device_duration_ps=15000")
         .line(3, "Async XLA Ops", 0)
         .event("copy-start", 200, 90, "hlo_op=copy-done");
-    let sparse = Plane::new("/device:TPU:2 SparseCore 1").line(1, "Sparse Core Ops", 0).event("gather", 700, 5, "");
+    let sparse = Plane::new("/device:TPU:2 SparseCore 1")
+        .line(1, "Sparse Core Ops", 0)
+        .event("gather", 700, 5, "");
     let session = session([host, tpu, sparse]);
     assert_eq!(
         rows(
@@ -95,8 +117,7 @@ fn a_tpu_counts_its_op_line_only_and_reads_stats_from_metadata() {
             "NULL,TPU:2 SparseCore 1,compute,gather,gather,NULL,NULL,700,5",
         ]
     );
-    let sql =
-        "SELECT model, peak_flops_per_second / 1e12, peak_bytes_per_second / 1e9 FROM devices WHERE device = 'TPU:2'";
+    let sql = "SELECT model, peak_flops_per_second / 1e12, peak_bytes_per_second / 1e9 FROM devices WHERE device = 'TPU:2'";
     assert_eq!(rows(&session, sql), ["TPU v9,1.5,2.0"]);
 }
 
@@ -110,12 +131,17 @@ fn groups_lead_to_the_users_step_number_or_stand_in_for_it() {
             .event("kernel", 900, 5, "group_id=2")
             .event("unrelated", 120 + index * 30, 5, "group_id=9")
     };
-    let (steps, ops) =
-        ("SELECT step, origin, start_ns, duration_ns FROM steps", "SELECT DISTINCT name, step FROM ops ORDER BY 1");
+    let (steps, ops) = (
+        "SELECT step, origin, start_ns, duration_ns FROM steps",
+        "SELECT DISTINCT name, step FROM ops ORDER BY 1",
+    );
     let unmarked = session([gpu(0), gpu(1)]);
     assert_eq!(rows(&unmarked, steps), ["2,device_steps,100,80"]);
     assert_eq!(rows(&unmarked, ops), ["kernel,2", "unrelated,2"]);
-    let marked = session([gpu(0), host().event("train", 0, 20, "step_num=40; group_id=2")]);
+    let marked = session([
+        gpu(0),
+        host().event("train", 0, 20, "step_num=40; group_id=2"),
+    ]);
     assert_eq!(rows(&marked, steps), ["40,marker,0,20"]);
     assert_eq!(rows(&marked, ops), ["kernel,40", "unrelated,40"]);
 }
@@ -134,7 +160,10 @@ fn without_links_time_decides_and_a_restarted_counter_starts_a_new_step() {
         .event("Iterator::Root::Map", 41, 2, "");
     let session = session([host]);
     assert_eq!(
-        rows(&session, "SELECT name, kind, step, step_index FROM events WHERE line = 'worker' ORDER BY event_id"),
+        rows(
+            &session,
+            "SELECT name, kind, step, step_index FROM events WHERE line = 'worker' ORDER BY event_id"
+        ),
         [
             "whole run,span,NULL,NULL",
             "a:Add,compute,0,0",
@@ -143,15 +172,25 @@ fn without_links_time_decides_and_a_restarted_counter_starts_a_new_step() {
             "Iterator::Root::Map,input,0,2"
         ]
     );
-    assert_eq!(rows(&session, "SELECT code FROM diagnostics"), ["repeated_step"]);
+    assert_eq!(
+        rows(&session, "SELECT code FROM diagnostics"),
+        ["repeated_step"]
+    );
 }
 
 #[test]
 fn a_step_that_is_mostly_the_gap_between_its_devices_gets_a_warning() {
-    let chip = |name, start_ns| Plane::new(name).line(1, "Steps", 0).event("7", start_ns, 10, "");
+    let chip = |name, start_ns| {
+        Plane::new(name)
+            .line(1, "Steps", 0)
+            .event("7", start_ns, 10, "")
+    };
     let warnings = |late_ns| {
         let session = session([chip("/device:TPU:0", 0), chip("/device:TPU:1", late_ns)]);
-        rows(&session, "SELECT code FROM diagnostics WHERE message LIKE '%step 7 at different times%'")
+        rows(
+            &session,
+            "SELECT code FROM diagnostics WHERE message LIKE '%step 7 at different times%'",
+        )
     };
     // The gaps are 20 ns of 40, and 21 of 41.
     assert!(warnings(30).is_empty());
@@ -184,8 +223,18 @@ fn a_sizeless_free_takes_the_size_at_its_address_on_its_chip() {
 #[test]
 fn aggregated_extreme_and_split_events_survive() {
     let host = host()
-        .raw_event("sum:Add", Data::NumOccurrences(4), 9000, "self_duration_ps=6000")
-        .raw_event("late:Add", Data::OffsetPs(i64::MAX), 5000, "flops=u18446744073709551615")
+        .raw_event(
+            "sum:Add",
+            Data::NumOccurrences(4),
+            9000,
+            "self_duration_ps=6000",
+        )
+        .raw_event(
+            "late:Add",
+            Data::OffsetPs(i64::MAX),
+            5000,
+            "flops=u18446744073709551615",
+        )
         .raw_event("backwards:Add", Data::OffsetPs(0), -1, "")
         .event("outer:If", 100, 50, "")
         .line(-5, "python", 110)
@@ -207,7 +256,14 @@ fn aggregated_extreme_and_split_events_survive() {
         ]
     );
     let sql = "SELECT severity, code FROM diagnostics ORDER BY 2";
-    assert_eq!(rows(&session, sql), ["warning,out_of_range", "error,profiler_error", "warning,profiler_warning"]);
+    assert_eq!(
+        rows(&session, sql),
+        [
+            "warning,out_of_range",
+            "error,profiler_error",
+            "warning,profiler_warning"
+        ]
+    );
     assert!(!session.outcome().is_damaged());
 }
 
@@ -215,9 +271,12 @@ fn aggregated_extreme_and_split_events_survive() {
 fn hosts_of_a_capture_share_a_time_axis_and_stay_distinct() {
     const UNIX_NS: i64 = 1_700_000_000_000_000_000;
     let capture = |line_ns: i64, start_ns: Option<i64>, hostname: Option<&str>| {
-        let gpu = Plane::new("/device:GPU:0").line(1, "Stream #1", line_ns).event("kernel", 3, 1, "");
-        let environment =
-            start_ns.map(|it| Plane::new("Task Environment").with_stats(&format!("profile_start_time=u{it}")));
+        let gpu = Plane::new("/device:GPU:0")
+            .line(1, "Stream #1", line_ns)
+            .event("kernel", 3, 1, "");
+        let environment = start_ns.map(|it| {
+            Plane::new("Task Environment").with_stats(&format!("profile_start_time=u{it}"))
+        });
         XSpace {
             hostnames: hostname.into_iter().map(String::from).collect(),
             ..space([gpu].into_iter().chain(environment))
@@ -225,10 +284,26 @@ fn hosts_of_a_capture_share_a_time_axis_and_stay_distinct() {
         .encode_to_vec()
     };
     let logs = tempfile::tempdir().unwrap();
-    write(&logs, "job/plugins/profile/monday/a.xplane.pb", capture(20, Some(UNIX_NS + 500), Some("10.0.0.1:6003")));
-    write(&logs, "job/plugins/profile/monday/b.example.xplane.pb", capture(20, Some(UNIX_NS), None));
-    write(&logs, "job/plugins/profile/monday/c.xplane.pb", capture(UNIX_NS + 90, None, None));
-    write(&logs, "job/plugins/profile/tuesday/d.xplane.pb", capture(20, None, None));
+    write(
+        &logs,
+        "job/plugins/profile/monday/a.xplane.pb",
+        capture(20, Some(UNIX_NS + 500), Some("10.0.0.1:6003")),
+    );
+    write(
+        &logs,
+        "job/plugins/profile/monday/b.example.xplane.pb",
+        capture(20, Some(UNIX_NS), None),
+    );
+    write(
+        &logs,
+        "job/plugins/profile/monday/c.xplane.pb",
+        capture(UNIX_NS + 90, None, None),
+    );
+    write(
+        &logs,
+        "job/plugins/profile/tuesday/d.xplane.pb",
+        capture(20, None, None),
+    );
     let sql = "SELECT o.run, capture, o.host, device, start_ns, origin_ns IS NULL FROM ops o JOIN profiles USING (profile_id) ORDER BY 3";
     assert_eq!(
         rows(&crate::support::session(&logs), sql),
@@ -244,17 +319,24 @@ fn hosts_of_a_capture_share_a_time_axis_and_stay_distinct() {
 /// Each of the five recorded steps runs the same program.
 #[test]
 fn every_step_of_a_real_capture_has_the_same_ops() {
-    for (capture, op, per_step) in
-        [("recorded/keras", "op_type = 'MatMul'", 2), ("recorded/jax", "name = 'wrapped_tanh'", 1)]
-    {
+    for (capture, op, per_step) in [
+        ("recorded/keras", "op_type = 'MatMul'", 2),
+        ("recorded/jax", "name = 'wrapped_tanh'", 1),
+    ] {
         let session = crate::support::session(sample(capture));
         let expected: Vec<_> = (0..5).map(|step| format!("{step},{per_step}")).collect();
         assert_eq!(
-            rows(&session, &format!("SELECT step, count(*) FROM ops WHERE {op} GROUP BY 1 ORDER BY 1")),
+            rows(
+                &session,
+                &format!("SELECT step, count(*) FROM ops WHERE {op} GROUP BY 1 ORDER BY 1")
+            ),
             expected
         );
         assert_eq!(
-            rows(&session, "SELECT count(*) > 0 FROM event_metadata_stats WHERE name = 'Hlo Proto'"),
+            rows(
+                &session,
+                "SELECT count(*) > 0 FROM event_metadata_stats WHERE name = 'Hlo Proto'"
+            ),
             [(per_step == 1).to_string()]
         );
     }

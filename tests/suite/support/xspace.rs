@@ -11,7 +11,10 @@ use super::proto::profiler::{XEvent, XEventMetadata, XLine, XPlane, XSpace, XSta
 pub struct Plane(pub XPlane);
 
 pub fn space(planes: impl IntoIterator<Item = Plane>) -> XSpace {
-    XSpace { planes: planes.into_iter().map(|plane| plane.0).collect(), ..XSpace::default() }
+    XSpace {
+        planes: planes.into_iter().map(|plane| plane.0).collect(),
+        ..XSpace::default()
+    }
 }
 
 pub fn session(planes: impl IntoIterator<Item = Plane>) -> steplake::Session {
@@ -20,7 +23,10 @@ pub fn session(planes: impl IntoIterator<Item = Plane>) -> steplake::Session {
 
 impl Plane {
     pub fn new(name: &str) -> Plane {
-        Plane(XPlane { name: name.into(), ..XPlane::default() })
+        Plane(XPlane {
+            name: name.into(),
+            ..XPlane::default()
+        })
     }
 
     pub fn with_stats(mut self, stats: &str) -> Plane {
@@ -30,17 +36,31 @@ impl Plane {
 
     /// Starts the line that later events go on.
     pub fn line(mut self, id: i64, name: &str, timestamp_ns: i64) -> Plane {
-        self.0.lines.push(XLine { id, name: name.into(), timestamp_ns, ..XLine::default() });
+        self.0.lines.push(XLine {
+            id,
+            name: name.into(),
+            timestamp_ns,
+            ..XLine::default()
+        });
         self
     }
 
     pub fn event(self, name: &str, start_ns: i64, duration_ns: i64, stats: &str) -> Plane {
-        self.raw_event(name, Data::OffsetPs(start_ns * 1000), duration_ns * 1000, stats)
+        self.raw_event(
+            name,
+            Data::OffsetPs(start_ns * 1000),
+            duration_ns * 1000,
+            stats,
+        )
     }
 
     pub fn raw_event(mut self, name: &str, data: Data, duration_ps: i64, stats: &str) -> Plane {
-        let event =
-            XEvent { metadata_id: self.metadata(name).id, data: Some(data), duration_ps, stats: self.stats(stats) };
+        let event = XEvent {
+            metadata_id: self.metadata(name).id,
+            data: Some(data),
+            duration_ps,
+            stats: self.stats(stats),
+        };
         self.0.lines.last_mut().unwrap().events.push(event);
         self
     }
@@ -56,15 +76,40 @@ impl Plane {
     /// Ids alternate in sign and are far apart, as in real files.
     fn metadata(&mut self, name: &str) -> &mut XEventMetadata {
         let count = self.0.event_metadata.len() as i64;
-        let known = self.0.event_metadata.values().find(|it| it.name == name).map(|it| it.id);
-        let id = known.unwrap_or(if count % 2 == 0 { count + 1 } else { -(count << 40) });
-        self.0.event_metadata.entry(id).or_insert(XEventMetadata { id, name: name.into(), ..XEventMetadata::default() })
+        let known = self
+            .0
+            .event_metadata
+            .values()
+            .find(|it| it.name == name)
+            .map(|it| it.id);
+        let id = known.unwrap_or(if count % 2 == 0 {
+            count + 1
+        } else {
+            -(count << 40)
+        });
+        self.0.event_metadata.entry(id).or_insert(XEventMetadata {
+            id,
+            name: name.into(),
+            ..XEventMetadata::default()
+        })
     }
 
     fn stat_id(&mut self, name: &str) -> i64 {
-        let known = self.0.stat_metadata.values().find(|it| it.name == name).map(|it| it.id);
+        let known = self
+            .0
+            .stat_metadata
+            .values()
+            .find(|it| it.name == name)
+            .map(|it| it.id);
         let id = known.unwrap_or(self.0.stat_metadata.len() as i64 + 1);
-        self.0.stat_metadata.insert(id, XStatMetadata { id, name: name.into(), ..XStatMetadata::default() });
+        self.0.stat_metadata.insert(
+            id,
+            XStatMetadata {
+                id,
+                name: name.into(),
+                ..XStatMetadata::default()
+            },
+        );
         id
     }
 
@@ -75,8 +120,15 @@ impl Plane {
                 .or_else(|| text.parse().ok().map(Value::DoubleValue))
                 .or_else(|| Some(Value::RefValue(self.stat_id(text.strip_prefix('@')?) as u64)))
                 .unwrap_or(Value::StrValue(text.into()));
-            XStat { metadata_id: self.stat_id(name.trim()), value: Some(value) }
+            XStat {
+                metadata_id: self.stat_id(name.trim()),
+                value: Some(value),
+            }
         };
-        stats.split(';').filter_map(|pair| pair.split_once('=')).map(stat).collect()
+        stats
+            .split(';')
+            .filter_map(|pair| pair.split_once('='))
+            .map(stat)
+            .collect()
     }
 }

@@ -24,37 +24,65 @@ fn after_a_kill_or_ctrl_c_sources_are_whole_or_absent_and_the_next_export_heals(
     write_logs(&logs);
     steplake!["export", "--parquet", clean, logs].exits(0);
     let expected = snapshot(&clean);
-    for (signal, table, files) in
-        [("KILL", "_tmp", 1), ("INT", "node_stats", 2), ("KILL", "steps", 4), ("INT", "sources", 6)]
-    {
+    for (signal, table, files) in [
+        ("KILL", "_tmp", 1),
+        ("INT", "node_stats", 2),
+        ("KILL", "steps", 4),
+        ("INT", "sources", 6),
+    ] {
         let lake = folder.path().join(table);
-        let mut child = command(&[&"export", &"--parquet", &lake, &logs]).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command(&[&"export", &"--parquet", &lake, &logs])
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         while child.try_wait().unwrap().is_none() {
-            if lake.join(table).read_dir().is_ok_and(|entries| entries.count() >= files) {
-                finish(Command::new("sh").args(["-c", &format!("kill -s {signal} {}", child.id())])).exits(0);
+            if lake
+                .join(table)
+                .read_dir()
+                .is_ok_and(|entries| entries.count() >= files)
+            {
+                finish(
+                    Command::new("sh").args(["-c", &format!("kill -s {signal} {}", child.id())]),
+                )
+                .exits(0);
                 break;
             }
             std::thread::sleep(std::time::Duration::from_micros(200));
         }
         child.wait().unwrap();
-        for (path, bytes) in snapshot(&lake).iter().filter(|(path, _)| !path.starts_with("_tmp")) {
+        for (path, bytes) in snapshot(&lake)
+            .iter()
+            .filter(|(path, _)| !path.starts_with("_tmp"))
+        {
             assert!(expected.get(path) == Some(bytes), "{path:?} is torn");
         }
         let read = Read::path(&lake);
-        assert_eq!(read.rows("node_stats").len(), 3 * read.rows("sources").len());
+        assert_eq!(
+            read.rows("node_stats").len(),
+            3 * read.rows("sources").len()
+        );
         steplake!["export", "--parquet", lake, logs].exits(0);
-        assert!(snapshot(&lake) == expected, "not healed after {signal} at {table}");
+        assert!(
+            snapshot(&lake) == expected,
+            "not healed after {signal} at {table}"
+        );
     }
 }
 
 #[test]
 fn a_write_that_the_system_refuses_keeps_the_old_rows() {
     let folder = tempdir().unwrap();
-    let (file, lake) = (write(&folder, super::EVENTS, log(1)), folder.path().join("lake"));
+    let (file, lake) = (
+        write(&folder, super::EVENTS, log(1)),
+        folder.path().join("lake"),
+    );
     steplake!["export", "--parquet", lake, file].exits(0);
     let before = snapshot(&lake);
     write(&folder, super::EVENTS, log(2));
-    let (export, mut limited) = (command(&[&"export", &"--parquet", &lake, &file]), Command::new("sh"));
+    let (export, mut limited) = (
+        command(&[&"export", &"--parquet", &lake, &file]),
+        Command::new("sh"),
+    );
     limited
         .args(["-c", "trap '' XFSZ; ulimit -f 1; exec \"$@\"", "sh"])
         .arg(export.get_program())

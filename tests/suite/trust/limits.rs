@@ -19,18 +19,31 @@ fn header(length: u64) -> Vec<u8> {
 /// `start`, and then `unit` repeated to fill this many MiB, as zstd.
 fn bomb(start: &[u8], unit: &[u8], mebibytes: usize) -> Vec<u8> {
     let compress = |bytes: &[u8]| zstd::encode_all(bytes, 1).unwrap();
-    [compress(start), compress(&unit.repeat((8 << 20) / unit.len())).repeat(mebibytes / 8)].concat()
+    [
+        compress(start),
+        compress(&unit.repeat((8 << 20) / unit.len())).repeat(mebibytes / 8),
+    ]
+    .concat()
 }
 
 /// Exports `file`, on Linux with too little memory for what any file here claims.
 fn export_under_a_memory_cap(file: &Path) -> Ran {
-    let mut export = command(&[&"export", &"--threads=1", &"--parquet", &file.with_extension("lake"), &file]);
+    let mut export = command(&[
+        &"export",
+        &"--threads=1",
+        &"--parquet",
+        &file.with_extension("lake"),
+        &file,
+    ]);
     if !cfg!(target_os = "linux") {
         return finish(&mut export);
     }
     let mut capped = std::process::Command::new("sh");
     finish(
-        capped.args(["-c", "ulimit -d 1500000 && exec \"$@\"", "sh"]).arg(export.get_program()).args(export.get_args()),
+        capped
+            .args(["-c", "ulimit -d 1500000 && exec \"$@\"", "sh"])
+            .arg(export.get_program())
+            .args(export.get_args()),
     )
 }
 
@@ -43,8 +56,15 @@ fn padding(length: usize) -> Vec<u8> {
 
 #[test]
 fn a_record_of_100_mb_reads_normally() {
-    let read = Read::bytes(event_log([step(0), [padding(100_000_000), step(1)].concat(), step(2)]));
-    assert_eq!((read.column("node_stats", "node_name"), read.codes()), (vec!["op0", "op1", "op2"], vec![]));
+    let read = Read::bytes(event_log([
+        step(0),
+        [padding(100_000_000), step(1)].concat(),
+        step(2),
+    ]));
+    assert_eq!(
+        (read.column("node_stats", "node_name"), read.codes()),
+        (vec!["op0", "op1", "op2"], vec![])
+    );
 }
 
 #[test]
@@ -57,13 +77,17 @@ fn a_log_over_4_gib_reads_normally() {
     for _ in 0..65 {
         // The zeros are holes, and take no room on disk.
         file.write_all(&filler[..32]).unwrap();
-        file.seek(SeekFrom::Current(filler.len() as i64 - 36)).unwrap();
+        file.seek(SeekFrom::Current(filler.len() as i64 - 36))
+            .unwrap();
         file.write_all(&filler[filler.len() - 4..]).unwrap();
     }
     let offset = file.stream_position().unwrap();
     file.write_all(&steps[first_step_bytes..]).unwrap();
     let session = crate::support::session(&path);
-    let found = crate::support::rows(&session, "SELECT step, byte_offset FROM profiles WHERE step = 1");
+    let found = crate::support::rows(
+        &session,
+        "SELECT step, byte_offset FROM profiles WHERE step = 1",
+    );
     assert!(offset > 1 << 32 && session.outcome().diagnostics.is_empty());
     assert_eq!(found, [format!("1,{offset}")]);
 }
@@ -74,19 +98,30 @@ fn a_false_length_takes_no_memory_and_loses_no_other_record() {
     for length in [i32::MAX as u64, u64::MAX] {
         let bytes = [&whole[..middle], &header(length), &whole[middle..]].concat();
         for bytes in [super::gzip(&bytes), bytes] {
-            export_under_a_memory_cap(&write(&folder, "log", &bytes)).exits(3).says("length is damaged");
+            export_under_a_memory_cap(&write(&folder, "log", &bytes))
+                .exits(3)
+                .says("length is damaged");
             assert_eq!(Read::bytes(bytes).column("steps", "step"), ["0", "1"]);
         }
     }
     let message = [&step(1)[..], b"\x0a\xff\xff\xff\xff\xff\xff\xff\xff\x7f"].concat();
-    export_under_a_memory_cap(&write(&folder, "step", message)).exits(3).says("cut off");
+    export_under_a_memory_cap(&write(&folder, "step", message))
+        .exits(3)
+        .says("cut off");
 }
 
 #[test]
 fn headers_inside_each_other_are_not_each_checked() {
     let read = Read::bytes([log(1), header(60_000).repeat(10_000)].concat());
-    let checked = read.codes().iter().filter(|code| **code == "bad_checksum").count();
-    assert!((1..40).contains(&checked) && read.column("steps", "step") == ["0"], "{checked}");
+    let checked = read
+        .codes()
+        .iter()
+        .filter(|code| **code == "bad_checksum")
+        .count();
+    assert!(
+        (1..40).contains(&checked) && read.column("steps", "step") == ["0"],
+        "{checked}"
+    );
 }
 
 #[test]
@@ -97,16 +132,36 @@ fn endless_nesting_is_refused_in_every_encoding() {
         [field, body].concat()
     };
     // An attribute whose function has an attribute, and so on.
-    let value = (0..2000).fold(Vec::new(), |value, _| field(0x52, field(0x12, field(0x12, value))));
-    let binary = field(0x0a, [b"\x0a\x01n\x12\x03Add".into(), field(0x2a, field(0x12, value))].concat());
-    let text = format!("node {{ name: 'n' op: 'Add' {}", "attr { value { func { ".repeat(100_000));
-    let json = format!(r#"{{"node": [{{"name": "n", "op": "Add", "input": {}"#, "[".repeat(100_000));
+    let value = (0..2000).fold(Vec::new(), |value, _| {
+        field(0x52, field(0x12, field(0x12, value)))
+    });
+    let binary = field(
+        0x0a,
+        [
+            b"\x0a\x01n\x12\x03Add".into(),
+            field(0x2a, field(0x12, value)),
+        ]
+        .concat(),
+    );
+    let text = format!(
+        "node {{ name: 'n' op: 'Add' {}",
+        "attr { value { func { ".repeat(100_000)
+    );
+    let json = format!(
+        r#"{{"node": [{{"name": "n", "op": "Add", "input": {}"#,
+        "[".repeat(100_000)
+    );
     let groups = [step(1).repeat(2), vec![0x7b; 100_000]].concat();
     let folder = tempdir().unwrap();
-    for (bytes, cause) in
-        [(text.into(), "too deeply"), (json.into(), "too deeply"), (binary, "damaged"), (groups, "damaged")]
-    {
-        export_under_a_memory_cap(&write(&folder, "nested", bytes)).exits(3).says(cause);
+    for (bytes, cause) in [
+        (text.into(), "too deeply"),
+        (json.into(), "too deeply"),
+        (binary, "damaged"),
+        (groups, "damaged"),
+    ] {
+        export_under_a_memory_cap(&write(&folder, "nested", bytes))
+            .exits(3)
+            .says(cause);
     }
 }
 
@@ -114,13 +169,31 @@ fn endless_nesting_is_refused_in_every_encoding() {
 fn a_decompression_bomb_is_refused() {
     let folder = tempdir().unwrap();
     let bombs = [
-        (bomb(&[&step(1).repeat(2)[..], b"\x1a\xff\xff\xff\xff\x07"].concat(), b"\0", 3000), 1),
-        (bomb(b"\x0a\xff\xff\xff\x7f\x0a\x06/cpu:0", b"\x12\0", 24), 1),
+        (
+            bomb(
+                &[&step(1).repeat(2)[..], b"\x1a\xff\xff\xff\xff\x07"].concat(),
+                b"\0",
+                3000,
+            ),
+            1,
+        ),
+        (
+            bomb(b"\x0a\xff\xff\xff\x7f\x0a\x06/cpu:0", b"\x12\0", 24),
+            1,
+        ),
         (bomb(super::step_text(1).as_bytes(), b" ", 3000), 1),
-        (bomb(&[log(1), header(i32::MAX as u64)].concat(), b"\0", 3000), 3),
-        (super::gzip(&bomb(&log(1), &record(&padding(1 << 20)), 3000)), 3),
+        (
+            bomb(&[log(1), header(i32::MAX as u64)].concat(), b"\0", 3000),
+            3,
+        ),
+        (
+            super::gzip(&bomb(&log(1), &record(&padding(1 << 20)), 3000)),
+            3,
+        ),
     ];
     for (index, (bytes, code)) in bombs.into_iter().enumerate() {
-        export_under_a_memory_cap(&write(&folder, &index.to_string(), bytes)).exits(code).says("decompression bomb");
+        export_under_a_memory_cap(&write(&folder, &index.to_string(), bytes))
+            .exits(code)
+            .says("decompression bomb");
     }
 }

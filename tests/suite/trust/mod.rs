@@ -33,8 +33,12 @@ struct Read {
 impl Read {
     fn of(inputs: &Inputs) -> Read {
         let mut tables = BTreeMap::<_, Vec<_>>::new();
-        let result =
-            inputs.read(|table, batch| tables.entry(table.name()).or_default().extend(named_cells(&batch, &IDENTITY)));
+        let result = inputs.read(|table, batch| {
+            tables
+                .entry(table.name())
+                .or_default()
+                .extend(named_cells(&batch, &IDENTITY))
+        });
         let outcome = match result {
             Err(Error::NothingRead(outcome)) => *outcome,
             result => result.unwrap(),
@@ -43,7 +47,11 @@ impl Read {
     }
 
     fn bytes(bytes: impl Into<Vec<u8>>) -> Read {
-        Read::of(&Inputs::from_bytes("memory", bytes, &ReadOptions::default()))
+        Read::of(&Inputs::from_bytes(
+            "memory",
+            bytes,
+            &ReadOptions::default(),
+        ))
     }
 
     fn path(path: impl AsRef<Path>) -> Read {
@@ -55,20 +63,35 @@ impl Read {
     }
 
     fn column(&self, table: &str, column: &str) -> Vec<&str> {
-        self.rows(table).iter().map(|row| &row[column][..]).collect()
+        self.rows(table)
+            .iter()
+            .map(|row| &row[column][..])
+            .collect()
     }
 
     fn codes(&self) -> Vec<&str> {
-        self.outcome.diagnostics.iter().map(|diagnostic| diagnostic.code).collect()
+        self.outcome
+            .diagnostics
+            .iter()
+            .map(|diagnostic| diagnostic.code)
+            .collect()
     }
 
     #[track_caller]
     fn assert_same_rows(&self, clean: &Read, form: &str) {
-        assert!(!self.outcome.is_damaged(), "{form}: {:?}", self.outcome.diagnostics);
-        assert!(clean.tables.len() > 2, "{form}: the clean file has no rows to compare");
+        assert!(
+            !self.outcome.is_damaged(),
+            "{form}: {:?}",
+            self.outcome.diagnostics
+        );
+        assert!(
+            clean.tables.len() > 2,
+            "{form}: the clean file has no rows to compare"
+        );
         for table in steplake::tables().iter().map(|table| table.name()) {
             assert!(
-                ["sources", "diagnostics"].contains(&table) || self.rows(table) == clean.rows(table),
+                ["sources", "diagnostics"].contains(&table)
+                    || self.rows(table) == clean.rows(table),
                 "{form}: {table}"
             );
         }
@@ -81,8 +104,9 @@ fn sample_bytes(path: &str) -> Vec<u8> {
 
 /// A RunMetadata with one execution, `op<number>`.
 fn step_text(number: usize) -> String {
-    let node =
-        format!("node_name: \"op{number}\"\n      all_start_micros: 170000{number:04}\n      all_end_rel_micros: 25");
+    let node = format!(
+        "node_name: \"op{number}\"\n      all_start_micros: 170000{number:04}\n      all_end_rel_micros: 25"
+    );
     format!(
         "step_stats {{\n  dev_stats {{\n    device: \"/cpu:0\"\n    node_stats {{\n      {node}\n    }}\n  }}\n}}\n"
     )
@@ -110,9 +134,20 @@ fn replace(bytes: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
 
 /// Every file under a folder, with its content.
 fn snapshot(folder: &Path) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
-    let entries = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
-    let files = entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
-    files.map(|path| (path.strip_prefix(folder).unwrap().to_owned(), std::fs::read(&path).unwrap())).collect()
+    let entries = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .map(Result::unwrap);
+    let files = entries
+        .filter(|entry| entry.file_type().is_file())
+        .map(walkdir::DirEntry::into_path);
+    files
+        .map(|path| {
+            (
+                path.strip_prefix(folder).unwrap().to_owned(),
+                std::fs::read(&path).unwrap(),
+            )
+        })
+        .collect()
 }
 
 const EVENTS: &str = "train/events.out.tfevents.1.host";

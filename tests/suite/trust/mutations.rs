@@ -13,12 +13,21 @@ use crate::support::seeded;
 static RECORDS: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
     let log = sample_bytes("recorded/logs/wide/events.out.tfevents.1798174897.vm");
     let mut rest = &log[..];
-    let mut records = std::iter::from_fn(|| rest.split_off(..16 + u64::from_le_bytes(*rest.first_chunk()?) as usize));
+    let mut records = std::iter::from_fn(|| {
+        rest.split_off(..16 + u64::from_le_bytes(*rest.first_chunk()?) as usize)
+    });
     let version = records.next();
-    let steps = records.filter(|record| !Read::bytes(*record).rows("node_stats").is_empty()).take(3);
-    version.into_iter().chain(steps).map(<[u8]>::to_vec).collect()
+    let steps = records
+        .filter(|record| !Read::bytes(*record).rows("node_stats").is_empty())
+        .take(3);
+    version
+        .into_iter()
+        .chain(steps)
+        .map(<[u8]>::to_vec)
+        .collect()
 });
-static ALONE: LazyLock<Vec<Read>> = LazyLock::new(|| RECORDS.iter().cloned().map(Read::bytes).collect());
+static ALONE: LazyLock<Vec<Read>> =
+    LazyLock::new(|| RECORDS.iter().cloned().map(Read::bytes).collect());
 
 const MESSAGES: [&str; 10] = [
     "recorded/cnn/run_metadata.pb",
@@ -38,7 +47,11 @@ type Edit = (Index, usize, Vec<u8>);
 
 fn edit() -> impl Strategy<Value = Edit> {
     let at = prop_oneof![Just(0), Just(1), 0..40_usize];
-    (any::<Index>(), at, prop::collection::vec(prop_oneof![Just(0), Just(0xff), any::<u8>()], 0..3))
+    (
+        any::<Index>(),
+        at,
+        prop::collection::vec(prop_oneof![Just(0), Just(0xff), any::<u8>()], 0..3),
+    )
 }
 
 fn apply(bytes: &mut Vec<u8>, at: usize, (_, removed, added): &Edit) {

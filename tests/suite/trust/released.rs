@@ -27,7 +27,9 @@ fn released() -> PathBuf {
 
 fn copy() -> TempDir {
     let lake = tempdir().unwrap();
-    snapshot(&released()).iter().for_each(|(path, bytes)| drop(write(&lake, path.to_str().unwrap(), bytes)));
+    snapshot(&released())
+        .iter()
+        .for_each(|(path, bytes)| drop(write(&lake, path.to_str().unwrap(), bytes)));
     lake
 }
 
@@ -35,43 +37,98 @@ fn copy() -> TempDir {
 fn assert_known_answers(lake: &Path) {
     let stored = session(lake);
     let answers = [
-        ("SELECT count(*), count(*) FILTER (WHERE status = 'ok') FROM sources", "6,6"),
-        ("SELECT count(*), sum(all_end_rel_micros) FROM node_stats WHERE run = 'cnn'", "74,13394"),
-        ("SELECT count(*), sum(total_bytes) FROM node_memory WHERE run = 'cnn'", "16,64280112"),
-        ("SELECT count(*), sum(abs(alloc_bytes)) FROM allocations WHERE run = 'cnn'", "40,128560216"),
-        ("SELECT count(*), sum(requested_bytes) FROM node_outputs WHERE run = 'cnn'", "66,11511432"),
-        ("SELECT count(*), sum(compute_cost_ns) FROM op_costs WHERE run = 'cnn'", "75,17162000"),
-        ("SELECT count(*), sum(duration_ns) FROM ops WHERE run = 'cnn' AND op_type = 'MatMul'", "3,187480"),
+        (
+            "SELECT count(*), count(*) FILTER (WHERE status = 'ok') FROM sources",
+            "6,6",
+        ),
+        (
+            "SELECT count(*), sum(all_end_rel_micros) FROM node_stats WHERE run = 'cnn'",
+            "74,13394",
+        ),
+        (
+            "SELECT count(*), sum(total_bytes) FROM node_memory WHERE run = 'cnn'",
+            "16,64280112",
+        ),
+        (
+            "SELECT count(*), sum(abs(alloc_bytes)) FROM allocations WHERE run = 'cnn'",
+            "40,128560216",
+        ),
+        (
+            "SELECT count(*), sum(requested_bytes) FROM node_outputs WHERE run = 'cnn'",
+            "66,11511432",
+        ),
+        (
+            "SELECT count(*), sum(compute_cost_ns) FROM op_costs WHERE run = 'cnn'",
+            "75,17162000",
+        ),
+        (
+            "SELECT count(*), sum(duration_ns) FROM ops WHERE run = 'cnn' AND op_type = 'MatMul'",
+            "3,187480",
+        ),
     ];
-    answers.into_iter().for_each(|(sql, answer)| assert_eq!(rows(&stored, sql), [answer], "{sql}"));
+    answers
+        .into_iter()
+        .for_each(|(sql, answer)| assert_eq!(rows(&stored, sql), [answer], "{sql}"));
     assert!(!stored.outcome().is_damaged());
 }
 
 #[test]
 fn format_1_opens_whole() {
     assert_known_answers(&released());
-    let (read, mut footer_rows) = (Read::path(released()), std::collections::BTreeMap::<_, usize>::new());
-    for (path, bytes) in snapshot(&released()).into_iter().filter(|(path, _)| path.parent() != Some(Path::new(""))) {
+    let (read, mut footer_rows) = (
+        Read::path(released()),
+        std::collections::BTreeMap::<_, usize>::new(),
+    );
+    for (path, bytes) in snapshot(&released())
+        .into_iter()
+        .filter(|(path, _)| path.parent() != Some(Path::new("")))
+    {
         let file = ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(bytes)).unwrap();
         let name = path.parent().unwrap().to_str().unwrap().to_owned();
-        let schema = steplake::tables().iter().find(|table| table.name() == name).expect("no table goes").schema();
+        let schema = steplake::tables()
+            .iter()
+            .find(|table| table.name() == name)
+            .expect("no table goes")
+            .schema();
         for stored in file.schema().fields() {
-            let current = schema.field_with_name(stored.name()).expect("no column goes");
-            assert!(current.data_type().equals_datatype(stored.data_type()), "{name}.{} changed", stored.name());
+            let current = schema
+                .field_with_name(stored.name())
+                .expect("no column goes");
+            assert!(
+                current.data_type().equals_datatype(stored.data_type()),
+                "{name}.{} changed",
+                stored.name()
+            );
         }
-        *footer_rows.entry(name).or_default() += file.metadata().file_metadata().num_rows() as usize;
+        *footer_rows.entry(name).or_default() +=
+            file.metadata().file_metadata().num_rows() as usize;
     }
-    footer_rows.iter().for_each(|(table, count)| assert_eq!(read.rows(table).len(), *count, "{table}"));
+    footer_rows
+        .iter()
+        .for_each(|(table, count)| assert_eq!(read.rows(table).len(), *count, "{table}"));
 }
 
 #[test]
 fn exporting_its_sources_again_doubles_nothing() {
     let lake = copy();
-    let ids = || rows(&session(&lake), "SELECT source_id, profile_id FROM profiles ORDER BY 1, 2");
+    let ids = || {
+        rows(
+            &session(&lake),
+            "SELECT source_id, profile_id FROM profiles ORDER BY 1, 2",
+        )
+    };
     let before = ids();
     // With a label, each source is written again rather than skipped.
     for source in SOURCES {
-        steplake!["export", "--parquet", lake.path(), "--label", "again=yes", sample(source)].exits(0);
+        steplake![
+            "export",
+            "--parquet",
+            lake.path(),
+            "--label",
+            "again=yes",
+            sample(source)
+        ]
+        .exits(0);
     }
     assert_known_answers(lake.path());
     assert_eq!(ids(), before);
@@ -83,8 +140,10 @@ fn a_file_that_lacks_a_later_column_reads_it_as_null() {
     for (path, bytes) in snapshot(lake.path()) {
         if path.starts_with("node_stats") && !path.ends_with("empty.parquet") {
             let size_bytes = bytes.len();
-            let mut batches =
-                ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(bytes)).unwrap().build().unwrap();
+            let mut batches = ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(bytes))
+                .unwrap()
+                .build()
+                .unwrap();
             let mut batch = batches.next().unwrap().unwrap();
             batch.remove_column(batch.schema().index_of("timeline_label").unwrap());
             let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
@@ -96,6 +155,17 @@ fn a_file_that_lacks_a_later_column_reads_it_as_null() {
         }
     }
     assert_known_answers(lake.path());
-    assert_eq!(rows(&session(&lake), "SELECT count(timeline_label) FROM node_stats"), ["0"]);
-    assert!(Read::path(&lake).column("node_stats", "timeline_label").iter().all(|label| *label == "NULL"));
+    assert_eq!(
+        rows(
+            &session(&lake),
+            "SELECT count(timeline_label) FROM node_stats"
+        ),
+        ["0"]
+    );
+    assert!(
+        Read::path(&lake)
+            .column("node_stats", "timeline_label")
+            .iter()
+            .all(|label| *label == "NULL")
+    );
 }
