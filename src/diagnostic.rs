@@ -25,6 +25,18 @@ impl Severity {
     }
 }
 
+/// An option that a [`Diagnostic`] advises changing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Setting {
+    /// `ReadOptions::input_type`.
+    InputType,
+    /// `ReadOptions::run`.
+    Run,
+    /// `ExportOptions::replace`.
+    Replace,
+}
+
 /// A problem with one input.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -39,6 +51,8 @@ pub struct Diagnostic {
     pub code: &'static str,
     /// The cause, and the way out.
     pub message: String,
+    /// The option that the way out refers to, if any.
+    pub setting: Option<Setting>,
 }
 
 impl fmt::Display for Diagnostic {
@@ -168,6 +182,7 @@ pub(crate) struct Problem {
     pub code: Code,
     pub byte_offset: Option<u64>,
     pub message: String,
+    pub setting: Option<Setting>,
 }
 
 impl Problem {
@@ -176,6 +191,15 @@ impl Problem {
             code,
             byte_offset: None,
             message: message.into(),
+            setting: None,
+        }
+    }
+
+    /// Says which option the advice at the end of the message refers to.
+    pub(crate) fn see(self, setting: Setting) -> Problem {
+        Problem {
+            setting: Some(setting),
+            ..self
         }
     }
 
@@ -193,6 +217,7 @@ impl Problem {
             severity: self.code.severity(),
             code: self.code.name(),
             message: self.message,
+            setting: self.setting,
         }
     }
 }

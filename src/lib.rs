@@ -1,7 +1,7 @@
 //! TensorFlow, JAX and XLA profiles as Arrow batches, Parquet datasets and SQL tables.
 //!
 //! [`Inputs`] finds and recognises profiles. From there, [`Inputs::read`] streams Arrow batches,
-//! [`Inputs::export`] writes a dataset, and `Session` (with the `query` feature) runs SQL.
+//! and [`Inputs::export`] writes a dataset.
 //!
 //! ```
 //! use steplake::{Inputs, ReadOptions};
@@ -21,52 +21,89 @@
 //! ```
 //!
 //! A damaged file is not an error: its sound rows are delivered, and the [`Outcome`] says what was
-//! lost. Every call blocks, so from async code run it on a thread that may.
+//! lost. Every call blocks, so from async code run it on a thread that may. A long call takes a
+//! [`Control`], through which another thread can watch it or cancel it.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `query` | `Session`, which runs SQL |
+//! | `analysis` | The modules `analysis`, `summary` and `diff`, with `query` |
+//! | `report` | The module `report`, with `analysis` |
+//! | `timeline` | The module `timeline` |
+//! | `buckets` | `s3://` and `gs://` locations |
+//! | `cli` (default) | All of these, and the `steplake` command |
 
-// Parts of the crate serve only the command, and other parts only SQL.
-#![cfg_attr(not(feature = "cli"), allow(dead_code))]
-
+// The command names the library as any other client does. See `tests/client_check.rs`.
 #[cfg(feature = "cli")]
-mod analysis;
+extern crate self as steplake;
+
+// A module imports only from the layers above it here. `tests/suite/layers.rs` checks that, and
+// `docs/architecture.md` says what each one is for.
+
+// What everything shares.
+mod control;
+mod diagnostic;
+mod display;
+mod error;
+mod hash;
+mod outcome;
+mod parallel;
+mod runtime;
+mod text;
+
+// Rows, protobuf, and places that hold bytes.
+mod proto;
+mod storage;
+mod tables;
+mod wire;
+
+// From bytes to rows, and from rows to bytes.
+mod formats;
+mod write;
+
+// One source: read from its file, or stored.
+mod dataset;
+mod import;
+
+// All the sources of a call.
+mod inputs;
+
+// What is done with them.
+mod export;
+#[cfg(feature = "query")]
+mod query;
+#[cfg(feature = "timeline")]
+pub mod timeline;
+
+// Answers, as data.
+#[cfg(feature = "analysis")]
+pub mod analysis;
+#[cfg(feature = "analysis")]
+pub mod diff;
+#[cfg(feature = "analysis")]
+pub mod summary;
+
+#[cfg(feature = "report")]
+pub mod report;
+
+// A client of the public API.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod dataset;
-mod diagnostic;
-#[cfg(feature = "cli")]
-mod diff;
-mod error;
-mod formats;
-mod hash;
-mod import;
-mod input;
-mod parallel;
-mod proto;
-#[cfg(feature = "query")]
-mod query;
-#[cfg(feature = "cli")]
-mod render;
-#[cfg(feature = "cli")]
-mod report;
-#[cfg(feature = "query")]
-mod suggest;
-mod tables;
+
 #[cfg(test)]
 mod testing;
-#[cfg(feature = "cli")]
-mod timeline;
-mod wire;
-mod write;
 
 /// The version of Arrow that batches belong to.
 pub use arrow;
-pub use dataset::{ExportOptions, FileFormat};
-pub use diagnostic::{Diagnostic, Severity};
+pub use control::{Control, Progress};
+pub use diagnostic::{Diagnostic, Setting, Severity};
 pub use error::{Error, Result};
+pub use export::ExportOptions;
 pub use formats::InputType;
-pub use import::Outcome;
-pub use input::{Inputs, ReadOptions};
+pub use inputs::{InputFile, Inputs, ListedFile, Listing, ReadOptions, is_profile};
+pub use outcome::Outcome;
 #[cfg(feature = "query")]
 pub use query::{Answer, QueryOptions, Session};
 pub use tables::{Table, tables};
-pub use write::Compression;
+pub use write::{Compression, FileFormat};

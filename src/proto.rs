@@ -17,9 +17,9 @@ static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
         .expect("build.rs wrote valid descriptors")
 });
 
-/// The descriptor of a message in `proto/`, named without the leading `tensorflow.`.
+/// The descriptor of a message in `proto/`, by its full name.
 pub(crate) fn descriptor(name: &str) -> MessageDescriptor {
-    POOL.get_message_by_name(&format!("tensorflow.{name}"))
+    POOL.get_message_by_name(name)
         .expect("callers name messages that proto/ declares")
 }
 

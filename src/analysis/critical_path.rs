@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 
-use super::{Row, Rows};
-use crate::formats::names::device::is_cpu;
+use super::{ResultSet, Row};
+use crate::tables::device::is_cpu;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ struct Step<'a> {
     executions: HashMap<&'a str, Vec<Execution<'a>>>,
 }
 
-pub(super) fn walk(fetched: &Rows) -> Result<Rows> {
+pub(super) fn walk(fetched: &ResultSet) -> Result<ResultSet> {
     let mut steps = BTreeMap::<_, Vec<_>>::new();
     fetched.iter().for_each(|row| {
         steps
@@ -86,7 +86,7 @@ pub(super) fn walk(fetched: &Rows) -> Result<Rows> {
         ),
     ];
     RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, true)))
-        .map(Rows)
+        .map(ResultSet)
         .map_err(Error::encoding)
 }
 

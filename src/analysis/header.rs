@@ -1,7 +1,7 @@
 //! The form of an analysis file: a header of `--` comments, then one statement.
 
 use super::{Analysis, FILES, Parameter, parameter};
-use crate::suggest::advise;
+use crate::display::suggest::advise;
 
 const TAGS: [&str; 4] = ["@param", "@column", "@needs", "@not_portable"];
 

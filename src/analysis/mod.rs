@@ -5,16 +5,14 @@ mod header;
 mod parameter;
 pub(crate) mod reference;
 mod rows;
-pub(crate) mod summary;
 
 use std::sync::LazyLock;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
+use crate::control::Control;
 
 pub(crate) use self::parameter::Parameter;
-pub(crate) use self::rows::{Row, Rows};
-use crate::suggest::advise;
+pub(crate) use self::rows::{ResultSet, Row};
+use crate::display::suggest::advise;
 use crate::{Answer, Error, Result, Session};
 
 /// Each file's stem and text. A stem that starts with `_` is a fragment for `@include`.
@@ -30,7 +28,7 @@ pub(crate) const SQL_ENCLOSURES: [(&str, &str); 5] = [
 ];
 
 /// Turns a statement's rows into the result, where SQL cannot.
-type Finish = fn(&Rows) -> Result<Rows>;
+type Finish = fn(&ResultSet) -> Result<ResultSet>;
 
 /// A parsed file.
 #[derive(Debug, Clone, Default)]
@@ -135,57 +133,50 @@ impl Statement {
     }
 }
 
-/// A running statement's rows.
-pub(crate) struct Stream {
-    pub schema: SchemaRef,
-    pub batches: Box<dyn Iterator<Item = Result<RecordBatch>>>,
-}
-
-impl Stream {
-    pub(crate) fn into_rows(self) -> Result<Rows> {
-        Rows::concat(&self.schema, &self.batches.collect::<Result<Vec<_>>>()?)
+impl Answer {
+    /// The whole result.
+    pub(crate) fn into_result_set(self) -> Result<ResultSet> {
+        let schema = self.schema();
+        ResultSet::concat(&schema, &self.collect::<Result<Vec<_>>>()?)
     }
 }
 
-impl From<Answer> for Stream {
-    fn from(answer: Answer) -> Stream {
-        Stream {
-            schema: answer.schema(),
-            batches: Box::new(answer),
-        }
+impl Statement {
+    /// Starts the statement.
+    pub(crate) fn run(&self, session: &Session, control: &Control) -> Result<Answer> {
+        let [answer] = start(session, [self.clone()], control)?;
+        Ok(answer)
     }
 }
 
 /// Makes one pass over the raw files for all statements. Each then starts when the iterator reaches it.
-pub(crate) fn streams(
+pub(crate) fn start_in_turn(
     session: &Session,
     statements: &[Statement],
-) -> Result<impl Iterator<Item = Result<Stream>>> {
+    control: &Control,
+) -> Result<impl Iterator<Item = Result<Answer>>> {
     let plans = statements
         .iter()
         .map(|statement| session.plan(&statement.sql))
         .collect::<Result<Vec<_>>>()?;
     Ok(session
-        .prepare(&plans)?
+        .prepare(&plans, control)?
         .into_iter()
         .zip(statements)
         .map(|(plan, statement)| {
-            let stream = Stream::from(session.run_prepared(&plan)?);
+            let stream = session.run_prepared(&plan, control)?;
             let Some(finish) = statement.finish else {
                 return Ok(stream);
             };
-            let Rows(batch) = finish(&stream.into_rows()?)?;
-            Ok(Stream {
-                schema: batch.schema(),
-                batches: Box::new(std::iter::once(Ok(batch))),
-            })
+            let ResultSet(batch) = finish(&stream.into_result_set()?)?;
+            Ok(session.answer_of(batch, control))
         }))
 }
 
-/// Starts all that are left of [`streams`], which must be `N`.
+/// Starts all that are left of [`start_in_turn`], which must be `N`.
 pub(crate) fn at_once<const N: usize>(
-    streams: impl Iterator<Item = Result<Stream>>,
-) -> Result<[Stream; N]> {
+    streams: impl Iterator<Item = Result<Answer>>,
+) -> Result<[Answer; N]> {
     let started = streams.collect::<Result<Vec<_>>>()?;
     started
         .try_into()
@@ -196,11 +187,12 @@ pub(crate) fn at_once<const N: usize>(
 pub(crate) fn start<const N: usize>(
     session: &Session,
     statements: [Statement; N],
-) -> Result<[Stream; N]> {
-    at_once(streams(session, &statements)?)
+    control: &Control,
+) -> Result<[Answer; N]> {
+    at_once(start_in_turn(session, &statements, control)?)
 }
 
 /// The whole result of plain SQL.
-pub(crate) fn rows_of(session: &Session, sql: &str) -> Result<Rows> {
-    Stream::from(session.query(sql)?).into_rows()
+pub(crate) fn rows_of(session: &Session, sql: &str) -> Result<ResultSet> {
+    session.query(sql)?.into_result_set()
 }

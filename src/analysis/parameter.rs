@@ -1,7 +1,7 @@
 //! Typed parameters, and their values as literals that DataFusion, DuckDB and Spark read alike.
 
 use super::{Analysis, SQL_ENCLOSURES};
-use crate::suggest::advise;
+use crate::display::suggest::advise;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Type {

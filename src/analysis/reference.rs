@@ -89,18 +89,18 @@ pub(crate) fn markdown(analysis: &Analysis) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::{Rows, Statement, all, streams};
+    use crate::analysis::{ResultSet, Statement, all, start_in_turn};
     use crate::{Inputs, QueryOptions, ReadOptions, Session};
 
     const INTRODUCTION: &str = include_str!("introduction.md");
 
-    fn run(statements: &[Statement]) -> Vec<Rows> {
+    fn run(statements: &[Statement]) -> Vec<ResultSet> {
         let inputs =
             Inputs::open(["samples/recorded/two_devices"], &ReadOptions::default()).unwrap();
         let session = Session::new(inputs, &QueryOptions::default()).unwrap();
-        streams(&session, statements)
+        start_in_turn(&session, statements, &crate::control::Control::new())
             .unwrap()
-            .map(|stream| stream.unwrap().into_rows().unwrap())
+            .map(|stream| stream.unwrap().into_result_set().unwrap())
             .collect()
     }
 

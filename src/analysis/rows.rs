@@ -7,12 +7,12 @@ use arrow::datatypes::{Float64Type, Int64Type, SchemaRef};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
-pub(crate) struct Rows(pub RecordBatch);
+pub(crate) struct ResultSet(pub RecordBatch);
 
-impl Rows {
-    pub(super) fn concat(schema: &SchemaRef, batches: &[RecordBatch]) -> Result<Rows> {
+impl ResultSet {
+    pub(super) fn concat(schema: &SchemaRef, batches: &[RecordBatch]) -> Result<ResultSet> {
         concat_batches(schema, batches)
-            .map(Rows)
+            .map(ResultSet)
             .map_err(Error::encoding)
     }
 

@@ -10,7 +10,7 @@ use super::args::{SessionArgs, parse_key_value, read_text};
 use super::output::OutputArgs;
 use super::{Exit, terminal};
 use crate::analysis::{self, Analysis, Statement, reference};
-use crate::render::Format;
+use crate::cli::render::Format;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -83,7 +83,9 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         )));
     }
 
-    let (session, bar) = args.session.open(&args.sources)?;
+    let session = args.session.open(&args.sources)?;
+    let control = steplake::Control::new();
+    let bar = crate::cli::progress::ProgressBar::watch(&control);
     args.output.check(session.inputs().local_files())?;
     let [result, runs] = analysis::start(
         &session,
@@ -91,9 +93,10 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
             statement,
             Statement::of_sql("SELECT DISTINCT run FROM profiles"),
         ],
+        &control,
     )?;
     drop(bar);
-    let runs = runs.into_rows()?;
+    let runs = runs.into_result_set()?;
     let mut unanswered: BTreeSet<_> = runs.iter().filter_map(|row| row.text("run")).collect();
     let tick_off = |batch: &Result<RecordBatch>| {
         match batch
@@ -109,7 +112,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     };
     let written = args
         .output
-        .write(&result.schema, result.batches.inspect(tick_off));
+        .write(&result.schema(), result.inspect(tick_off));
     let outcome = session.outcome();
     terminal::report_reading(&outcome, started);
     note_absence(&analysis, written?, &unanswered, !args.params.is_empty());

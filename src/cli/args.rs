@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
 
-use super::progress::ProgressBar;
-use crate::formats::text::encoding;
+use crate::text;
 use crate::{Error, InputType, Inputs, QueryOptions, ReadOptions, Result, Session};
 
 /// Less leaves no room for the batches in flight.
@@ -51,22 +50,14 @@ pub(super) struct SessionArgs {
 }
 
 impl SessionArgs {
-    /// The bar shows while raw files are read. It clears itself when they are, or when dropped.
-    pub(super) fn open(&self, sources: &[PathBuf]) -> Result<(Session, ProgressBar)> {
+    pub(super) fn open(&self, sources: &[PathBuf]) -> Result<Session> {
         self.start(self.read.open(sources)?)
     }
 
-    pub(super) fn start(&self, inputs: Inputs) -> Result<(Session, ProgressBar)> {
-        let bar = ProgressBar::watch(&inputs);
-        Ok((
-            Session::new(
-                inputs,
-                &QueryOptions {
-                    memory_limit_bytes: self.memory_limit,
-                },
-            )?,
-            bar,
-        ))
+    pub(super) fn start(&self, inputs: Inputs) -> Result<Session> {
+        let mut options = QueryOptions::default();
+        options.memory_limit_bytes = self.memory_limit;
+        Session::new(inputs, &options)
     }
 }
 
@@ -97,5 +88,5 @@ pub(super) fn parse_key_value(text: &str) -> Result<(String, String), String> {
 /// A text file, however an editor has saved it.
 pub(super) fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(Error::io("read", path.display()))?;
-    Ok(String::from_utf8_lossy(&encoding::to_utf8(&bytes)).into_owned())
+    Ok(text::decode(&bytes).content.into_owned())
 }

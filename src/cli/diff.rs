@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use super::args::SessionArgs;
 use super::output::OutputArgs;
 use super::{Exit, terminal};
+use crate::cli::render::Format;
 use crate::diff::{Comparison, Options, Side};
-use crate::render::Format;
 use crate::{Inputs, Outcome, Result};
 
 const EXAMPLES: &str = "\
@@ -102,8 +102,10 @@ fn measure(args: &Args, source: &PathBuf, runs: &[String]) -> Result<(Side, Outc
     let mut inputs = Inputs::open([source], &args.session.read.options())?;
     args.output.check(inputs.local_files())?;
     inputs.keep_runs(runs)?;
-    let (session, bar) = args.session.start(inputs)?;
-    let side = Side::measure(&session, args.include_warmup)?;
+    let session = args.session.start(inputs)?;
+    let control = steplake::Control::new();
+    let bar = crate::cli::progress::ProgressBar::watch(&control);
+    let side = Side::measure(&session, args.include_warmup, &control)?;
     drop(bar);
     terminal::print_diagnostics(&session.outcome().diagnostics);
     Ok((side, session.outcome()))

@@ -9,7 +9,7 @@ use clap::builder::NonEmptyStringValueParser;
 use super::args::{ReadArgs, parse_key_value};
 use super::progress::ProgressBar;
 use super::{Exit, terminal, timeline};
-use crate::render::units;
+use crate::display::units;
 use crate::timeline::Steps;
 use crate::{Compression, Error, ExportOptions, FileFormat, Inputs, ReadOptions, Result};
 
@@ -128,8 +128,9 @@ fn to_dataset(
     format: FileFormat,
 ) -> Result<Exit> {
     let started = Instant::now();
+    let control = steplake::Control::new();
     let inputs = match &args.files_from {
-        Some(list) => Inputs::open_listed(list, options)?,
+        Some(list) => Inputs::open_listed(&super::list::read_lines(list)?, options, &control)?,
         None => Inputs::open(&args.sources, options)?,
     };
     let compression = match args.compression {
@@ -138,14 +139,15 @@ fn to_dataset(
         Codec::Gzip => Compression::Gzip,
         Codec::None => Compression::None,
     };
-    let bar = ProgressBar::watch(&inputs);
-    let outcome = inputs.export(
+    let bar = ProgressBar::watch(&control);
+    let outcome = inputs.export_with(
         folder,
         &ExportOptions {
             format,
             compression,
             replace: args.replace,
         },
+        &control,
     )?;
     drop(bar);
     let (rows, size) = (

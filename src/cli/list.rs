@@ -1,16 +1,17 @@
-//! `steplake list`.
+//! `steplake list`, and reading its lines back for `export --files-from`.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch, StringArray};
 use clap::builder::NonEmptyStringValueParser;
+use serde::Deserialize;
+use steplake::{Error, InputFile, InputType, Inputs, ListedFile, Result};
 
 use super::args::ReadArgs;
 use super::output::OutputArgs;
 use super::{Exit, terminal};
-use crate::input::Source;
-use crate::{Error, Inputs, ReadOptions, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,75 +35,70 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    let inputs = Inputs::open(
-        &args.sources,
-        &ReadOptions {
-            run: args.run.clone(),
-            ..args.read.options()
-        },
-    )?;
+    let mut options = args.read.options();
+    options.run = args.run.clone();
+    let inputs = Inputs::open(&args.sources, &options)?;
     args.output.check(inputs.local_files())?;
-    if !inputs.stored.is_empty() {
-        return Err(Error::Usage(
-            "`list` shows raw files. For a dataset, run: steplake query \"SELECT * FROM sources\" DIR".into(),
-        ));
+    if inputs.has_dataset() {
+        let message = "`list` shows raw files. For a dataset, run: steplake query \"SELECT * FROM \
+                       sources\" DIR";
+        return Err(Error::Usage(message.to_owned()));
     }
-    let mut outcome = crate::import::begin(&inputs)?;
-    for source in &inputs.sources {
-        match source.format.clone() {
-            Ok(_) => outcome.sources_read += 1,
-            Err(problem) => outcome.add_loss(problem.in_file(&source.file.location)),
-        }
-    }
-    let outcome = outcome.require_some_input()?;
-    let texts = |text: fn(&Source) -> Option<String>| {
-        Arc::new(inputs.sources.iter().map(text).collect::<StringArray>()) as ArrayRef
-    };
-    let batch = RecordBatch::try_from_iter([
-        ("run", texts(|source| Some(source.run.clone()))),
-        (
-            "path",
-            texts(|source| Some(source.file.location.to_string())),
-        ),
-        (
-            "format",
-            texts(|source| {
-                source
-                    .format
-                    .as_ref()
-                    .ok()
-                    .map(|format| format.name().to_owned())
-            }),
-        ),
+    let listing = inputs.list()?;
+    args.output.write_batch(to_batch(&listing.files)?)?;
+    terminal::print_diagnostics(&listing.outcome.diagnostics);
+    Ok(Exit::after(&listing.outcome))
+}
+
+fn to_batch(files: &[InputFile]) -> Result<RecordBatch> {
+    let sizes = files.iter().map(|file| file.size_bytes as i64);
+    let is_named: BooleanArray = files.iter().map(|file| Some(file.is_named)).collect();
+    let columns = [
+        ("run", text_column(files, |file| Some(&file.run))),
+        ("path", text_column(files, |file| Some(&file.path))),
+        ("format", text_column(files, |file| file.encoding)),
         (
             "type",
-            texts(|source| {
-                source
-                    .format
-                    .as_ref()
-                    .ok()
-                    .map(|format| format.input_type().name().to_owned())
-            }),
+            text_column(files, |file| file.input_type.map(InputType::name)),
         ),
-        (
-            "size_bytes",
-            Arc::new(Int64Array::from_iter_values(
-                inputs.sources.iter().map(|it| it.file.size_bytes as i64),
-            )),
-        ),
-        (
-            "is_named",
-            Arc::new(
-                inputs
-                    .sources
-                    .iter()
-                    .map(|it| Some(it.file.is_named))
-                    .collect::<BooleanArray>(),
-            ),
-        ),
-    ])
-    .map_err(Error::encoding)?;
-    args.output.write_batch(batch)?;
-    terminal::print_diagnostics(&outcome.diagnostics);
-    Ok(Exit::after(&outcome))
+        ("size_bytes", Arc::new(Int64Array::from_iter_values(sizes))),
+        ("is_named", Arc::new(is_named)),
+    ];
+    RecordBatch::try_from_iter(columns).map_err(|error| Error::Encoding(error.to_string()))
+}
+
+fn text_column(files: &[InputFile], text_of: fn(&InputFile) -> Option<&str>) -> ArrayRef {
+    Arc::new(files.iter().map(text_of).collect::<StringArray>())
+}
+
+/// What `--files-from` needs of a line of `list --format ndjson`.
+#[derive(Deserialize)]
+struct ListLine {
+    run: String,
+    path: String,
+    is_named: Option<bool>,
+}
+
+/// The files that the lines in `list` name. `-` is standard input.
+pub(super) fn read_lines(list: &Path) -> Result<Vec<ListedFile>> {
+    let text = if list == "-" {
+        io::read_to_string(io::stdin())
+    } else {
+        std::fs::read_to_string(list)
+    };
+    let text = text.map_err(Error::io("read", list.display()))?;
+
+    let mut files = Vec::new();
+    for line in serde_json::Deserializer::from_str(&text).into_iter::<ListLine>() {
+        let line = line.map_err(|error| {
+            Error::Usage(format!(
+                "{}: {error}. Give lines of `steplake list --format ndjson`",
+                list.display()
+            ))
+        })?;
+        let mut file = ListedFile::new(line.run, line.path);
+        file.is_named = line.is_named.unwrap_or(true);
+        files.push(file);
+    }
+    Ok(files)
 }

@@ -1,5 +1,6 @@
 //! The `steplake` command. Only this module prints. It is not part of the library's API.
 
+mod advice;
 mod analyze;
 mod args;
 mod diff;
@@ -10,6 +11,7 @@ mod progress;
 mod query;
 #[cfg(test)]
 mod reference;
+pub(crate) mod render;
 mod report;
 mod schema;
 mod shell;
@@ -94,7 +96,7 @@ pub fn main() -> ExitCode {
         Error::Io { cause, .. } if cause.kind() == ErrorKind::BrokenPipe => Exit::Done,
         error => {
             terminal::print_error(&error);
-            if matches!(error, Error::Usage(_)) {
+            if advice::is_wrong_usage(&error) {
                 Exit::Usage
             } else {
                 Exit::Failed

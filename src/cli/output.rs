@@ -7,8 +7,8 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 
 use super::terminal;
-use crate::render::{self, Format, Target};
-use crate::{Error, Result, input};
+use crate::cli::render::{self, Format, Target};
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -114,7 +114,7 @@ pub(super) fn refuse_input_as_output(
         .any(|input| input.canonicalize().is_ok_and(|input| input == real))
     {
         "is an input, and inputs are never written to"
-    } else if input::is_profile(&real) {
+    } else if steplake::is_profile(&real) {
         // As in `-o logs/*.pb`, where the name was forgotten and the shell gave the first profile.
         "is a profile, and profiles are never written over"
     } else {

@@ -44,10 +44,12 @@ pub(super) fn run(mut args: Args) -> Result<Exit> {
                 .into(),
         ));
     }
-    let (session, bar) = args.session.open(&args.arguments)?;
+    let session = args.session.open(&args.arguments)?;
+    let control = steplake::Control::new();
+    let bar = crate::cli::progress::ProgressBar::watch(&control);
     args.output
         .check(session.inputs().local_files().chain(args.file))?;
-    let answer = session.query(&sql)?;
+    let answer = session.sql(&sql, &control)?;
     drop(bar);
     let written = args.output.write(&answer.schema(), answer);
     let outcome = session.outcome();

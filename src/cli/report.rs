@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::args::SessionArgs;
 use super::output::{refuse_input_as_output, write_file};
 use super::{Exit, terminal};
-use crate::render::units;
+use crate::display::units;
 use crate::report::{self, MAX_RUNS};
 use crate::{Error, Result};
 
@@ -49,9 +49,11 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         ));
         terminal::note(&format!("warning: {}", notes[0]));
     }
-    let (session, bar) = args.session.start(inputs)?;
+    let session = args.session.start(inputs)?;
+    let control = steplake::Control::new();
+    let bar = crate::cli::progress::ProgressBar::watch(&control);
     let size_bytes = write_file(&args.output, |out| {
-        let page = report::render(&session, &notes)?;
+        let page = report::render(&session, &notes, &control)?;
         out.write_all(page.as_bytes())
             .map(|()| page.len())
             .map_err(Error::io("write", args.output.display()))

@@ -7,8 +7,8 @@ use super::args::SessionArgs;
 use super::output::OutputArgs;
 use super::{Exit, terminal};
 use crate::Result;
-use crate::analysis::summary::{summarise, text};
-use crate::render::Format;
+use crate::cli::render::Format;
+use crate::summary::{summarise, text};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,9 +37,11 @@ const MAX_DETAILED_RUNS: usize = 3;
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let started = Instant::now();
-    let (session, bar) = args.session.open(&args.sources)?;
+    let session = args.session.open(&args.sources)?;
+    let control = steplake::Control::new();
+    let bar = crate::cli::progress::ProgressBar::watch(&control);
     args.output.check(session.inputs().local_files())?;
-    let runs = summarise(&session)?;
+    let runs = summarise(&session, &control)?;
     drop(bar);
     let written = match args.output.format()? {
         Format::Table => {

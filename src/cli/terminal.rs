@@ -3,7 +3,8 @@
 use std::io::{IsTerminal, Write};
 use std::time::Instant;
 
-use crate::render::{escape, units};
+use crate::display::escape;
+use crate::display::units;
 use crate::{Diagnostic, Error, Outcome, Result, Severity};
 
 /// Of each kind of problem. The `diagnostics` table has the rest.
@@ -37,7 +38,7 @@ pub(super) fn print_error(error: &Error) {
         Error::Query(message) => format!("error: {message}")
             .lines()
             .for_each(|line| note(&line.replace('\t', "  "))),
-        _ => note(&format!("error: {error}")),
+        _ => note(&format!("error: {}", super::advice::for_error(error))),
     }
 }
 
@@ -50,7 +51,11 @@ pub(super) fn print_diagnostics(diagnostics: &[Diagnostic]) {
         let count = counts.entry(diagnostic.code).or_default();
         *count += 1;
         if *count <= MAX_PRINTED {
-            note(&format!("{}: {diagnostic}", diagnostic.severity.name()));
+            note(&format!(
+                "{}: {}",
+                diagnostic.severity.name(),
+                super::advice::for_diagnostic(diagnostic)
+            ));
         }
     }
     for (code, count) in counts.into_iter().filter(|(_, count)| *count > MAX_PRINTED) {

@@ -10,7 +10,7 @@ use super::args::ReadArgs;
 use super::output::{refuse_input_as_output, write_file};
 use super::progress::ProgressBar;
 use super::{Exit, terminal};
-use crate::render::units;
+use crate::display::units;
 use crate::timeline::{self, Steps};
 use crate::{Error, Result};
 
@@ -25,8 +25,9 @@ pub(super) fn run(
     let mut inputs = read.open(sources)?;
     refuse_input_as_output(path, inputs.local_files())?;
     inputs.keep_runs(runs)?;
-    let bar = ProgressBar::watch(&inputs);
-    let draw = |out: &mut (dyn Write + Send)| timeline::write(&inputs, steps, out, &name);
+    let control = steplake::Control::new();
+    let bar = ProgressBar::watch(&control);
+    let draw = |out: &mut (dyn Write + Send)| timeline::write(&inputs, steps, out, &name, &control);
     let drawn = write_file(path, |out| {
         if !path
             .extension()

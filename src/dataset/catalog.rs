@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
 use super::Dataset;
-use crate::diagnostic::{Code, Problem};
-use crate::import::SourceRecord;
+use crate::diagnostic::{Code, Problem, Setting};
+use crate::tables::SourceRecord;
 use crate::tables::shared::Sources;
 use crate::tables::{Builder, TABLES, Table};
 use crate::{Diagnostic, Error, Result, parallel};
@@ -15,7 +15,7 @@ const IO_THREADS: usize = 8;
 
 /// One source's share of a dataset.
 #[derive(Default, Clone)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     /// `None` if it is missing or cannot be decoded.
     pub commit: Option<SourceRecord>,
     /// Sizes by path, of every data file with the source's id, whether or not the commit lists it.
@@ -24,7 +24,7 @@ pub(super) struct Entry {
 
 impl Entry {
     /// The commit, if all the files that it lists are there.
-    pub(super) fn whole(&self) -> Option<&SourceRecord> {
+    pub(crate) fn whole(&self) -> Option<&SourceRecord> {
         let is_there = |path: &String| self.files.contains_key(path) || !is_of_known_table(path);
         self.commit
             .as_ref()
@@ -32,7 +32,7 @@ impl Entry {
     }
 
     /// Whether its files have lost bytes, as they can when a machine loses power or a copy is cut short.
-    pub(super) fn is_torn(&self) -> bool {
+    pub(crate) fn is_torn(&self) -> bool {
         self.commit.as_ref().is_some_and(|commit| {
             let sizes = commit
                 .files
@@ -54,18 +54,18 @@ fn is_of_known_table(path: &str) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Catalog {
+pub(crate) struct Catalog {
     pub entries: BTreeMap<i64, Entry>,
     /// The tables that lack the empty file by which other engines find their schema.
     pub tables_to_start: Vec<&'static Table>,
 }
 
 impl Dataset {
-    pub(super) fn empty_file_name(&self) -> String {
+    pub(crate) fn empty_file_name(&self) -> String {
         format!("empty.{}", self.format.extension())
     }
 
-    pub(super) fn catalog(&self) -> Result<Catalog> {
+    pub(crate) fn catalog(&self) -> Result<Catalog> {
         let mut catalog = Catalog::default();
         let list = |table: &'static Table| {
             (
@@ -114,7 +114,7 @@ impl Dataset {
         Ok(catalog)
     }
 
-    pub(super) fn read_commit(&self, source_id: i64) -> Result<Option<SourceRecord>> {
+    pub(crate) fn read_commit(&self, source_id: i64) -> Result<Option<SourceRecord>> {
         let path = self.commit_path(source_id);
         let bytes = match self.store.read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -146,15 +146,17 @@ impl Dataset {
         }))
     }
 
-    pub(super) fn incomplete(&self, source_id: i64, entry: &Entry) -> Diagnostic {
+    pub(crate) fn incomplete(&self, source_id: i64, entry: &Entry) -> Diagnostic {
         let name = entry
             .commit
             .as_ref()
             .map_or_else(|| format!("{source_id:016x}"), |commit| commit.path.clone());
         let message = format!(
             "source {name} is incomplete, and is left out: its export was cut short or is still running, or some of \
-             its files are gone or cut off. Export it again; `export --replace` also clears what is left of it"
+             its files are gone or cut off. Export it again; to clear what is left of it too, replace its run"
         );
-        Problem::new(Code::IncompleteSource, message).in_file(self.describe(""))
+        Problem::new(Code::IncompleteSource, message)
+            .see(Setting::Replace)
+            .in_file(self.describe(""))
     }
 }

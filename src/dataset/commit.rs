@@ -8,8 +8,8 @@ use std::io::{self, Write};
 
 use super::Dataset;
 use super::catalog::Entry;
-use super::store::Staged;
-use crate::import::SourceRecord;
+use crate::storage::store::Staged;
+use crate::tables::SourceRecord;
 use crate::tables::Table;
 use crate::write::{self, Encoded, TableFile};
 use crate::{Compression, Error, Result, hash};
@@ -46,7 +46,7 @@ impl Write for Measured {
 }
 
 /// The files of one source, before anyone can see them.
-pub(super) struct Staging<'a> {
+pub(crate) struct Staging<'a> {
     dataset: &'a Dataset,
     /// By table: the file being written, and its number of batches.
     open: BTreeMap<&'static str, (TableFile<Measured>, usize)>,
@@ -55,7 +55,7 @@ pub(super) struct Staging<'a> {
 }
 
 impl<'a> Staging<'a> {
-    pub(super) fn new(dataset: &'a Dataset) -> Staging<'a> {
+    pub(crate) fn new(dataset: &'a Dataset) -> Staging<'a> {
         Staging {
             dataset,
             open: BTreeMap::new(),
@@ -64,7 +64,7 @@ impl<'a> Staging<'a> {
         }
     }
 
-    pub(super) fn append(&mut self, encoded: Encoded) -> Result<()> {
+    pub(crate) fn append(&mut self, encoded: Encoded) -> Result<()> {
         let table = encoded.table;
         self.rows += encoded.rows as u64;
         let append = || {
@@ -88,7 +88,7 @@ impl<'a> Staging<'a> {
 
     /// Finishes the files and the commit, so that all writing that can fill a disk is done before
     /// anything is removed.
-    pub(super) fn seal(
+    pub(crate) fn seal(
         mut self,
         record: &SourceRecord,
         compression: Compression,
@@ -137,7 +137,7 @@ impl<'a> Staging<'a> {
     }
 }
 
-pub(super) struct Sealed<'a> {
+pub(crate) struct Sealed<'a> {
     dataset: &'a Dataset,
     pub record: SourceRecord,
     files: Vec<(String, Measured)>,
@@ -145,12 +145,12 @@ pub(super) struct Sealed<'a> {
 }
 
 impl Sealed<'_> {
-    pub(super) fn size_bytes(&self) -> u64 {
+    pub(crate) fn size_bytes(&self) -> u64 {
         self.record.stored_bytes.unwrap_or(0) as u64 + self.commit.size_bytes
     }
 
     /// Replaces whatever `old` describes. The caller holds the lock.
-    pub(super) fn commit(self, old: &Entry) -> Result<()> {
+    pub(crate) fn commit(self, old: &Entry) -> Result<()> {
         let Sealed {
             dataset,
             record,
@@ -209,7 +209,7 @@ impl Dataset {
         Error::io("write", self.describe(path))(with_advice(error))
     }
 
-    pub(super) fn remove(&self, path: &str) -> Result<()> {
+    pub(crate) fn remove(&self, path: &str) -> Result<()> {
         self.store
             .remove(path)
             .map_err(Error::io("remove", self.describe(path)))
@@ -219,7 +219,7 @@ impl Dataset {
     ///
     /// Here the commit goes last. It is void as soon as one of its files is gone, and if the removal is cut
     /// short, nothing else could tell the next export whose the remaining files are.
-    pub(super) fn drop_source(&self, source_id: i64, entry: &Entry) -> Result<()> {
+    pub(crate) fn drop_source(&self, source_id: i64, entry: &Entry) -> Result<()> {
         entry
             .paths()
             .collect::<BTreeSet<_>>()
@@ -229,7 +229,7 @@ impl Dataset {
     }
 
     /// Gives a table a file with no rows, so that any engine can read it while it is empty.
-    pub(super) fn start_table(&self, table: &'static Table) -> Result<()> {
+    pub(crate) fn start_table(&self, table: &'static Table) -> Result<()> {
         let path = format!("{}/{}", table.name, self.empty_file_name());
         let write = || self.start_file(table)?.finish()?.file.publish(&path, false);
         write().map_err(|error| self.write_error(&path, error))

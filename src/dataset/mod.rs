@@ -2,47 +2,23 @@
 
 mod catalog;
 mod commit;
-mod export;
-#[cfg(test)]
-mod faults;
-mod overlaps;
-mod store;
 mod stored;
 
 use std::io::{ErrorKind, Write};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::export::ExportOptions;
-pub(crate) use self::export::export;
-pub(crate) use self::store::{Address, Store, bucket_store, local_store, store_at};
+pub(crate) use self::catalog::{Catalog, Entry};
+pub(crate) use self::commit::Staging;
 pub(crate) use self::stored::Stored;
 #[cfg(feature = "query")]
 pub(crate) use self::stored::StoredFile;
+use crate::storage::store::{Address, Store};
+use crate::write::FileFormat;
 use crate::{Error, Result};
 
 pub(crate) const MARKER_FILE: &str = "_steplake.json";
 const FORMAT_VERSION: u64 = 1;
-
-/// The kind of files that a dataset is made of.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FileFormat {
-    /// Parquet.
-    #[default]
-    Parquet,
-    /// Arrow IPC files.
-    Arrow,
-}
-
-impl FileFormat {
-    pub(crate) fn extension(self) -> &'static str {
-        match self {
-            FileFormat::Parquet => "parquet",
-            FileFormat::Arrow => "arrow",
-        }
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 struct Marker {
@@ -76,7 +52,7 @@ impl Dataset {
     }
 
     /// Opens the dataset, or starts one in an empty place.
-    fn open_or_create(store: Box<dyn Store>, format: FileFormat) -> Result<Dataset> {
+    pub(crate) fn open_or_create(store: Box<dyn Store>, format: FileFormat) -> Result<Dataset> {
         let place = store.describe("");
         // In this order, another export's marker cannot be missed while its tables are seen.
         let is_empty = store.is_empty().map_err(Error::io("list", &place))?;
@@ -107,6 +83,26 @@ impl Dataset {
             ));
         }
         Ok(dataset)
+    }
+
+    /// Whether there is a dataset in `store`.
+    pub(crate) fn exists(store: &dyn Store) -> Result<bool> {
+        Ok(read_marker(store)?.is_some())
+    }
+
+    /// Keeps other exports from committing until the result is dropped. The marker never changes,
+    /// so it serves as the lock.
+    pub(crate) fn lock(&self) -> Result<Box<dyn Send>> {
+        self.store
+            .lock(MARKER_FILE)
+            .map_err(Error::io("lock", self.describe("")))
+    }
+
+    /// Removes what killed exports have staged.
+    pub(crate) fn sweep(&self) -> Result<()> {
+        self.store
+            .sweep()
+            .map_err(Error::io("clean up", self.describe("_tmp")))
     }
 
     pub(crate) fn describe(&self, path: &str) -> String {

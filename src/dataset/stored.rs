@@ -11,9 +11,11 @@ use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
-use super::{Address, Dataset, FileFormat, MARKER_FILE};
-use crate::import::SourceRecord;
+use super::{Dataset, MARKER_FILE};
+use crate::storage::store::Address;
+use crate::tables::SourceRecord;
 use crate::tables::{self, Batch, Table, Wanted};
+use crate::write::FileFormat;
 use crate::{Error, Outcome, Result};
 
 const BATCH_ROWS: usize = 1 << 16;

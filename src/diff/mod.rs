@@ -16,7 +16,7 @@ use self::matching::{Match, Op};
 use self::noise::{Layout, MIN_STEPS, Series};
 pub(crate) use self::side::Side;
 use self::side::{PEAKS, Sample, Traces};
-use crate::render::units;
+use crate::display::units;
 use crate::{Error, Result};
 
 const SIDES: [&str; 2] = ["base", "candidate"];

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::matching::Op;
-use crate::analysis::{self, Analysis, Rows, Statement, Stream};
+use crate::analysis::{self, Analysis, ResultSet, Statement};
+use crate::control::Control;
+use crate::query::Answer;
 use crate::tables::Columns;
 use crate::{Result, Session};
 
@@ -81,7 +83,11 @@ pub(crate) struct Side {
 }
 
 impl Side {
-    pub(crate) fn measure(session: &Session, include_warmup: bool) -> Result<Side> {
+    pub(crate) fn measure(
+        session: &Session,
+        include_warmup: bool,
+        control: &Control,
+    ) -> Result<Side> {
         let ops_sql = format!(
             "SELECT {}, {} FROM ops",
             OPS.ints.join(", "),
@@ -94,11 +100,11 @@ impl Side {
             analysis::find("configs")?.with_defaults()?,
             Statement::of_sql(ops_sql),
         ];
-        let [steps, memory, settings, ops] = analysis::start(session, statements)?;
+        let [steps, memory, settings, ops] = analysis::start(session, statements, control)?;
         let mut side = Side::default();
-        side.add_steps(&steps.into_rows()?);
-        side.add_memory(&memory.into_rows()?);
-        for row in settings.into_rows()?.iter() {
+        side.add_steps(&steps.into_result_set()?);
+        side.add_memory(&memory.into_result_set()?);
+        for row in settings.into_result_set()?.iter() {
             let values = side
                 .settings
                 .entry(row.text("setting").unwrap_or_default().to_owned())
@@ -109,7 +115,7 @@ impl Side {
         Ok(side)
     }
 
-    fn add_steps(&mut self, rows: &Rows) {
+    fn add_steps(&mut self, rows: &ResultSet) {
         let format_of = |text: Option<&str>| text.unwrap_or_default().to_owned();
         for row in rows.iter() {
             self.by_format
@@ -159,7 +165,7 @@ impl Side {
         }
     }
 
-    fn add_memory(&mut self, rows: &Rows) {
+    fn add_memory(&mut self, rows: &ResultSet) {
         for (row, peak) in rows.iter().flat_map(|row| PEAKS.map(|peak| (row, peak))) {
             for traces in self.by_format.values_mut() {
                 let position = traces.position(row.int("profile_id"), row.int("step_index"));
@@ -179,13 +185,13 @@ impl Side {
         }
     }
 
-    fn add_ops(&mut self, stream: Stream) -> Result<()> {
+    fn add_ops(&mut self, stream: Answer) -> Result<()> {
         let mut formats: Vec<_> = self
             .by_format
             .values_mut()
             .map(|traces| (traces, OpTimes::default()))
             .collect();
-        for batch in stream.batches {
+        for batch in stream {
             OPS.read_arrow(&batch?, |[profile_id, step_index, self_ns], texts| {
                 for (traces, times) in &mut formats {
                     if let Some(position) = traces.position(profile_id, step_index) {

@@ -3,8 +3,9 @@
 use super::change::{Change, Verdict};
 use super::noise::{FALSE_ALARM_RATE, SHUFFLES};
 use super::{Comparison, SIDES};
-use crate::render::grid::{self, shorten};
-use crate::render::{escape, units};
+use crate::display::escape;
+use crate::display::grid::{self, shorten};
+use crate::display::units;
 
 const MAX_NAMED_RUNS: usize = 4;
 const MAX_CELL_WIDTH: usize = 100;

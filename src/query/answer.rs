@@ -1,7 +1,6 @@
 //! A query's rows, as a blocking stream.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
@@ -14,7 +13,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use super::errors::explain;
-use crate::input::Progress;
+use crate::control::Control;
 use crate::{Error, Result};
 
 const CANCEL_CHECK: Duration = Duration::from_millis(50);
@@ -33,7 +32,7 @@ impl Answer {
     pub(super) fn new(
         mut stream: SendableRecordBatchStream,
         runtime: &Handle,
-        progress: Arc<Progress>,
+        control: Control,
     ) -> Answer {
         let plain = |field: &FieldRef| match field.data_type() {
             DataType::Utf8View => Arc::new(field.as_ref().clone().with_data_type(DataType::Utf8)),
@@ -53,7 +52,7 @@ impl Answer {
             loop {
                 let next = std::panic::AssertUnwindSafe(stream.next()).catch_unwind();
                 let item = match tokio::time::timeout(CANCEL_CHECK, next).await {
-                    _ if progress.is_cancelled.load(Relaxed) => Some(Err(Error::Cancelled)),
+                    _ if control.is_cancelled() => Some(Err(Error::Cancelled)),
                     Err(_still_running) => continue,
                     Ok(Err(_panic)) => return,
                     Ok(Ok(item)) => item.map(|batch| with_types(&batch.map_err(explain)?, &target)),

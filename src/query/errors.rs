@@ -5,11 +5,11 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 
 use crate::Error;
-use crate::suggest::{advise, closest};
+use crate::display::suggest::{advise, closest};
 use crate::tables::{TABLES, ops::OPS};
 
 pub(super) fn explain(error: DataFusionError) -> Error {
-    if let Some(plain) = crate::input::bucket::plain_message(&error.to_string()) {
+    if let Some(plain) = crate::storage::bucket::plain_cause(&error) {
         return Error::Query(format!("cannot read the dataset: {plain}"));
     }
     Error::Query(match error.find_root() {

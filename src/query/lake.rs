@@ -7,11 +7,14 @@ use arrow::array::Array;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::small_files;
-use crate::dataset::{Address, Stored, StoredFile};
+use crate::control::Control;
+use crate::dataset::Stored;
+use crate::dataset::StoredFile;
 use crate::parallel::lock;
+use crate::storage::store::Address;
 use crate::tables::{Batch, TABLES, Table, Wanted};
 use crate::write::{self, TableFile};
-use crate::{Compression, Error, FileFormat, Inputs, Outcome, Result, import};
+use crate::{Compression, Error, FileFormat, Inputs, Outcome, Result};
 
 pub(super) struct Lake {
     pub inputs: Inputs,
@@ -51,18 +54,18 @@ impl Lake {
 
     /// Makes sure that `wanted` is decoded. What was wanted before is decoded again with it, so that
     /// all tables show a growing file at the same moment.
-    pub(super) fn load(&self, wanted: &Wanted) -> Result<()> {
+    pub(super) fn load(&self, wanted: &Wanted, control: &Control) -> Result<()> {
         let mut slot = lock(&self.decoded);
         let wanted = slot
             .as_ref()
             .map_or_else(|| wanted.clone(), |decoded| decoded.wanted.union(wanted));
         if slot.take_if(|decoded| decoded.wanted != wanted).is_some() || slot.is_none() {
-            *slot = Some(Arc::new(self.decode(wanted)?));
+            *slot = Some(Arc::new(self.decode(wanted, control)?));
         }
         Ok(())
     }
 
-    fn decode(&self, wanted: Wanted) -> Result<Decoded> {
+    fn decode(&self, wanted: Wanted, control: &Control) -> Result<Decoded> {
         let (mut decoded, mut held_bytes) = (Decoded::default(), 0);
         let mut spills = HashMap::<&str, (&'static Table, TableFile<NamedTempFile>)>::new();
         let cannot_spill = |error| Error::io("spill to", std::env::temp_dir().display())(error);
@@ -93,7 +96,7 @@ impl Lake {
             spills.insert(table.name, (table, file));
             Ok(())
         };
-        let outcome = import::stream(&self.inputs, &wanted, &mut keep)?;
+        let outcome = self.inputs.stream_raw_files(&wanted, control, &mut keep)?;
         for stored in self
             .inputs
             .stored

@@ -12,6 +12,8 @@ mod windows;
 
 use std::sync::Arc;
 
+use crate::control::Control;
+use crate::runtime::BackgroundRuntime;
 use arrow::datatypes::DataType;
 use datafusion::common::config::Dialect;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -23,7 +25,6 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::{DFParser, Statement};
-use tokio::runtime::Runtime;
 
 pub use self::answer::Answer;
 use self::errors::explain;
@@ -59,22 +60,8 @@ pub struct QueryOptions {
 pub struct Session {
     context: SessionContext,
     lake: Arc<Lake>,
-    runtime: Background,
+    runtime: BackgroundRuntime,
     has_memory_limit: bool,
-}
-
-/// A runtime that can be dropped anywhere, even inside another.
-struct Background {
-    handle: tokio::runtime::Handle,
-    runtime: Option<Runtime>,
-}
-
-impl Drop for Background {
-    fn drop(&mut self) {
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
-    }
 }
 
 impl std::fmt::Debug for Session {
@@ -89,11 +76,8 @@ impl Session {
     pub fn new(inputs: Inputs, options: &QueryOptions) -> Result<Session> {
         let threads = inputs.threads();
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        let runtime = builder
-            .worker_threads(threads)
-            .thread_stack_size(8 << 20)
-            .enable_all()
-            .build();
+        let runtime =
+            BackgroundRuntime::start(builder.worker_threads(threads).thread_stack_size(8 << 20));
         let runtime = runtime.map_err(Error::io("start", "the query engine"))?;
 
         let mut config = SessionConfig::new()
@@ -137,10 +121,6 @@ impl Session {
                 )
                 .map_err(explain)?;
         }
-        let runtime = Background {
-            handle: runtime.handle().clone(),
-            runtime: Some(runtime),
-        };
         let session = Session {
             context,
             lake,
@@ -160,15 +140,23 @@ impl Session {
     /// # Errors
     /// If a statement is wrong or would write files, if nothing could be read, or on damage in strict mode.
     pub fn query(&self, sql: &str) -> Result<Answer> {
+        self.sql(sql, &Control::new())
+    }
+
+    /// [`Session::query`], which `control` can watch and cancel.
+    ///
+    /// # Errors
+    /// As [`Session::query`], or if the call is cancelled.
+    pub fn sql(&self, sql: &str, control: &Control) -> Result<Answer> {
         let mut statements = DFParser::parse_sql(sql).map_err(explain)?;
         let last = statements
             .pop_back()
             .ok_or_else(|| Error::Query("there is no statement to run".into()))?;
         for statement in statements {
-            self.run(self.plan_statement(statement)?)?
+            self.run(self.plan_statement(statement)?, control)?
                 .try_for_each(|batch| batch.map(drop))?;
         }
-        self.run(self.plan_statement(last)?)
+        self.run(self.plan_statement(last)?, control)
     }
 
     /// What came of reading the inputs. Raw files are only read by the first query.
@@ -176,7 +164,8 @@ impl Session {
         self.lake.outcome()
     }
 
-    pub(crate) fn inputs(&self) -> &Inputs {
+    /// The inputs that the session reads.
+    pub fn inputs(&self) -> &Inputs {
         &self.lake.inputs
     }
 
@@ -195,8 +184,7 @@ impl Session {
         let plan = self.block_on(state.statement_to_plan(statement.clone()));
         let plan =
             plan.map_err(|error| errors::explain_planning(error, &self.context, &statement))?;
-        let refusal =
-            |_| Error::Query("steplake only reads. To save a result, use `-o FILE`".into());
+        let refusal = |_| Error::ReadOnly;
         SQLOptions::new()
             .with_allow_dml(false)
             .verify_plan(&plan)
@@ -205,7 +193,11 @@ impl Session {
     }
 
     /// Optimises plans, and decodes in one pass all that they need from raw files.
-    pub(crate) fn prepare(&self, plans: &[LogicalPlan]) -> Result<Vec<LogicalPlan>> {
+    pub(crate) fn prepare(
+        &self,
+        plans: &[LogicalPlan],
+        control: &Control,
+    ) -> Result<Vec<LogicalPlan>> {
         let (state, mut wanted) = (self.context.state(), Wanted::default());
         let optimise = |plan| match state.optimize(plan)? {
             // The quick way holds a whole partition, where DataFusion's own streams it.
@@ -233,14 +225,16 @@ impl Session {
             };
             plan.apply_with_subqueries(add_scan).map_err(explain)?;
         }
-        self.lake.load(&wanted)?;
+        self.lake.load(&wanted, control)?;
         Ok(optimised)
     }
 
-    fn run(&self, plan: LogicalPlan) -> Result<Answer> {
-        let optimised = self.prepare(std::slice::from_ref(&plan))?.remove(0);
+    fn run(&self, plan: LogicalPlan, control: &Control) -> Result<Answer> {
+        let optimised = self
+            .prepare(std::slice::from_ref(&plan), control)?
+            .remove(0);
         if !matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Statement(_)) {
-            return self.run_prepared(&optimised);
+            return self.run_prepared(&optimised, control);
         }
         let stream = self.block_on(async {
             self.context
@@ -251,13 +245,13 @@ impl Session {
         });
         Ok(Answer::new(
             stream.map_err(explain)?,
-            &self.runtime.handle,
-            Arc::clone(&self.lake.inputs.progress),
+            self.runtime.handle(),
+            control.clone(),
         ))
     }
 
     /// Runs a query that [`Session::prepare`] returned.
-    pub(crate) fn run_prepared(&self, plan: &LogicalPlan) -> Result<Answer> {
+    pub(crate) fn run_prepared(&self, plan: &LogicalPlan, control: &Control) -> Result<Answer> {
         let state = self.context.state();
         let stream = self.block_on(async {
             execute_stream(
@@ -270,14 +264,23 @@ impl Session {
         });
         Ok(Answer::new(
             stream.map_err(explain)?,
-            &self.runtime.handle,
-            Arc::clone(&self.lake.inputs.progress),
+            self.runtime.handle(),
+            control.clone(),
         ))
+    }
+
+    /// An answer whose rows were worked out elsewhere.
+    pub(crate) fn answer_of(&self, batch: arrow::array::RecordBatch, control: &Control) -> Answer {
+        let stream = datafusion::physical_plan::stream::RecordBatchStreamAdapter::new(
+            batch.schema(),
+            futures::stream::iter([Ok(batch)]),
+        );
+        Answer::new(Box::pin(stream), self.runtime.handle(), control.clone())
     }
 
     /// Unlike the runtime's own `block_on`, this does not panic when called from async code.
     fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
-        let _context = self.runtime.handle.enter();
+        let _context = self.runtime.handle().enter();
         futures::executor::block_on(tokio::task::unconstrained(future))
     }
 }

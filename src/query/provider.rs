@@ -24,7 +24,7 @@ use object_store::ObjectMeta;
 use object_store::path::Path as Key;
 
 use super::lake::Lake;
-use crate::dataset::Address;
+use crate::storage::store::Address;
 use crate::tables::{Batch, Table};
 
 /// A rough figure, by which the planner tells the small side of a join from the large.

@@ -10,7 +10,9 @@ use arrow::compute::concat_batches;
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::ArrowError;
 
-use crate::dataset::{Address, Stored, StoredFile};
+use crate::dataset::Stored;
+use crate::dataset::StoredFile;
+use crate::storage::store::Address;
 use crate::tables::{Batch, Table, Wanted};
 use crate::{Error, Result, parallel};
 

@@ -18,8 +18,12 @@ pub(crate) const MAX_RUNS: usize = 8;
 const MAX_PROBLEMS: usize = 10;
 
 /// `notes` go at the top of the page.
-pub(crate) fn render(session: &Session, notes: &[String]) -> Result<String> {
-    let results = Results::of(session)?;
+pub(crate) fn render(
+    session: &Session,
+    notes: &[String],
+    control: &crate::control::Control,
+) -> Result<String> {
+    let results = Results::of(session, control)?;
     let outcome = session.outcome();
     let mut problems: Vec<_> = outcome
         .diagnostics

@@ -4,7 +4,9 @@ use serde::Serialize;
 
 use super::plot::Plot;
 use super::table::Table;
-use crate::render::{escape, grid, units};
+use crate::display::escape;
+use crate::display::grid;
+use crate::display::units;
 
 const MAX_NAME_WIDTH: usize = 160;
 

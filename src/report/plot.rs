@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::model::{Block, percent};
-use crate::render::units;
+use crate::display::units;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unit {

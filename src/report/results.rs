@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::model::Query;
-use crate::analysis::summary::{self, RunSummary};
-use crate::analysis::{self, Row, Rows, Statement};
+use crate::analysis::{self, ResultSet, Row, Statement};
+use crate::summary::{self, RunSummary};
 use crate::{Result, Session};
 
 /// For each run and type of device.
@@ -66,21 +66,23 @@ pub(super) fn query(analysis: &str) -> Option<Query> {
 pub(super) struct Results {
     pub runs: Vec<String>,
     pub summaries: Vec<RunSummary>,
-    answers: BTreeMap<&'static str, Rows>,
+    answers: BTreeMap<&'static str, ResultSet>,
 }
 
 impl Results {
-    pub(super) fn of(session: &Session) -> Result<Results> {
+    pub(super) fn of(session: &Session, control: &crate::control::Control) -> Result<Results> {
         let mut statements = ANALYSES
             .into_iter()
             .map(statement)
             .collect::<Result<Vec<_>>>()?;
         statements.extend(summary::statements()?);
-        let (mut streams, mut answers) =
-            (analysis::streams(session, &statements)?, BTreeMap::new());
+        let (mut streams, mut answers) = (
+            analysis::start_in_turn(session, &statements, control)?,
+            BTreeMap::new(),
+        );
         // In turn, so that only one at a time holds its sorts in memory.
         for (name, stream) in ANALYSES.into_iter().zip(&mut streams) {
-            answers.insert(name, stream?.into_rows()?);
+            answers.insert(name, stream?.into_result_set()?);
         }
         let summaries =
             summary::from_results(analysis::at_once(streams)?, &answers["memory_peak"])?;
@@ -97,7 +99,7 @@ impl Results {
     }
 
     pub(super) fn rows(&self, name: &str) -> impl Iterator<Item = Row<'_>> {
-        self.answers.get(name).into_iter().flat_map(Rows::iter)
+        self.answers.get(name).into_iter().flat_map(ResultSet::iter)
     }
 
     pub(super) fn of_run(&self, name: &str, run: usize) -> Vec<Row<'_>> {

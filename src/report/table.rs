@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::model::{self, Part};
 use crate::analysis::Row;
-use crate::render::units;
+use crate::display::units;
 
 #[derive(Default, Serialize)]
 pub(super) struct Cell {

@@ -3,11 +3,13 @@
 mod batch;
 pub(crate) mod column;
 mod declare;
+pub(crate) mod device;
 pub(crate) mod graphs;
 pub(crate) mod ops;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "analysis", feature = "timeline"))]
 mod read;
 pub(crate) mod shared;
+mod source_record;
 pub(crate) mod step_stats;
 mod strings;
 pub(crate) mod xspace;
@@ -17,11 +19,15 @@ pub(crate) use column::ColumnType;
 pub use declare::Table;
 pub(crate) use declare::{Builder, ColumnSpec};
 pub(crate) use ops::Kind;
-#[cfg(feature = "cli")]
+#[cfg(any(feature = "analysis", feature = "timeline"))]
 pub(crate) use read::Columns;
+pub(crate) use source_record::SourceRecord;
 pub(crate) use strings::{Strings, Sym};
 
 use crate::diagnostic::{Code, Problem, Problems};
+
+/// No Unix time in a profile is earlier than 1973, and no relative one is that late.
+pub(crate) const EARLIEST_UNIX_NS: i64 = 100_000_000_000_000_000;
 
 macro_rules! all_tables {
     ($($name:ident: $builder:ty,)+) => {

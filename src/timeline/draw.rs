@@ -8,7 +8,7 @@ use super::memory::{self, Allocation};
 use super::survey::Survey;
 use super::trace::{Arrow, Details, Trace, describe};
 use super::tracks::{self, Tracks};
-use crate::formats::names::device;
+use crate::tables::device;
 use crate::tables::shared::{Allocations, Steps as StepRows};
 use crate::tables::step_stats::NodeStats;
 use crate::tables::xspace::Events;

@@ -42,10 +42,11 @@ pub(crate) fn write(
     steps: &Steps,
     out: &mut (dyn Write + Send),
     out_name: &str,
+    control: &crate::control::Control,
 ) -> Result<Drawn> {
-    let survey = Survey::of(inputs, steps)?;
+    let survey = Survey::of(inputs, steps, control)?;
     let mut drawing = Drawing::new(&survey, steps, Trace::start(out, out_name)?);
-    let outcome = inputs.stream(&draw::wanted(), |batch| drawing.add(&batch))?;
+    let outcome = inputs.stream(&draw::wanted(), control, |batch| drawing.add(&batch))?;
     let untimed_rows = drawing.untimed_rows;
     Ok(Drawn {
         outcome,

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::Steps;
-use crate::formats::names::EARLIEST_UNIX_NS;
-use crate::render::units;
+use crate::display::units;
+use crate::tables::EARLIEST_UNIX_NS;
 use crate::tables::shared::{Allocations, Profiles, Steps as StepRows};
 use crate::tables::step_stats::{NodeStats, Tracks};
 use crate::tables::xspace::{Events, Lines};
@@ -169,7 +169,11 @@ impl Seen {
 }
 
 impl Survey {
-    pub(super) fn of(inputs: &Inputs, steps: &Steps) -> Result<Survey> {
+    pub(super) fn of(
+        inputs: &Inputs,
+        steps: &Steps,
+        control: &crate::control::Control,
+    ) -> Result<Survey> {
         let (mut wanted, mut seen) = (Wanted::default(), Seen::default());
         PROFILES.want(Profiles::TABLE, &mut wanted);
         TRACKS.want(Tracks::TABLE, &mut wanted);
@@ -178,7 +182,7 @@ impl Survey {
         SPANS.want(NodeStats::TABLE, &mut wanted);
         SPANS.want(Events::TABLE, &mut wanted);
         ALLOCATIONS.want(Allocations::TABLE, &mut wanted);
-        inputs.stream(&wanted, |batch| seen.add(&batch, steps))?;
+        inputs.stream(&wanted, control, |batch| seen.add(&batch, steps))?;
 
         let (mut survey, mut positions, mut drawn) =
             (Survey::default(), BTreeMap::new(), HashSet::default());

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::lanes::Lanes;
 use super::trace::{Thread, Trace};
 use crate::Result;
-use crate::formats::names::device::is_cpu;
+use crate::tables::device::is_cpu;
 
 /// The process that holds a host's steps.
 pub(super) const STEPS: &str = "steps";

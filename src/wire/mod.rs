@@ -4,7 +4,6 @@
 //! tests hold this reader equal to prost, which decodes everything else.
 
 mod fields;
-pub(crate) mod repair;
 
 pub(crate) use self::fields::{Break, Field, Fields};
 

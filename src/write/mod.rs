@@ -9,7 +9,27 @@ use arrow::error::ArrowError;
 use arrow::ipc::writer::FileWriter;
 
 use crate::tables::{Batch, Table};
-use crate::{Error, FileFormat, Result};
+use crate::{Error, Result};
+
+/// The kind of files that a dataset is made of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileFormat {
+    /// Parquet.
+    #[default]
+    Parquet,
+    /// Arrow IPC files.
+    Arrow,
+}
+
+impl FileFormat {
+    pub(crate) fn extension(self) -> &'static str {
+        match self {
+            FileFormat::Parquet => "parquet",
+            FileFormat::Arrow => "arrow",
+        }
+    }
+}
 
 /// How Parquet pages are compressed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -8,8 +8,9 @@ use std::path::Path;
 
 use crate::cli::output::OutputArgs;
 use crate::cli::{Exit, terminal};
-use crate::dataset::{Dataset, store_at};
-use crate::render::units;
+use crate::dataset::Dataset;
+use crate::display::units;
+use crate::storage::store::store_at;
 use crate::tables::shared::Sources;
 use crate::tables::{Builder, ColumnSpec, ColumnType, TABLES, ops};
 use crate::{Error, FileFormat, Outcome, Result, Table};

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use super::Exit;
 use super::output::OutputArgs;
-use crate::render::{self, Format, Target, reference};
-use crate::suggest::advise;
+use crate::cli::render::{self, Format, Target, reference};
+use crate::display::suggest::advise;
 use crate::{Error, Result, Table};
 
 const EXAMPLES: &str = "\

@@ -6,10 +6,10 @@ use super::Shell;
 use crate::analysis::{self, Analysis, Statement, reference};
 use crate::cli::args::parse_key_value;
 use crate::cli::output::OutputArgs;
+use crate::cli::render::Format;
+use crate::cli::render::reference::tables_and_views;
 use crate::cli::{analyze, schema, terminal};
-use crate::render::Format;
-use crate::render::reference::tables_and_views;
-use crate::suggest::advise;
+use crate::display::suggest::advise;
 use crate::{Error, Result};
 
 /// Each command's name, arguments and meaning.
@@ -55,9 +55,7 @@ pub(super) fn run(shell: &mut Shell, line: &str) -> Result<()> {
         ["analyze", name, ref values @ ..] => {
             let analysis = load(name)?;
             let statement = bind(&analysis, values)?;
-            if shell.show(|session| analysis::start(session, [statement]).map(|[stream]| stream))?
-                == 0
-            {
+            if shell.show(|session, control| statement.run(session, control))? == 0 {
                 terminal::note(&format!("note: {}", analysis.absence()));
             }
         }

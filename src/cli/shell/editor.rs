@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
@@ -13,8 +12,8 @@ use super::Shell;
 use super::complete::Names;
 use super::split::Splitter;
 use crate::cli::terminal;
-use crate::input::Progress;
 use crate::{Error, Result};
+use steplake::Control;
 
 const HISTORY_ENTRIES: usize = 2000;
 
@@ -62,7 +61,7 @@ pub(super) fn converse(shell: &mut Shell) -> Result<()> {
         .max_history_size(HISTORY_ENTRIES)
         .map_err(failed)?
         .build();
-    let progress = Arc::clone(&shell.session.inputs().progress);
+    let progress = Arc::clone(&shell.control);
     cancel_on_interrupt(Arc::clone(&progress)).map_err(Error::io("listen for", "Ctrl-C"))?;
     let mut editor = Editor::<Names, FileHistory>::with_config(config).map_err(failed)?;
     let mut history = history_path();
@@ -71,7 +70,7 @@ pub(super) fn converse(shell: &mut Shell) -> Result<()> {
     // On a terminal that cannot edit, lines come one at a time.
     let mut splitter = Splitter::default();
     while !shell.is_over {
-        if progress.is_cancelled.swap(false, Relaxed) {
+        if std::mem::take(&mut *progress.lock().unwrap()).is_cancelled() {
             terminal::note("Cancelled.");
         }
         if let Ok(names) = Names::of(&shell.session) {
@@ -100,7 +99,7 @@ pub(super) fn converse(shell: &mut Shell) -> Result<()> {
             ));
             history = None;
         }
-        progress.is_cancelled.store(false, Relaxed);
+        *progress.lock().unwrap() = Control::new();
         text.lines()
             .flat_map(|line| splitter.feed(line))
             .try_for_each(|input| shell.handle(&input))?;
@@ -125,7 +124,7 @@ fn history_path() -> Option<PathBuf> {
 }
 
 /// Listens on a thread of its own, as the query engine's may all be busy.
-fn cancel_on_interrupt(progress: Arc<Progress>) -> std::io::Result<()> {
+fn cancel_on_interrupt(progress: Arc<std::sync::Mutex<Control>>) -> std::io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
@@ -139,7 +138,7 @@ fn cancel_on_interrupt(progress: Arc<Progress>) -> std::io::Result<()> {
     };
     let listen = move || {
         while runtime.block_on(interrupts.recv()).is_some() {
-            progress.is_cancelled.store(true, Relaxed);
+            progress.lock().unwrap().cancel();
         }
     };
     std::thread::Builder::new().spawn(listen).map(drop)

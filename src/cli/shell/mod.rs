@@ -16,9 +16,10 @@ use super::args::SessionArgs;
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
 use super::{Exit, terminal};
-use crate::analysis::{self, Stream};
-use crate::render::{Format, units};
+use crate::cli::render::Format;
+use crate::display::units;
 use crate::{Diagnostic, Error, Result, Session};
+use steplake::{Answer, Control};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,6 +55,7 @@ struct Shell {
     reported: Vec<Diagnostic>,
     has_failed: bool,
     is_over: bool,
+    control: std::sync::Arc<std::sync::Mutex<Control>>,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
@@ -62,8 +64,12 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
             "the shell reads its statements from standard input, so `-` cannot be a source".into(),
         ));
     }
-    let (session, bar) = args.session.open(&args.sources)?;
-    let runs = analysis::rows_of(&session, "SELECT DISTINCT run FROM sources")?;
+    let session = args.session.open(&args.sources)?;
+    let control = steplake::Control::new();
+    let bar = crate::cli::progress::ProgressBar::watch(&control);
+    let runs = session
+        .sql("SELECT DISTINCT run FROM sources", &control)?
+        .into_result_set()?;
     drop(bar);
     let mut shell = Shell {
         session,
@@ -81,6 +87,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         reported: Vec::new(),
         has_failed: false,
         is_over: false,
+        control: Default::default(),
     };
     shell.report_new_problems();
     if std::io::stdin().is_terminal() {
@@ -117,17 +124,13 @@ impl Shell {
 
     /// Reports a failure and carries on, unless there is no longer anywhere to write to.
     fn handle(&mut self, input: &Input) -> Result<()> {
-        let is_cancelled = self
-            .session
-            .inputs()
-            .progress
-            .is_cancelled
-            .load(std::sync::atomic::Ordering::Relaxed);
+        let control = self.control.lock().unwrap().clone();
+        let is_cancelled = control.is_cancelled();
         let result = match input {
             _ if self.is_over || is_cancelled => Ok(()),
             Input::Command(line) => commands::run(self, line),
             Input::Sql(sql) => self
-                .show(|session| session.query(sql).map(Stream::from))
+                .show(|session, control| session.sql(sql, control))
                 .map(drop),
         };
         match result {
@@ -142,12 +145,11 @@ impl Shell {
     }
 
     /// Runs a query, writes its rows and says how long it took. Returns the number of rows.
-    fn show(&mut self, start: impl FnOnce(&Session) -> Result<Stream>) -> Result<u64> {
-        let (started, bar) = (Instant::now(), ProgressBar::watch(self.session.inputs()));
-        let Stream {
-            schema,
-            mut batches,
-        } = start(&self.session)?;
+    fn show(&mut self, start: impl FnOnce(&Session, &Control) -> Result<Answer>) -> Result<u64> {
+        let control = self.control.lock().unwrap().clone();
+        let (started, bar) = (Instant::now(), ProgressBar::watch(&control));
+        let mut batches = start(&self.session, &control)?;
+        let schema = batches.schema();
         drop(bar);
         self.report_new_problems();
         if schema.fields().is_empty() {

@@ -1,15 +1,18 @@
 //! Event files and other TFRecord files, read as a stream.
 
 mod event;
-pub(crate) mod records;
+pub(super) mod format;
+mod records;
 
 use bytes::Bytes;
 
 use self::event::EventReader;
 use self::records::{Record, RecordInput, Records};
-use super::graph::Catalog;
-use super::message::Message;
-use super::{InputType, Origin, Scheduler, Task, detect, step_stats};
+use super::protobuf::detect;
+use super::tensorflow::graph::Catalog;
+use super::tensorflow::message::Message;
+use super::tensorflow::step_stats;
+use super::{InputType, Origin, Scheduler, Task};
 use crate::Result;
 use crate::diagnostic::{Code, Problem, Problems};
 use crate::wire::{Field, Fields, Value};
@@ -27,7 +30,7 @@ const MESSAGE_OVERHEAD_BYTES: usize = 512;
 pub(crate) fn read(
     input: &mut dyn RecordInput,
     origin: &Origin<'_>,
-    scheduler: &mut impl Scheduler,
+    scheduler: &mut dyn Scheduler,
 ) -> Result<u64> {
     let mut log = Log {
         records: Records::new(input),

@@ -6,8 +6,9 @@ use super::metadata::Named;
 use super::space::PlaneRole;
 use super::stat::{Known, StatValue};
 use super::timeline::{Event, Timeline};
-use crate::formats::names::{device, tensor};
+use crate::formats::names::tensor;
 use crate::tables::Rows;
+use crate::tables::device;
 use crate::tables::shared::AllocationRow;
 
 pub(super) fn push<'a>(

@@ -5,6 +5,7 @@
 
 mod chunks;
 mod event_rows;
+pub(super) mod format;
 mod identity;
 mod links;
 mod memory;
@@ -23,9 +24,9 @@ use self::links::Links;
 use self::space::{Plane, Space};
 use self::survey::Survey;
 use self::timeline::{Event, Timeline};
-use super::names::EARLIEST_UNIX_NS;
 use super::{Keys, Origin, Scheduler, Task};
 use crate::diagnostic::{Code, Problem, Problems};
+use crate::tables::EARLIEST_UNIX_NS;
 use crate::tables::shared::{self, ProfileRow, StepRow};
 use crate::tables::{Builder, Rows, Strings, Wanted, xspace};
 use crate::wire::Break;
@@ -66,7 +67,7 @@ pub(super) fn read(
     file: &[u8],
     mut problems: Problems,
     origin: &Origin<'_>,
-    scheduler: &mut impl Scheduler,
+    scheduler: &mut dyn Scheduler,
 ) -> Result<()> {
     // Positions are kept as 32 bits. Protobuf itself stops at 2 GiB.
     let file = &file[..file.len().min(u32::MAX as usize)];

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 
 use super::metadata::{ById, EventMetadata, StatMetadata};
 use super::stat::Stat;
-use crate::formats::names::device;
 use crate::parallel;
+use crate::tables::device;
 use crate::wire::{self, Break, Fields, Value};
 
 /// XProf gives the lines that it derives ids from here on, compared as 32 bits.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::metadata::{EventMetadata, Named};
 use super::space::{Line, LineRole, Plane, Space};
 use super::stat::{Facts, Known, Stat, StatValue, set_of};
-use crate::formats::names::{EARLIEST_UNIX_NS, op};
+use crate::formats::names::op;
+use crate::tables::EARLIEST_UNIX_NS;
 use crate::wire::{Reader, Wire, read_fields};
 
 /// The stats that give a TPU op's span on the device's own clock.

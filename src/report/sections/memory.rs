@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 
 use super::{left_out, place_namer, step_plot, step_title};
 use crate::analysis::Row;
-use crate::analysis::summary::{Untraced, fullest_first};
 use crate::report::model::{self, Part};
 use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
 use crate::report::results::{Results, group_by};
 use crate::report::table::{Cell, Table};
+use crate::summary::{Untraced, fullest_first};
 
 const MAX_CHARTED_ALLOCATORS: usize = 2;
 const MAX_LISTED_ALLOCATORS: usize = 32;

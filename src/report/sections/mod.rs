@@ -11,8 +11,8 @@ use super::model::{self, Card, Part, Section};
 use super::plot::{Axis, Plot};
 use super::results::{Results, group_by, query};
 use super::table::{Cell, Table, titled};
-use crate::analysis::summary::Finding;
 use crate::analysis::{self, Row};
+use crate::summary::Finding;
 
 const MAX_TABLE_ROWS: usize = 40;
 const MAX_SETTINGS: usize = 200;

@@ -2,11 +2,11 @@
 
 use super::{left_out, place_namer, step_plot, step_title};
 use crate::analysis::Row;
-use crate::analysis::summary::PARTS;
-use crate::formats::names::device::is_cpu;
 use crate::report::model::{self, Bar, Block, Part, percent};
 use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
 use crate::report::results::{Results, group_by};
+use crate::summary::PARTS;
+use crate::tables::device::is_cpu;
 
 /// Longer lines have no dots.
 const MAX_DOTS: usize = 80;

@@ -2,11 +2,11 @@
 
 use super::{left_out, place_namer, step_title};
 use crate::analysis::Row;
-use crate::formats::names::device::is_cpu;
 use crate::report::model::{self, Block, Part, Timeline, percent};
 use crate::report::plot::{Axis, Unit};
 use crate::report::results::{Results, group_by};
 use crate::report::table::titled;
+use crate::tables::device::is_cpu;
 use crate::timeline::lanes::Lanes;
 
 const MAX_TRACKS: usize = 20;

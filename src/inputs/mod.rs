@@ -1,0 +1,239 @@
+//! All the sources of a call: finding them, naming their runs, and reading them in order.
+
+mod discover;
+mod files;
+mod listed;
+mod read;
+mod runs;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use self::discover::{Discovery, Found};
+pub use self::files::{InputFile, Listing, is_profile};
+pub use self::listed::ListedFile;
+pub(crate) use self::read::require_some_input;
+use crate::control::Control;
+use crate::dataset::{Dataset, Stored};
+use crate::error::{Error, Result};
+use crate::formats::InputType;
+use crate::import::Source;
+use crate::outcome::Outcome;
+use crate::parallel;
+use crate::storage::location::Location;
+
+/// Content is kept in memory between identifying a file and reading it, if all the files but the
+/// largest come to no more than this.
+const KEPT_BYTES: u64 = 64 << 20;
+
+/// How to read inputs. Start from `ReadOptions::default()` and set what you need.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// Names the run, or prefixes the names where there are several.
+    pub run: Option<String>,
+    /// Stored in `sources.labels`.
+    pub labels: BTreeMap<String, String>,
+    /// Overrides detection.
+    pub input_type: Option<InputType>,
+    /// 0 uses every core, up to 16. The rows are the same for any number.
+    pub threads: usize,
+    /// Fails on damaged or cut-off input, instead of keeping what is sound.
+    pub strict: bool,
+}
+
+/// Profile files and datasets that have been found and recognised, but not yet decoded.
+pub struct Inputs {
+    pub(crate) options: ReadOptions,
+    /// The raw files.
+    pub(crate) sources: Vec<Source>,
+    /// The sources of datasets.
+    pub(crate) stored: Vec<Stored>,
+    /// What came of finding them, which every later outcome starts from.
+    pub(crate) found: Outcome,
+}
+
+impl std::fmt::Debug for Inputs {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            out,
+            "Inputs({} files, {} stored sources)",
+            self.sources.len(),
+            self.stored.len()
+        )
+    }
+}
+
+impl Inputs {
+    /// Opens any mix of files, folders, globs, datasets, `s3://` or `gs://` URLs, and `-` for
+    /// standard input. Credentials for buckets are looked up anew by each call.
+    ///
+    /// # Errors
+    /// If a dataset cannot be used. A file that cannot be is reported in the later [`Outcome`].
+    pub fn open(
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: &ReadOptions,
+    ) -> Result<Inputs> {
+        Inputs::open_with(paths, options, &Control::new())
+    }
+
+    /// [`Inputs::open`], which `control` can watch and cancel.
+    ///
+    /// # Errors
+    /// As [`Inputs::open`], or if the call is cancelled.
+    pub fn open_with(
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: &ReadOptions,
+        control: &Control,
+    ) -> Result<Inputs> {
+        let mut discovery = Discovery::new(control);
+        for path in paths {
+            discovery.add(path.as_ref());
+        }
+        let stores = std::mem::take(&mut discovery.datasets);
+        if options.run.is_some() && !stores.is_empty() {
+            let message =
+                "the runs of a dataset cannot be renamed; export its source files instead";
+            return Err(Error::Usage(message.to_owned()));
+        }
+
+        let mut inputs = Inputs::inspect(discovery, options);
+        // Cancelling makes reads fail, and that must not be taken for unreadable files.
+        control.check()?;
+        for store in stores {
+            let stored = Dataset::open(store)?.committed_sources(&mut inputs.found)?;
+            inputs.stored.extend(stored);
+            control.check()?;
+        }
+        inputs.keep_one_copy_of_each();
+        Ok(inputs)
+    }
+
+    /// Takes the content of one file, in any encoding. `name` appears in messages, and is the
+    /// default run.
+    pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>, options: &ReadOptions) -> Inputs {
+        let bytes = bytes.into();
+        let size_bytes = bytes.len() as u64;
+        let location = Location::Memory {
+            name: name.to_owned(),
+            bytes: bytes.into(),
+        };
+        let mut discovery = Discovery::new(&Control::new());
+        let folder = vec![name.to_owned()];
+        discovery
+            .files
+            .push(Found::new(location, size_bytes, folder, None));
+        Inputs::inspect(discovery, options)
+    }
+
+    /// The names of the runs, in order.
+    pub fn runs(&self) -> Vec<&str> {
+        let raw = self.sources.iter().map(|source| source.run.as_str());
+        let stored = self.stored.iter().map(|stored| stored.record.run.as_str());
+        let distinct: BTreeSet<_> = raw.chain(stored).collect();
+        distinct.into_iter().collect()
+    }
+
+    /// Drops the sources of every run that is not named. With no names, it drops nothing.
+    ///
+    /// # Errors
+    /// [`Error::UnknownRun`] if one of the names is not that of a run.
+    pub fn keep_runs(&mut self, names: &[impl AsRef<str>]) -> Result<()> {
+        let kept: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+        let present = self.runs();
+        // With no source at all, reading says why.
+        if kept.is_empty() || present.is_empty() {
+            return Ok(());
+        }
+        if let Some(missing) = kept.iter().find(|name| !present.contains(name)) {
+            return Err(Error::UnknownRun {
+                name: (*missing).to_owned(),
+                known: present.into_iter().map(str::to_owned).collect(),
+            });
+        }
+        self.sources
+            .retain(|source| kept.contains(&source.run.as_str()));
+        self.stored
+            .retain(|stored| kept.contains(&stored.record.run.as_str()));
+        Ok(())
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        match self.options.threads {
+            0 => parallel::default_threads(),
+            chosen => chosen,
+        }
+    }
+
+    /// Recognises the files that were found, and names the runs of those that are profiles.
+    fn inspect(discovery: Discovery, options: &ReadOptions) -> Inputs {
+        let mut inputs = Inputs {
+            options: options.clone(),
+            sources: Vec::new(),
+            stored: Vec::new(),
+            found: Outcome::default(),
+        };
+        inputs.found.files_passed_over = discovery.passed_over;
+        for failure in discovery.failures {
+            inputs.found.add_loss(failure);
+        }
+
+        let control = discovery.control;
+        let sizes = discovery.files.iter().map(Found::size_bytes);
+        let total_bytes: u64 = sizes.clone().sum();
+        let may_keep = total_bytes - sizes.max().unwrap_or(0) <= KEPT_BYTES;
+        control.begin_pass(total_bytes);
+        let inspected = parallel::collect_in_order(
+            inputs.threads(),
+            discovery.files.into_iter(),
+            |mut found| {
+                if control.is_cancelled() {
+                    return None;
+                }
+                let size_bytes = found.size_bytes();
+                found.file.content.may_keep = may_keep;
+                let source = Source::inspect(found.file, options.input_type, &control);
+                control.advance(size_bytes);
+                Some((source?, found.run_folder))
+            },
+        );
+
+        let file_count = inspected.len();
+        let profiles: Vec<_> = inspected.into_iter().flatten().collect();
+        inputs.found.files_passed_over += (file_count - profiles.len()) as u64;
+        let run_folders = profiles.iter().map(|(_, run_folder)| run_folder);
+        let run_names = runs::name_all(run_folders, options.run.as_deref());
+        for (mut source, run_folder) in profiles {
+            source.set_run(run_names[&run_folder.path].clone());
+            inputs.sources.push(source);
+        }
+        inputs
+    }
+
+    /// A source that was reached twice is read once, from its longest copy. Among equals, a stored
+    /// copy comes before a raw one, and an earlier one before a later.
+    fn keep_one_copy_of_each(&mut self) {
+        let stored = self.stored.iter().map(|stored| &stored.record);
+        let stored = stored.map(|record| (record.source_id, record.size_bytes));
+        let raw = self.sources.iter();
+        let raw = raw.map(|source| (source.id, source.content().size_bytes as i64));
+
+        let mut best_by_id = HashMap::new();
+        for (position, (id, size_bytes)) in stored.chain(raw).enumerate() {
+            let merit = (size_bytes, Reverse(position));
+            let best = best_by_id.entry(id).or_insert(merit);
+            *best = merit.max(*best);
+        }
+        let mut is_best = vec![false; self.stored.len() + self.sources.len()];
+        for (_, Reverse(position)) in best_by_id.into_values() {
+            is_best[position] = true;
+        }
+
+        let count_before = self.sources.len();
+        let mut verdicts = is_best.into_iter();
+        self.stored.retain(|_| verdicts.next() == Some(true));
+        self.sources.retain(|_| verdicts.next() == Some(true));
+        self.found.files_repeated = (count_before - self.sources.len()) as u64;
+    }
+}

@@ -1,0 +1,134 @@
+//! The names of runs. As in TensorBoard, a run is a folder, named by its path under the folder
+//! that was given.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A path as its components, from the root or from the bucket.
+pub(super) type Folder = Vec<String>;
+
+/// The folder that gives a file its run.
+pub(super) struct RunFolder {
+    pub path: Folder,
+    /// How many of its last components lie under the folder that was given.
+    pub name_length: usize,
+}
+
+/// Splits `RUN/plugins/profile/CAPTURE`, where TensorFlow's and JAX's profilers write, into the
+/// run's folder and the capture's name. Any other folder is that of a run, with no capture.
+pub(super) fn split_capture(folder: Folder) -> (Folder, Option<String>) {
+    match &folder[..] {
+        [run @ .., plugins, profile, capture] if plugins == "plugins" && profile == "profile" => {
+            (run.to_vec(), Some(capture.clone()))
+        }
+        _ => (folder, None),
+    }
+}
+
+/// Names each folder by its last components, with more of them where two would get one name.
+/// `given_name` replaces the name of a single run, and prefixes those of several.
+pub(super) fn name_all<'a>(
+    folders: impl Iterator<Item = &'a RunFolder>,
+    given_name: Option<&str>,
+) -> BTreeMap<Folder, String> {
+    let mut name_lengths = BTreeMap::new();
+    for folder in folders {
+        // The first argument to reach a folder names it.
+        let length = folder.name_length.max(1);
+        name_lengths.entry(&folder.path).or_insert(length);
+    }
+    while lengthen_shared_names(&mut name_lengths) {}
+
+    let mut names = BTreeMap::new();
+    for (folder, length) in &name_lengths {
+        let name = match given_name {
+            Some(given) if name_lengths.len() == 1 => given.to_owned(),
+            Some(given) => format!("{given}/{}", name_of(folder, *length)),
+            None => name_of(folder, *length),
+        };
+        names.insert((*folder).clone(), name);
+    }
+    names
+}
+
+/// Adds a component to each name that two folders share, and says whether any could take one.
+fn lengthen_shared_names(name_lengths: &mut BTreeMap<&Folder, usize>) -> bool {
+    let mut seen = BTreeSet::new();
+    let mut shared = BTreeSet::new();
+    for (folder, length) in name_lengths.iter() {
+        let name = name_of(folder, *length);
+        if !seen.insert(name.clone()) {
+            shared.insert(name);
+        }
+    }
+    let mut has_lengthened = false;
+    for (folder, length) in name_lengths {
+        if *length < folder.len() && shared.contains(&name_of(folder, *length)) {
+            *length += 1;
+            has_lengthened = true;
+        }
+    }
+    has_lengthened
+}
+
+fn name_of(folder: &Folder, length: usize) -> String {
+    let name = folder[folder.len().saturating_sub(length)..].join("/");
+    if name.is_empty() {
+        return "root".to_owned();
+    }
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn folder(path: &str) -> Folder {
+        path.split('/').map(str::to_owned).collect()
+    }
+
+    fn names(folders: &[(&str, usize)], given: Option<&str>) -> Vec<String> {
+        let folders: Vec<_> = folders
+            .iter()
+            .map(|(path, length)| RunFolder {
+                path: folder(path),
+                name_length: *length,
+            })
+            .collect();
+        name_all(folders.iter(), given).into_values().collect()
+    }
+
+    #[test]
+    fn clashing_runs_gain_parents_until_they_differ() {
+        let folders = [
+            ("a/x/train", 1),
+            ("b/x/train", 0),
+            ("b/y/train", 1),
+            ("c/eval/1", 2),
+        ];
+        assert_eq!(
+            names(&folders, None),
+            ["a/x/train", "b/x/train", "y/train", "eval/1"]
+        );
+    }
+
+    #[test]
+    fn a_given_name_replaces_one_run_and_prefixes_several() {
+        assert_eq!(names(&[("logs/a", 1)], Some("night")), ["night"]);
+        assert_eq!(
+            names(&[("logs/a", 1), ("logs/b", 1)], Some("night")),
+            ["night/a", "night/b"]
+        );
+    }
+
+    #[test]
+    fn a_capture_folder_is_not_part_of_the_run() {
+        assert_eq!(
+            split_capture(folder("logs/a/plugins/profile/2026")),
+            (folder("logs/a"), Some("2026".to_owned()))
+        );
+        assert_eq!(
+            split_capture(folder("logs/plugins/profile")),
+            (folder("logs/plugins/profile"), None)
+        );
+    }
+}

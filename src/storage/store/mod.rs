@@ -1,0 +1,60 @@
+//! The few file operations that a dataset needs, on a disk or in a bucket.
+
+mod bucket;
+mod local;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+use crate::storage::bucket::{Connections, Object, is_url, without_secrets};
+use crate::{Error, Result};
+
+/// Paths are relative to the dataset, with `/` between their parts.
+pub(crate) trait Store: Send + Sync {
+    /// The full path or URL, for messages.
+    fn describe(&self, path: &str) -> String;
+    /// Where a query engine finds the file.
+    fn address(&self, path: &str) -> Address;
+    /// Whether there is nothing here but what an unfinished creation leaves.
+    fn is_empty(&self) -> io::Result<bool>;
+    /// The files in a folder, with their sizes. A missing folder has none.
+    fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>>;
+    fn read(&self, path: &str) -> io::Result<Bytes>;
+    /// Starts a file that no reader can see yet.
+    fn stage(&self) -> io::Result<Box<dyn Staged>>;
+    /// Succeeds if the file is already gone.
+    fn remove(&self, path: &str) -> io::Result<()>;
+    /// Keeps other writers from locking the file at `path` until the result is dropped, where the store can.
+    fn lock(&self, path: &str) -> io::Result<Box<dyn Send>>;
+    /// Removes what killed exports have staged.
+    fn sweep(&self) -> io::Result<()>;
+}
+
+/// A file being written. Dropping it discards it.
+pub(crate) trait Staged: Write + Send {
+    /// Makes the file appear whole at `path`. An existing file stays unless `may_replace`.
+    fn publish(self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()>;
+}
+
+pub(crate) enum Address {
+    Local(PathBuf),
+    Bucket(Object),
+}
+
+pub(crate) fn local_store(folder: PathBuf) -> Box<dyn Store> {
+    Box::new(local::LocalStore::new(folder))
+}
+
+pub(crate) fn bucket_store(prefix: Object) -> Box<dyn Store> {
+    Box::new(bucket::BucketStore(prefix))
+}
+
+pub(crate) fn store_at(location: &Path) -> Result<Box<dyn Store>> {
+    match location.to_str().filter(|text| is_url(text)) {
+        Some(url) => Connections::default().object(url).map(bucket_store),
+        None => std::path::absolute(location).map(local_store),
+    }
+    .map_err(Error::io("open", without_secrets(location)))
+}
