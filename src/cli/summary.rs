@@ -1,14 +1,16 @@
-//! `steplake summary`.
+//! `steplake summary`: each run's main figures and findings, on one screen or as rows.
 
 use std::path::PathBuf;
 use std::time::Instant;
 
+use steplake::summary::{self, Summary};
+use steplake::{Control, Result};
+
 use super::args::SessionArgs;
 use super::output::OutputArgs;
+use super::progress::ProgressBar;
+use super::render::{self, Format};
 use super::{Exit, terminal};
-use crate::Result;
-use crate::cli::render::Format;
-use crate::summary::{summarise, text};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,23 +40,30 @@ const MAX_DETAILED_RUNS: usize = 3;
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let started = Instant::now();
     let session = args.session.open(&args.sources)?;
-    let control = steplake::Control::new();
-    let bar = crate::cli::progress::ProgressBar::watch(&control);
     args.output.check(session.inputs().local_files())?;
-    let runs = summarise(&session, &control)?;
-    drop(bar);
-    let written = match args.output.format()? {
-        Format::Table => {
-            let lay_out = if args.all || runs.len() <= MAX_DETAILED_RUNS {
-                text::details
-            } else {
-                text::overview
-            };
-            args.output.write_text(&lay_out(&runs, terminal::width()))
-        }
-        _ => text::rows(&runs).and_then(|rows| args.output.write_batch(rows)),
+    let control = Control::new();
+    let summary = {
+        let _bar = ProgressBar::watch(&control);
+        summary::summarise(&session, &control)?
     };
+
+    // Damage in the input is reported even if the output cannot be written.
+    let written = write(args, &summary);
     let outcome = session.outcome();
     terminal::report_reading(&outcome, started);
-    written.map(|()| Exit::after(&outcome))
+    written?;
+    Ok(Exit::after(&outcome))
+}
+
+fn write(args: &Args, summary: &Summary) -> Result<()> {
+    if args.output.format()? != Format::Table {
+        return args.output.write_batch(summary.to_batch()?);
+    }
+    let runs = summary.runs();
+    let text = if args.all || runs.len() <= MAX_DETAILED_RUNS {
+        render::summary::details(runs, terminal::width())
+    } else {
+        render::summary::overview(runs, terminal::width())
+    };
+    args.output.write_text(&text)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::model::Query;
 use crate::analysis::{self, ResultSet, Row, Statement};
-use crate::summary::{self, RunSummary};
+use crate::summary::{RunSummary, gather};
 use crate::{Result, Session};
 
 /// For each run and type of device.
@@ -75,7 +75,7 @@ impl Results {
             .into_iter()
             .map(statement)
             .collect::<Result<Vec<_>>>()?;
-        statements.extend(summary::statements()?);
+        statements.extend(gather::statements()?);
         let (mut streams, mut answers) = (
             analysis::start_in_turn(session, &statements, control)?,
             BTreeMap::new(),
@@ -84,11 +84,10 @@ impl Results {
         for (name, stream) in ANALYSES.into_iter().zip(&mut streams) {
             answers.insert(name, stream?.into_result_set()?);
         }
-        let summaries =
-            summary::from_results(analysis::at_once(streams)?, &answers["memory_peak"])?;
+        let summaries = gather::from_results(analysis::at_once(streams)?, &answers["memory_peak"])?;
         let mut runs: Vec<_> = summaries
             .iter()
-            .map(|summary| summary.run.clone())
+            .map(|summary| summary.name().to_owned())
             .collect();
         runs.dedup();
         Ok(Results {

@@ -1,10 +1,18 @@
-//! Plain statements about a run, each with its evidence. docs/analyses.md lists the thresholds.
+//! Plain statements about a run, each with its evidence.
+//!
+//! Each rule is a function that gives its sentence, or `None` if it does not apply. The thresholds
+//! are steplake's own, and `docs/analyses.md` lists them.
 
-use super::{RunSummary, StepTime, median};
+use super::device_time::{Activity, DeviceTime, TimeBreakdown};
+use super::intervals::total_ns;
+use super::memory::MemoryPeak;
+use super::run::{CountedStep, InputWait, RunSummary, median};
 use crate::display::units::{bytes, count, duration};
 
 const INPUT_WAIT_PERCENT: f64 = 10.0;
 const EXPOSED_PERCENT: f64 = 10.0;
+/// A smaller share of exposed time would round to 0%, so it is not named as a cause.
+const NAMED_CAUSE_PERCENT: f64 = 0.5;
 const IDLE_PERCENT: f64 = 30.0;
 const DOMINANT_OP_PERCENT: f64 = 25.0;
 const MEMORY_FULL_PERCENT: f64 = 90.0;
@@ -12,47 +20,68 @@ const RESERVED_PERCENT: f64 = 50.0;
 const SLOW_STEP_RATIO: f64 = 2.0;
 const IMBALANCE_RATIO: f64 = 1.25;
 
+/// Something that stands out in a run, such as devices that are often idle.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Finding {
-    /// One sentence with its figures. Names from the profile are not escaped.
-    pub text: String,
-    /// The analysis that shows more.
-    pub analysis: &'static str,
+pub struct Finding {
+    message: String,
+    analysis: &'static str,
 }
 
-type Rule = fn(&RunSummary) -> Option<String>;
+impl Finding {
+    /// The finding with its figures, in words for people. The wording can change between versions.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
 
-const RULES: [(Rule, &str); 11] = [
-    (damage, "health"),
-    (nothing_traced, "health"),
-    (memory_nearly_full, "live_at_peak"),
-    (reserved_memory, "memory_peak"),
-    (input_wait, "input_pipeline"),
-    (exposed_communication, "exposed_communication"),
-    (idle_devices, "idle_gaps"),
-    (imbalance, "stragglers"),
-    (slow_step, "steps"),
-    (single_thread, "configs"),
-    (dominant_op, "top_ops"),
+    /// The name of the built-in analysis that shows more.
+    pub fn analysis(&self) -> &str {
+        self.analysis
+    }
+}
+
+struct Rule {
+    check: fn(&RunSummary) -> Option<String>,
+    analysis: &'static str,
+}
+
+impl Rule {
+    const fn new(check: fn(&RunSummary) -> Option<String>, analysis: &'static str) -> Rule {
+        Rule { check, analysis }
+    }
+}
+
+/// The weightiest first.
+const RULES: &[Rule] = &[
+    Rule::new(damage, "health"),
+    Rule::new(nothing_traced, "health"),
+    Rule::new(memory_nearly_full, "live_at_peak"),
+    Rule::new(reserved_memory, "memory_peak"),
+    Rule::new(input_wait, "input_pipeline"),
+    Rule::new(exposed_communication, "exposed_communication"),
+    Rule::new(idle_devices, "idle_gaps"),
+    Rule::new(imbalance, "stragglers"),
+    Rule::new(slow_step, "steps"),
+    Rule::new(single_thread, "configs"),
+    Rule::new(dominant_op, "top_ops"),
 ];
 
 pub(super) fn of(run: &RunSummary) -> Vec<Finding> {
-    RULES
-        .iter()
-        .filter_map(|(rule, analysis)| {
-            Some(Finding {
-                text: rule(run)?,
-                analysis,
-            })
-        })
-        .collect()
+    let mut findings = Vec::new();
+    for rule in RULES {
+        if let Some(message) = (rule.check)(run) {
+            let analysis = rule.analysis;
+            findings.push(Finding { message, analysis });
+        }
+    }
+    findings
 }
 
 fn percent(part: i64, whole: i64) -> f64 {
     100.0 * part as f64 / (whole as f64).max(1.0)
 }
 
-fn stretch(run: &RunSummary) -> &'static str {
+/// The words for the time that the run's percentages are of.
+fn counted_time(run: &RunSummary) -> &'static str {
     if run.steps.is_empty() {
         "the trace"
     } else {
@@ -60,212 +89,249 @@ fn stretch(run: &RunSummary) -> &'static str {
     }
 }
 
+fn together(devices: &[&DeviceTime]) -> TimeBreakdown {
+    devices.iter().map(|device| &device.breakdown).sum()
+}
+
 fn damage(run: &RunSummary) -> Option<String> {
-    let sources = count(run.source_count as u64, "source");
-    (run.damaged_count > 0).then(|| {
-        format!(
-            "{} of {sources} could not be read in full",
-            run.damaged_count
-        )
-    })
+    let damaged = run.damaged_source_count;
+    if damaged == 0 {
+        return None;
+    }
+    let sources = count(run.source_count, "source");
+    Some(format!("{damaged} of {sources} could not be read in full"))
 }
 
 fn nothing_traced(run: &RunSummary) -> Option<String> {
-    run.top_ops.is_empty().then(|| {
-        "No timed ops: trace with FULL_TRACE in TF1, or the profiler in TF2 or JAX".to_owned()
-    })
+    if !run.top_ops.is_empty() {
+        return None;
+    }
+    Some("No timed ops: trace with FULL_TRACE in TF1, or the profiler in TF2 or JAX".to_owned())
 }
 
-fn memory_nearly_full(run: &RunSummary) -> Option<String> {
-    let known = run.memory.iter().filter_map(|it| {
-        Some((
-            it,
-            it.peak_in_use_bytes?,
-            it.limit_bytes.filter(|it| *it > 0)?,
-        ))
-    });
-    let (peak, used, limit) =
-        known.max_by(|a, b| percent(a.1, a.2).total_cmp(&percent(b.1, b.2)))?;
-    let (share, used, limit) = (
-        percent(used, limit),
-        bytes(used as f64),
-        bytes(limit as f64),
-    );
-    (share >= MEMORY_FULL_PERCENT).then(|| {
-        format!(
-            "{} is {share:.0}% full at its peak: {used} of {limit}",
-            peak.allocator_name
-        )
-    })
+/// How near an allocator came to its limit.
+struct Fullness<'a> {
+    allocator_name: &'a str,
+    used_bytes: i64,
+    limit_bytes: i64,
 }
 
-fn reserved_memory(run: &RunSummary) -> Option<String> {
-    run.memory.iter().find_map(|peak| {
-        let (reserved, used) = peak.untraced.reserved_bytes.zip(peak.peak_in_use_bytes)?;
-        let (share, used, name) = (
-            percent(reserved, used),
-            bytes(used as f64),
-            &peak.allocator_name,
-        );
-        (share >= RESERVED_PERCENT).then(|| {
-            format!(
-                "{share:.0}% of {name}'s peak of {used} is reserved as a running program's stack"
-            )
+impl Fullness<'_> {
+    fn of(peak: &MemoryPeak) -> Option<Fullness<'_>> {
+        Some(Fullness {
+            allocator_name: &peak.allocator_name,
+            used_bytes: peak.peak_in_use_bytes?,
+            limit_bytes: peak.limit_bytes.filter(|limit| *limit > 0)?,
         })
-    })
-}
+    }
 
-fn input_wait(run: &RunSummary) -> Option<String> {
-    let mut shares: Vec<_> = run
-        .input_waits_ns
-        .iter()
-        .map(|(wait_ns, step_ns)| percent(*wait_ns, *step_ns))
-        .collect();
-    let waiting_count = shares
-        .iter()
-        .filter(|share| **share >= INPUT_WAIT_PERCENT)
-        .count();
-    shares.resize(shares.len().max(run.steps.len()), 0.0);
-    let typical = median(shares).unwrap_or(0.0);
-    let wait_ns = run
-        .input_waits_ns
-        .iter()
-        .map(|(wait_ns, _)| *wait_ns)
-        .fold(0, i64::saturating_add);
-    let overall = percent(
-        wait_ns,
-        run.steps
-            .iter()
-            .map(|step| step.duration_ns)
-            .fold(0, i64::saturating_add),
-    );
-    let (steps, outside) = (
-        count(run.steps.len() as u64, "step"),
-        percent(run.outside_wait_ns.0, run.outside_wait_ns.1),
-    );
-    if typical >= INPUT_WAIT_PERCENT {
-        Some(format!(
-            "{typical:.0}% of each step waits for input (median of {steps})"
-        ))
-    } else if overall >= INPUT_WAIT_PERCENT {
-        Some(format!(
-            "{overall:.0}% of step time waits for input, mainly in {waiting_count} of {steps}"
-        ))
-    } else {
-        let place = if run.steps.is_empty() {
-            ""
-        } else {
-            " outside the steps"
-        };
-        (outside >= INPUT_WAIT_PERCENT)
-            .then(|| format!("{outside:.0}% of the trace waits for input{place}"))
+    fn percent(&self) -> f64 {
+        percent(self.used_bytes, self.limit_bytes)
     }
 }
 
-fn exposed_communication(run: &RunSummary) -> Option<String> {
-    let (_, total) = run.main_devices()?;
-    let [_, collective, transfer, ..] = total.percents();
-    let what = match (collective >= 0.5, transfer >= 0.5) {
-        (true, true) => "collectives and transfers",
-        (true, false) => "collectives",
-        (false, _) => "transfers",
-    };
-    let share = collective + transfer;
-    (share >= EXPOSED_PERCENT).then(|| {
-        format!(
-            "{share:.0}% of {} on the {} is {what} that no compute hides",
-            stretch(run),
-            total.device_type()
-        )
+fn memory_nearly_full(run: &RunSummary) -> Option<String> {
+    let allocators = run.memory_peaks.iter().filter_map(Fullness::of);
+    let fullest = allocators.max_by(|a, b| a.percent().total_cmp(&b.percent()))?;
+    if fullest.percent() < MEMORY_FULL_PERCENT {
+        return None;
+    }
+    Some(format!(
+        "{} is {:.0}% full at its peak: {} of {}",
+        fullest.allocator_name,
+        fullest.percent(),
+        bytes(fullest.used_bytes as f64),
+        bytes(fullest.limit_bytes as f64)
+    ))
+}
+
+fn reserved_memory(run: &RunSummary) -> Option<String> {
+    run.memory_peaks.iter().find_map(|peak| {
+        let used_bytes = peak.peak_in_use_bytes?;
+        let share = percent(peak.untraced?.reserved_bytes?, used_bytes);
+        if share < RESERVED_PERCENT {
+            return None;
+        }
+        Some(format!(
+            "{share:.0}% of {}'s peak of {} is reserved as a running program's stack",
+            peak.allocator_name,
+            bytes(used_bytes as f64)
+        ))
     })
 }
 
+fn waiting_percent(wait: &InputWait) -> f64 {
+    percent(wait.wait_ns, wait.stretch_ns)
+}
+
+fn input_wait(run: &RunSummary) -> Option<String> {
+    wait_in_most_steps(run)
+        .or_else(|| wait_in_some_steps(run))
+        .or_else(|| wait_outside_steps(run))
+}
+
+fn wait_in_most_steps(run: &RunSummary) -> Option<String> {
+    let mut shares: Vec<_> = run.waits_in_steps.iter().map(waiting_percent).collect();
+    // A step that fetched no input did not wait for any.
+    if shares.len() < run.steps.len() {
+        shares.resize(run.steps.len(), 0.0);
+    }
+    let share = median(shares)?;
+    if share < INPUT_WAIT_PERCENT {
+        return None;
+    }
+    let steps = count(run.steps.len() as u64, "step");
+    Some(format!(
+        "{share:.0}% of each step waits for input (median of {steps})"
+    ))
+}
+
+fn wait_in_some_steps(run: &RunSummary) -> Option<String> {
+    let wait_ns = total_ns(run.waits_in_steps.iter().map(|wait| wait.wait_ns));
+    let steps_ns = total_ns(run.steps.iter().map(|step| step.duration_ns));
+    let share = percent(wait_ns, steps_ns);
+    if share < INPUT_WAIT_PERCENT {
+        return None;
+    }
+    let shares = run.waits_in_steps.iter().map(waiting_percent);
+    let waiting_count = shares.filter(|share| *share >= INPUT_WAIT_PERCENT).count();
+    let steps = count(run.steps.len() as u64, "step");
+    Some(format!(
+        "{share:.0}% of step time waits for input, mainly in {waiting_count} of {steps}"
+    ))
+}
+
+fn wait_outside_steps(run: &RunSummary) -> Option<String> {
+    let share = waiting_percent(&run.wait_outside_steps);
+    if share < INPUT_WAIT_PERCENT {
+        return None;
+    }
+    let mut message = format!("{share:.0}% of the trace waits for input");
+    if !run.steps.is_empty() {
+        message += " outside the steps";
+    }
+    Some(message)
+}
+
+fn exposed_communication(run: &RunSummary) -> Option<String> {
+    let devices = run.main_devices();
+    let device_type = devices.first()?.device_type();
+    let time = together(&devices);
+    let collective = time.percent(Activity::Collective);
+    let transfer = time.percent(Activity::Transfer);
+    let share = collective + transfer;
+    if share < EXPOSED_PERCENT {
+        return None;
+    }
+    let cause = if collective < NAMED_CAUSE_PERCENT {
+        "transfers"
+    } else if transfer < NAMED_CAUSE_PERCENT {
+        "collectives"
+    } else {
+        "collectives and transfers"
+    };
+    Some(format!(
+        "{share:.0}% of {} on the {device_type} is {cause} that no compute hides",
+        counted_time(run)
+    ))
+}
+
 fn idle_devices(run: &RunSummary) -> Option<String> {
-    let (devices, total) = run.main_devices()?;
-    let ([.., idle], device_type) = (total.percents(), total.device_type());
+    let devices = run.main_devices();
+    let device_type = devices.first()?.device_type();
+    let share = together(&devices).percent(Activity::Idle);
+    if share < IDLE_PERCENT {
+        return None;
+    }
     let subject = match devices.len() {
         1 => format!("The {device_type} runs"),
         several => format!("The {several} {device_type}s run"),
     };
-    (idle >= IDLE_PERCENT).then(|| format!("{subject} no op for {idle:.0}% of {}", stretch(run)))
+    let whole = counted_time(run);
+    Some(format!("{subject} no op for {share:.0}% of {whole}"))
+}
+
+fn compute_ns(device: &DeviceTime) -> i64 {
+    device.breakdown.time_ns(Activity::Compute)
 }
 
 fn imbalance(run: &RunSummary) -> Option<String> {
-    let (devices, _) = run
-        .main_devices()
-        .filter(|(_, total)| total.is_accelerator())?;
-    let busiest = devices.iter().max_by_key(|device| device.parts_ns[0])?;
-    let others = devices
-        .iter()
-        .filter(|device| !std::ptr::eq(*device, busiest) && device.parts_ns[0] > 0);
-    let (most_ns, typical_ns) = (
-        busiest.parts_ns[0] as f64,
-        median(others.map(|it| it.parts_ns[0] as f64).collect())?,
-    );
-    let host = if devices.iter().all(|it| it.host == busiest.host) {
-        String::new()
-    } else {
-        format!(" of {}", busiest.host)
-    };
-    (most_ns >= IMBALANCE_RATIO * typical_ns).then(|| {
-        format!(
-            "{}{host} computes for {}, and the others for {}",
-            busiest.device,
-            duration(most_ns),
-            duration(typical_ns)
-        )
-    })
+    let mut others = run.main_devices();
+    others.sort_by_key(|device| compute_ns(device));
+    let busiest = others.pop().filter(|device| device.is_accelerator())?;
+    let most_ns = compute_ns(busiest) as f64;
+    let others_ns = others.iter().map(|device| compute_ns(device) as f64);
+    let typical_ns = median(others_ns.filter(|time_ns| *time_ns > 0.0).collect())?;
+    if most_ns < IMBALANCE_RATIO * typical_ns {
+        return None;
+    }
+    let mut name = busiest.device.clone();
+    if others.iter().any(|other| other.host != busiest.host) {
+        name += &format!(" of {}", busiest.host);
+    }
+    Some(format!(
+        "{name} computes for {}, and the others for {}",
+        duration(most_ns),
+        duration(typical_ns)
+    ))
 }
 
 fn slow_step(run: &RunSummary) -> Option<String> {
-    let (slowest, median_ns) = (
-        run.steps.last()?,
-        run.median_step_ns().filter(|it| *it > 0.0)?,
-    );
-    let (time_ns, step) = (
-        slowest.duration_ns as f64,
-        slowest
-            .number
-            .map_or("One step".into(), |it| format!("Step {it}")),
-    );
-    // A number comes once for each host and capture.
-    let place = |words: &str, name_of: fn(&StepTime) -> Option<&str>| {
-        let name = name_of(slowest)
-            .filter(|name| run.steps.iter().any(|other| name_of(other) != Some(name)));
-        name.map(|name| format!(" {words} {name}"))
-            .unwrap_or_default()
-    };
-    let (host, capture) = (
-        place("of", |it| it.host.as_deref()),
-        place("in capture", |it| it.capture.as_deref()),
-    );
+    let slowest = run.steps.last()?;
+    let median_ns = run.step_durations()?.median_ns;
+    let time_ns = slowest.duration_ns as f64;
     let ratio = time_ns / median_ns;
-    (ratio >= SLOW_STEP_RATIO).then(|| {
-        format!(
-            "{step}{host}{capture} took {}, {ratio:.1} times the median",
-            duration(time_ns)
-        )
-    })
+    if median_ns <= 0.0 || ratio < SLOW_STEP_RATIO {
+        return None;
+    }
+    Some(format!(
+        "{} took {}, {ratio:.1} times the median",
+        step_name(slowest, &run.steps),
+        duration(time_ns)
+    ))
+}
+
+/// A step's number comes once for each host and capture, so those are named where they vary.
+fn step_name(step: &CountedStep, all: &[CountedStep]) -> String {
+    let mut name = match step.number {
+        Some(number) => format!("Step {number}"),
+        None => "One step".to_owned(),
+    };
+    if let Some(host) = &step.host
+        && all.iter().any(|other| other.host != step.host)
+    {
+        name += &format!(" of {host}");
+    }
+    if let Some(capture) = &step.capture
+        && all.iter().any(|other| other.capture != step.capture)
+    {
+        name += &format!(" in capture {capture}");
+    }
+    name
 }
 
 fn single_thread(run: &RunSummary) -> Option<String> {
-    let (_, total) = run
-        .main_devices()
-        .filter(|(_, total)| !total.is_accelerator())?;
-    let ((inter_op, intra_op), [compute, ..]) = (run.threads?, total.percents());
-    ((inter_op == 1 || inter_op < 0) && intra_op == 1).then(|| {
-        format!(
-            "The config allows one thread (inter-op {inter_op}, intra-op 1), which computes for {compute:.0}% of {}",
-            stretch(run)
-        )
-    })
+    let threads = run.threads?;
+    let devices = run.main_devices();
+    // A negative inter-op count runs every op in the caller's thread, and 0 lets the system choose
+    // (TensorFlow, tensorflow/core/protobuf/config.proto).
+    let has_one_thread = (threads.inter_op == 1 || threads.inter_op < 0) && threads.intra_op == 1;
+    if !has_one_thread || devices.first()?.is_accelerator() {
+        return None;
+    }
+    Some(format!(
+        "The config allows one thread (inter-op {}, intra-op 1), which computes for {:.0}% of {}",
+        threads.inter_op,
+        together(&devices).percent(Activity::Compute),
+        counted_time(run)
+    ))
 }
 
 fn dominant_op(run: &RunSummary) -> Option<String> {
-    let op = run
-        .top_ops
-        .first()
-        .filter(|op| op.kind == "compute" && op.share_percent >= DOMINANT_OP_PERCENT)?;
+    let op = run.top_ops.first()?;
+    if op.kind != "compute" || op.share_percent < DOMINANT_OP_PERCENT {
+        return None;
+    }
     Some(format!(
         "{:.0}% of {} op time is in {}",
         op.share_percent, op.device_type, op.name

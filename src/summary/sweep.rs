@@ -1,237 +1,266 @@
-//! The sums of `step_breakdown` and `input_pipeline`, without their window functions, which take many times as long.
-//! Tests hold the two equal.
+//! Splits each device's steps by activity, and measures the waits for input.
+//!
+//! These are the sums of the `step_breakdown` and `input_pipeline` analyses. They are taken here
+//! because the window functions of those take many times as long. Tests hold the two equal.
 
 use std::collections::BTreeMap;
 
-use arrow::array::{Array, AsArray, RecordBatch};
-use arrow::datatypes::Int64Type;
+use arrow::array::{Array, AsArray, BooleanArray, Int64Array, RecordBatch, StringArray};
 
-use super::{DeviceTime, RunSummary, StepTime};
+use super::device_time::{Activity, DeviceTime, TimeBreakdown};
+use super::intervals::{Interval, IntervalUnion, total_ns};
+use super::run::{CountedStep, InputWait, RunSummary};
 use crate::analysis::Row;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
-/// The classes of `queries/_work.sql` by priority, each with the part of a step that it counts as.
-const CLASSES: [(&str, usize); 5] = [
-    ("compute", 0),
-    ("collective", 1),
-    ("transfer", 2),
-    ("input", 3),
-    ("enclosing", 0),
-];
-const IDLE: usize = 4;
-
-/// A start and an end.
-type Interval = (i64, i64);
-
-#[derive(Default)]
-struct Device {
-    by_class: [Vec<Interval>; 5],
-    /// With their `step_index`.
-    waits: Vec<(Option<i64>, Interval)>,
+/// A value of the column `class` in `queries/_work.sql`, and what its time counts as.
+struct WorkClass {
+    name: &'static str,
+    activity: Activity,
 }
 
-/// The ops of each profile, by host and device.
-#[derive(Default)]
-pub(super) struct Work(BTreeMap<i64, BTreeMap<(String, String), Device>>);
-
-impl Work {
-    pub(super) fn add(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.try_add(batch).ok_or_else(|| {
-            Error::Query("the ops do not have the columns that `summary` expects".into())
-        })
+impl WorkClass {
+    const fn new(name: &'static str, activity: Activity) -> WorkClass {
+        WorkClass { name, activity }
     }
+}
 
-    fn try_add(&mut self, batch: &RecordBatch) -> Option<()> {
-        let ints = |name| batch.column_by_name(name)?.as_primitive_opt::<Int64Type>();
-        let texts = |name| batch.column_by_name(name)?.as_string_opt::<i32>();
-        let (profile_ids, step_indices, starts, ends) = (
-            ints("profile_id")?,
-            ints("step_index")?,
-            ints("start_ns")?,
-            ints("end_ns")?,
-        );
-        let (hosts, devices, classes) = (texts("host")?, texts("device")?, texts("class")?);
-        let is_wait = batch.column_by_name("is_input_wait")?.as_boolean_opt()?;
-        let key = |row| (profile_ids.value(row), hosts.value(row), devices.value(row));
+/// An instant goes to the first of these that has an op running. An op that only encloses others,
+/// such as a loop, is last, so that it does not hide what is inside it.
+const CLASSES: [WorkClass; 5] = [
+    WorkClass::new("compute", Activity::Compute),
+    WorkClass::new("collective", Activity::Collective),
+    WorkClass::new("transfer", Activity::Transfer),
+    WorkClass::new("input", Activity::Input),
+    WorkClass::new("enclosing", Activity::Compute),
+];
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct DeviceKey {
+    host: String,
+    device: String,
+}
+
+/// The ops of one device in one profile.
+#[derive(Default)]
+struct DeviceWork {
+    /// When they ran, for each of [`CLASSES`].
+    by_class: [Vec<Interval>; CLASSES.len()],
+    /// Those that wait for input, by `step_index`.
+    waits_by_step: BTreeMap<Option<i64>, Vec<Interval>>,
+}
+
+/// The ops of one profile.
+#[derive(Default)]
+pub(super) struct ProfileWork {
+    by_device: BTreeMap<DeviceKey, DeviceWork>,
+}
+
+impl ProfileWork {
+    /// From the start of the first op to the end of the last.
+    fn extent(&self) -> Interval {
+        let devices = self.by_device.values();
+        let intervals = devices.flat_map(|work| work.by_class.iter().flatten().copied());
+        intervals.reduce(Interval::hull).unwrap_or_default()
+    }
+}
+
+/// The rows of `queries/_work.sql`, sorted into profiles, devices and classes.
+#[derive(Default)]
+pub(super) struct WorkByProfile {
+    by_profile_id: BTreeMap<i64, ProfileWork>,
+}
+
+impl WorkByProfile {
+    pub(super) fn add_batch(&mut self, batch: &RecordBatch) -> Result<()> {
+        let columns = WorkColumns::of(batch).ok_or_else(unexpected_rows)?;
         let mut row = 0;
         while row < batch.num_rows() {
-            let current @ (profile_id, host, device) = key(row);
-            let device = self
-                .0
-                .entry(profile_id)
-                .or_default()
-                .entry((host.into(), device.into()))
-                .or_default();
-            while row < batch.num_rows() && key(row) == current {
-                let interval = (starts.value(row), ends.value(row));
-                device.by_class[CLASSES
-                    .iter()
-                    .position(|(class, _)| *class == classes.value(row))?]
-                .push(interval);
-                if is_wait.is_valid(row) && is_wait.value(row) {
-                    device.waits.push((
-                        step_indices.is_valid(row).then(|| step_indices.value(row)),
-                        interval,
-                    ));
-                }
+            // A device's rows mostly come together, so it is looked up once for each run of them.
+            let first_row = row;
+            let profile_id = columns.profile_id.value(row);
+            let profile = self.by_profile_id.entry(profile_id).or_default();
+            let key = DeviceKey {
+                host: columns.host.value(row).to_owned(),
+                device: columns.device.value(row).to_owned(),
+            };
+            let work = profile.by_device.entry(key).or_default();
+            while row < batch.num_rows() && columns.is_same_device(first_row, row) {
+                columns.add_row_to(work, row)?;
                 row += 1;
             }
         }
-        Some(())
+        Ok(())
     }
 
-    /// `rows` are a profile's steps in order, or a single row without a step.
-    pub(super) fn add_profile_to(&mut self, summary: &mut RunSummary, rows: &[Row<'_>]) {
-        let devices = rows[0]
-            .int("profile_id")
-            .and_then(|id| self.0.remove(&id))
-            .unwrap_or_default();
-        let intervals = devices
-            .values()
-            .flat_map(|device| device.by_class.iter().flatten().copied());
-        let extent = intervals
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-            .unwrap_or_default();
-        let mut counted = BTreeMap::new();
-        for row in rows {
-            match row.int("start_ns").zip(row.int("duration_ns")) {
-                Some((_, duration_ns))
-                    if row.is("has_warmup") && row.int("step_index") == Some(0) =>
-                {
-                    summary.warmups_ns.push(duration_ns);
-                }
-                Some((start_ns, duration_ns)) => {
-                    let [host, capture] =
-                        ["host", "capture"].map(|column| row.text(column).map(str::to_owned));
-                    summary.steps.push(StepTime {
-                        number: row.int("step"),
-                        duration_ns,
-                        host,
-                        capture,
-                    });
-                    counted.insert(
-                        row.int("step_index"),
-                        (start_ns, start_ns.saturating_add(duration_ns)),
-                    );
-                }
-                None => _ = counted.insert(None, extent),
-            }
-        }
-
-        let mut waits = BTreeMap::<_, Vec<_>>::new();
-        for ((host, name), device) in devices {
-            for (step_index, interval) in device.waits {
-                waits
-                    .entry((step_index, host.clone()))
-                    .or_default()
-                    .push(interval);
-            }
-            let known = summary
-                .devices
-                .iter()
-                .position(|known| known.host == host && known.device == name);
-            let position = known.unwrap_or(summary.devices.len());
-            summary
-                .devices
-                .extend(known.is_none().then_some(DeviceTime {
-                    host,
-                    device: name,
-                    parts_ns: [0; 5],
-                }));
-            add_parts(
-                &mut summary.devices[position].parts_ns,
-                device.by_class,
-                counted.values().copied(),
-            );
-        }
-        for ((step_index, _), intervals) in waits {
-            let cover = Cover::of(intervals);
-            match counted.get(&step_index) {
-                _ if step_index.is_none() => {
-                    let (wait_ns, whole_ns) = summary.outside_wait_ns;
-                    summary.outside_wait_ns = (
-                        wait_ns.saturating_add(cover.within(extent)),
-                        whole_ns.saturating_add(length(extent)),
-                    );
-                }
-                Some(&step) => summary
-                    .input_waits_ns
-                    .push((cover.within(step), length(step))),
-                None => {}
-            }
-        }
+    /// Removes a profile's ops, so that their memory is freed as soon as they are summed.
+    pub(super) fn take(&mut self, profile_id: Option<i64>) -> ProfileWork {
+        let work = profile_id.and_then(|id| self.by_profile_id.remove(&id));
+        work.unwrap_or_default()
     }
 }
 
-fn length((start_ns, end_ns): Interval) -> i64 {
-    end_ns.saturating_sub(start_ns)
+fn unexpected_rows() -> Error {
+    Error::Query("the ops do not have the columns that a summary expects".into())
 }
 
-/// Each class gets the time that it adds to the classes before it.
-fn add_parts(
-    parts_ns: &mut [i64; 5],
-    by_class: [Vec<Interval>; 5],
-    steps: impl Iterator<Item = Interval> + Clone,
-) {
-    let (mut cover, mut covered_ns) = (Cover::default(), 0);
-    for (intervals, (_, part)) in by_class
-        .into_iter()
-        .zip(CLASSES)
-        .filter(|(intervals, _)| !intervals.is_empty())
-    {
-        cover = Cover::of([cover.intervals, intervals].concat());
-        let now_ns = steps
-            .clone()
-            .map(|step| cover.within(step))
-            .fold(0, i64::saturating_add);
-        parts_ns[part] = parts_ns[part].saturating_add(now_ns.saturating_sub(covered_ns));
-        covered_ns = now_ns;
+struct WorkColumns<'a> {
+    profile_id: &'a Int64Array,
+    step_index: &'a Int64Array,
+    host: &'a StringArray,
+    device: &'a StringArray,
+    start_ns: &'a Int64Array,
+    end_ns: &'a Int64Array,
+    class: &'a StringArray,
+    is_input_wait: &'a BooleanArray,
+}
+
+impl WorkColumns<'_> {
+    fn of(batch: &RecordBatch) -> Option<WorkColumns<'_>> {
+        Some(WorkColumns {
+            profile_id: batch.column_by_name("profile_id")?.as_primitive_opt()?,
+            step_index: batch.column_by_name("step_index")?.as_primitive_opt()?,
+            host: batch.column_by_name("host")?.as_string_opt()?,
+            device: batch.column_by_name("device")?.as_string_opt()?,
+            start_ns: batch.column_by_name("start_ns")?.as_primitive_opt()?,
+            end_ns: batch.column_by_name("end_ns")?.as_primitive_opt()?,
+            class: batch.column_by_name("class")?.as_string_opt()?,
+            is_input_wait: batch.column_by_name("is_input_wait")?.as_boolean_opt()?,
+        })
     }
-    let whole_ns = steps.map(length).fold(0, i64::saturating_add);
-    parts_ns[IDLE] = parts_ns[IDLE].saturating_add(whole_ns.saturating_sub(covered_ns));
-}
 
-/// A union of intervals.
-#[derive(Default)]
-struct Cover {
-    /// In order, and apart.
-    intervals: Vec<Interval>,
-    /// The time covered before each.
-    before_ns: Vec<i64>,
-}
+    #[inline]
+    fn is_same_device(&self, row: usize, other_row: usize) -> bool {
+        self.profile_id.value(row) == self.profile_id.value(other_row)
+            && self.host.value(row) == self.host.value(other_row)
+            && self.device.value(row) == self.device.value(other_row)
+    }
 
-impl Cover {
-    fn of(mut intervals: Vec<Interval>) -> Cover {
-        // They come in long ordered runs, which the stable sort merges.
-        intervals.sort();
-        intervals.dedup_by(|next, kept| {
-            let overlaps = next.0 <= kept.1;
-            kept.1 = if overlaps { kept.1.max(next.1) } else { kept.1 };
-            overlaps
-        });
-        let add = |sum: &mut i64, interval: &Interval| {
-            Some(std::mem::replace(
-                sum,
-                sum.saturating_add(length(*interval)),
-            ))
+    #[inline]
+    fn add_row_to(&self, work: &mut DeviceWork, row: usize) -> Result<()> {
+        let interval = Interval {
+            start_ns: self.start_ns.value(row),
+            end_ns: self.end_ns.value(row),
         };
-        Cover {
-            before_ns: intervals.iter().scan(0, add).collect(),
-            intervals,
+        let class_name = self.class.value(row);
+        let Some(class) = CLASSES.iter().position(|class| class.name == class_name) else {
+            return Err(unexpected_rows());
+        };
+        work.by_class[class].push(interval);
+        if self.is_input_wait.is_valid(row) && self.is_input_wait.value(row) {
+            let has_step = self.step_index.is_valid(row);
+            let step_index = has_step.then(|| self.step_index.value(row));
+            let waits = work.waits_by_step.entry(step_index).or_default();
+            waits.push(interval);
+        }
+        Ok(())
+    }
+}
+
+/// The stretches of a profile that count, by `step_index`. A profile with no steps has one, under
+/// `None`.
+type CountedStretches = BTreeMap<Option<i64>, Interval>;
+
+/// Whose waits for input are measured together. Waits that overlap there count once.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct WaitKey {
+    step_index: Option<i64>,
+    host: String,
+}
+
+/// Adds one profile to its run. `steps` are its steps in order, or a single row without a step.
+pub(super) fn add_profile(run: &mut RunSummary, steps: &[Row<'_>], work: ProfileWork) {
+    let extent = work.extent();
+    let stretches = add_steps(run, steps, extent);
+
+    let mut waits = BTreeMap::<WaitKey, Vec<Interval>>::new();
+    for (key, device_work) in work.by_device {
+        for (step_index, intervals) in device_work.waits_by_step {
+            let host = key.host.clone();
+            let of_host = waits.entry(WaitKey { step_index, host }).or_default();
+            of_host.extend(intervals);
+        }
+        add_activities(breakdown_of(run, key), device_work.by_class, &stretches);
+    }
+
+    for (key, intervals) in waits {
+        let waiting = IntervalUnion::of(intervals);
+        if key.step_index.is_none() {
+            let outside = &mut run.wait_outside_steps;
+            let wait_ns = waiting.covered_in_ns(extent);
+            outside.wait_ns = outside.wait_ns.saturating_add(wait_ns);
+            outside.stretch_ns = outside.stretch_ns.saturating_add(extent.length_ns());
+        } else if let Some(step) = stretches.get(&key.step_index) {
+            run.waits_in_steps.push(InputWait {
+                wait_ns: waiting.covered_in_ns(*step),
+                stretch_ns: step.length_ns(),
+            });
         }
     }
+}
 
-    fn until(&self, time_ns: i64) -> i64 {
-        self.intervals
-            .partition_point(|(start_ns, _)| *start_ns < time_ns)
-            .checked_sub(1)
-            .map_or(0, |last| {
-                let (start_ns, end_ns) = self.intervals[last];
-                self.before_ns[last].saturating_add(length((start_ns, end_ns.min(time_ns))))
-            })
+/// Records each step as counted or as warm-up. `extent` stands in for a profile with no steps.
+fn add_steps(run: &mut RunSummary, steps: &[Row<'_>], extent: Interval) -> CountedStretches {
+    let mut stretches = CountedStretches::new();
+    for row in steps {
+        let Some((start_ns, duration_ns)) = row.int("start_ns").zip(row.int("duration_ns")) else {
+            stretches.insert(None, extent);
+            continue;
+        };
+        let step_index = row.int("step_index");
+        if row.is("has_warmup") && step_index == Some(0) {
+            run.warmup_durations_ns.push(duration_ns);
+            continue;
+        }
+        run.steps.push(CountedStep {
+            number: row.int("step"),
+            duration_ns,
+            host: row.text("host").map(str::to_owned),
+            capture: row.text("capture").map(str::to_owned),
+        });
+        let end_ns = start_ns.saturating_add(duration_ns);
+        stretches.insert(step_index, Interval { start_ns, end_ns });
     }
+    stretches
+}
 
-    fn within(&self, (start_ns, end_ns): Interval) -> i64 {
-        self.until(end_ns).saturating_sub(self.until(start_ns))
+/// The run's sums for a device, which start at zero if it is new.
+fn breakdown_of(run: &mut RunSummary, key: DeviceKey) -> &mut TimeBreakdown {
+    let known = run
+        .devices
+        .iter()
+        .position(|known| known.host == key.host && known.device == key.device);
+    let position = match known {
+        Some(position) => position,
+        None => {
+            run.devices.push(DeviceTime {
+                host: key.host,
+                device: key.device,
+                breakdown: TimeBreakdown::default(),
+            });
+            run.devices.len() - 1
+        }
+    };
+    &mut run.devices[position].breakdown
+}
+
+/// Gives each class the time that it covers beyond the classes before it. The rest is idle.
+fn add_activities(
+    breakdown: &mut TimeBreakdown,
+    by_class: [Vec<Interval>; CLASSES.len()],
+    stretches: &CountedStretches,
+) {
+    let mut busy = IntervalUnion::default();
+    let mut busy_ns = 0;
+    for (intervals, class) in by_class.into_iter().zip(CLASSES) {
+        if intervals.is_empty() {
+            continue;
+        }
+        let earlier_ns = busy_ns;
+        busy = busy.with(intervals);
+        busy_ns = total_ns(stretches.values().map(|step| busy.covered_in_ns(*step)));
+        breakdown.add(class.activity, busy_ns.saturating_sub(earlier_ns));
     }
+    let whole_ns = total_ns(stretches.values().map(|step| step.length_ns()));
+    breakdown.add(Activity::Idle, whole_ns.saturating_sub(busy_ns));
 }

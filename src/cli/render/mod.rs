@@ -1,6 +1,7 @@
 //! Results as text, or as a file.
 
 pub(crate) mod reference;
+pub(crate) mod summary;
 
 use std::io::Write;
 

@@ -8,7 +8,7 @@ use crate::report::model::{self, Part};
 use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
 use crate::report::results::{Results, group_by};
 use crate::report::table::{Cell, Table};
-use crate::summary::{Untraced, fullest_first};
+use crate::summary::memory::{PeakSizes, UntracedMemory, fullest_first};
 
 const MAX_CHARTED_ALLOCATORS: usize = 2;
 const MAX_LISTED_ALLOCATORS: usize = 32;
@@ -42,11 +42,11 @@ impl<'a> Peaks<'a> {
         })
     }
 
-    fn bytes(&self) -> (Option<i64>, Option<i64>) {
-        (
-            self.traced.int("traced_peak_bytes"),
-            self.in_use.int("peak_in_use_bytes"),
-        )
+    fn bytes(&self) -> PeakSizes {
+        PeakSizes {
+            traced_bytes: self.traced.int("traced_peak_bytes"),
+            in_use_bytes: self.in_use.int("peak_in_use_bytes"),
+        }
     }
 }
 
@@ -61,7 +61,7 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
         .collect();
     fullest_first(&mut peaks, Peaks::bytes);
     let (name_of, mut parts) = (place_namer(&all_peaks, "allocator_name"), Vec::new());
-    if peaks.len() > 1 || peaks.iter().any(|peak| peak.bytes().1.is_some()) {
+    if peaks.len() > 1 || peaks.iter().any(|peak| peak.bytes().in_use_bytes.is_some()) {
         let cells = |&Peaks { traced, in_use }: &Peaks<'_>| {
             let (used, limit) = (
                 Cell::of(in_use, "peak_in_use_bytes"),
@@ -93,7 +93,7 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
             "the fullest",
         ));
     }
-    peaks.retain(|peak| peak.bytes().0.is_some());
+    peaks.retain(|peak| peak.bytes().traced_bytes.is_some());
     let mut groups = Vec::new();
     for Peaks {
         traced: peak,
@@ -139,7 +139,7 @@ pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
             .map(|title| (title.to_owned(), None))
             .into();
         let heading = Part::Heading(format!("Who holds {} at the traced peak", name_of(peak)));
-        let untraced = Untraced::of(*in_use).describe().map(|parts| {
+        let untraced = UntracedMemory::of(*in_use).map(|parts| {
             Part::Note(format!(
                 "The peak in use includes {parts}, with no holder to list."
             ))

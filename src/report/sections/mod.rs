@@ -45,8 +45,8 @@ pub(super) fn all(results: &Results) -> Vec<Section> {
         results
             .summaries
             .iter()
-            .flat_map(|it| &it.findings)
-            .map(|it| it.analysis),
+            .flat_map(|it| it.findings())
+            .map(|it| it.analysis()),
     );
     let evidence = Vec::from_iter(evidence);
     vec![
@@ -134,7 +134,7 @@ fn absence(results: &Results, analyses: &[&str], cards: &[Card]) -> Option<Strin
     let is_damaged = results
         .summaries
         .iter()
-        .any(|it| it.damaged_count > 0 && lacking.contains(&&it.run));
+        .any(|it| it.damaged_source_count() > 0 && lacking.iter().any(|run| *run == it.name()));
     let where_else = if is_damaged {
         " in what could be read"
     } else {
@@ -187,23 +187,22 @@ fn findings(results: &Results, run: usize) -> Vec<Part> {
     let summaries: Vec<_> = results
         .summaries
         .iter()
-        .filter(|summary| summary.run == results.runs[run])
+        .filter(|summary| summary.name() == results.runs[run])
         .collect();
     let mut findings = Vec::new();
     for summary in &summaries {
         let format = summary
-            .format
-            .as_ref()
+            .format()
             .filter(|_| summaries.len() > 1)
             .map(|it| format!(" (in {it})"));
         let text = |finding: &Finding| {
-            model::text(&finding.text, 600) + format.as_deref().unwrap_or_default()
+            model::text(finding.message(), 600) + format.as_deref().unwrap_or_default()
         };
         findings.extend(
             summary
-                .findings
+                .findings()
                 .iter()
-                .map(|it| (text(it), it.analysis.to_string())),
+                .map(|it| (text(it), it.analysis().to_owned())),
         );
     }
     let findings = match (

@@ -5,7 +5,7 @@ use crate::analysis::Row;
 use crate::report::model::{self, Bar, Block, Part, percent};
 use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
 use crate::report::results::{Results, group_by};
-use crate::summary::PARTS;
+use crate::summary::device_time::{ACTIVITIES, Activity};
 use crate::tables::device::is_cpu;
 
 /// Longer lines have no dots.
@@ -200,7 +200,9 @@ fn mean_parts_ns(steps: &[Row<'_>]) -> [f64; 5] {
             .sum::<f64>()
             / steps.len() as f64
     };
-    PARTS.map(|class| mean(format!("{class}_ns")))
+    ACTIVITIES
+        .map(Activity::name)
+        .map(|class| mean(format!("{class}_ns")))
 }
 
 /// The parts end to end along `axis`, as `left` and `width`.
@@ -225,7 +227,8 @@ fn stack(parts_ns: [f64; 5], axis: Axis, title: &str) -> Vec<Block> {
             ..Block::default()
         }
     };
-    PARTS
+    ACTIVITIES
+        .map(Activity::name)
         .into_iter()
         .zip(parts_ns)
         .filter(|(_, part_ns)| *part_ns > 0.0)
@@ -263,7 +266,8 @@ pub(super) fn breakdown(results: &Results, run: usize) -> Vec<Part> {
     let has_steps = rows.iter().any(|row| row.int("step_index").is_some());
     let mut parts = vec![
         Part::Legend(
-            PARTS
+            ACTIVITIES
+                .map(Activity::name)
                 .map(|class| (class.to_owned(), class.to_owned()))
                 .into(),
         ),

@@ -1,0 +1,244 @@
+//! A summary as text for a terminal: each run in full, or one line for each.
+
+use steplake::summary::{
+    Activity, DeviceTime, Finding, MemoryPeak, OpTime, RunSummary, TimeBreakdown,
+};
+
+use crate::display::{escape, grid, units};
+
+/// With more devices than this, those of one type share a line.
+const MAX_DEVICES: usize = 4;
+const MAX_ALLOCATORS: usize = 2;
+/// The room for a section's label, to the left of its lines.
+const LABEL_WIDTH: usize = 10;
+/// An op's name is not shortened below this, even if its line then overflows.
+const MIN_NAME_WIDTH: usize = 24;
+/// A smaller share would be shown as 0.0%.
+const MIN_SHOWN_PERCENT: f64 = 0.05;
+
+/// Everything about each run, in lines of about `width` columns.
+pub(crate) fn details(runs: &[RunSummary], width: usize) -> String {
+    let mut screens = Vec::new();
+    for run in runs {
+        let sources = units::count(run.source_count(), "source");
+        let mut text = format!("{}: {sources}\n", escape::terminal(&title(run, runs)));
+        if run.format().is_some() {
+            text += &section("Steps", &[step_line(run)]);
+            text += &section("Time", &device_lines(run.devices()));
+            let op_width = width.saturating_sub(LABEL_WIDTH);
+            text += &section("Top ops", &op_lines(run.top_ops(), op_width));
+            text += &section("Memory", &memory_lines(run.memory_peaks()));
+        }
+        text += &section("Findings", &finding_lines(run.findings()));
+        screens.push(text);
+    }
+    screens.join("\n")
+}
+
+/// One line for each run, and then the weightiest finding of each.
+pub(crate) fn overview(runs: &[RunSummary], width: usize) -> String {
+    let header = [
+        "run",
+        "steps",
+        "median step",
+        "compute",
+        "traced peak",
+        "top op",
+    ];
+    let is_numeric = vec![false, true, true, true, true, false];
+    let mut rows = vec![header.map(str::to_owned).to_vec()];
+    rows.extend(runs.iter().map(|run| overview_cells(run, runs)));
+
+    let mut text = grid::lay_out(&rows, is_numeric, false, Some(width)) + "\n";
+    for run in runs {
+        if let Some(finding) = run.findings().first() {
+            let line = format!("{}: {}", title(run, runs), finding_line(finding));
+            text += &format!("{}\n", escape::terminal(&line));
+        }
+    }
+    text + "`--all` shows each run in full, and `steplake diff` compares two.\n"
+}
+
+fn overview_cells(run: &RunSummary, all: &[RunSummary]) -> Vec<String> {
+    let steps = run.step_durations();
+    let devices = run.main_devices();
+    let compute = devices.first().map(|first| {
+        let time: TimeBreakdown = devices.iter().map(|device| &device.breakdown).sum();
+        let percent = time.percent(Activity::Compute);
+        format!("{} {percent:.0}%", first.device_type())
+    });
+    let peaks = run.memory_peaks().iter();
+    let traced_peak_bytes = peaks.filter_map(|peak| peak.traced_peak_bytes).max();
+    let top_op = run.top_ops().first();
+    vec![
+        cell(Some(title(run, all))),
+        steps.map_or(0, |steps| steps.count).to_string(),
+        cell(steps.map(|steps| units::duration(steps.median_ns))),
+        cell(compute),
+        cell(traced_peak_bytes.map(size)),
+        cell(top_op.map(|op| format!("{:.0}% {}", op.share_percent, op.name))),
+    ]
+}
+
+fn cell(text: Option<String>) -> String {
+    match text {
+        Some(text) => escape::terminal(&text).into_owned(),
+        None => "-".to_owned(),
+    }
+}
+
+fn duration(time_ns: i64) -> String {
+    units::duration(time_ns as f64)
+}
+
+fn size(bytes: i64) -> String {
+    units::bytes(bytes as f64)
+}
+
+/// The run's name, with its format if the run is there in several. `all` is in order of name.
+fn title(run: &RunSummary, all: &[RunSummary]) -> String {
+    let first = all.partition_point(|other| other.name() < run.name());
+    let second = all.get(first + 1);
+    let has_several_formats = second.is_some_and(|second| second.name() == run.name());
+    match run.format() {
+        Some(format) if has_several_formats => format!("{} ({format})", run.name()),
+        _ => run.name().to_owned(),
+    }
+}
+
+/// Indented lines, with the label beside the first. A section with no lines is left out.
+fn section(label: &str, lines: &[String]) -> String {
+    let mut text = String::new();
+    for (index, line) in lines.iter().enumerate() {
+        let margin = if index == 0 { label } else { "" };
+        text += &format!("{margin:LABEL_WIDTH$}{}\n", escape::terminal(line));
+    }
+    text
+}
+
+fn step_line(run: &RunSummary) -> String {
+    let Some(steps) = run.step_durations() else {
+        return "none marked, so the whole trace is one stretch".to_owned();
+    };
+    let mut line = if steps.count == 1 {
+        format!("1 step of {}", duration(steps.min_ns))
+    } else {
+        format!(
+            "{}, median {}, from {} to {}",
+            units::count(steps.count, "step"),
+            units::duration(steps.median_ns),
+            duration(steps.min_ns),
+            duration(steps.max_ns)
+        )
+    };
+    match run.warmup_durations_ns() {
+        [] => {}
+        [warmup_ns] => line += &format!("; warm-up ({}) left out", duration(*warmup_ns)),
+        several => line += &format!("; {} warm-ups left out", several.len()),
+    }
+    line
+}
+
+fn device_lines(devices: &[DeviceTime]) -> Vec<String> {
+    let has_several_hosts = devices.iter().any(|device| device.host != devices[0].host);
+    let is_crowded = devices.len() > MAX_DEVICES;
+    let mut lines = Vec::new();
+    for group in devices.chunk_by(|a, b| is_crowded && a.device_type() == b.device_type()) {
+        let name = match group {
+            [only] if has_several_hosts => format!("{} {}", only.host, only.device),
+            [only] => only.device.clone(),
+            _ => format!("{} {}s", group.len(), group[0].device_type()),
+        };
+        let time: TimeBreakdown = group.iter().map(|device| &device.breakdown).sum();
+        let mut shares = Vec::new();
+        for activity in Activity::all() {
+            let percent = time.percent(*activity);
+            if percent >= MIN_SHOWN_PERCENT {
+                shares.push(format!("{} {percent:.1}%", activity.name()));
+            }
+        }
+        lines.push(format!("{name}  {}", shares.join(", ")));
+    }
+    lines
+}
+
+fn is_launch(op: &OpTime) -> bool {
+    op.kind == "launch"
+}
+
+/// The ops of the first type of device, which is an accelerator if there is one.
+fn op_lines(top_ops: &[OpTime], width: usize) -> Vec<String> {
+    let mut groups =
+        top_ops.chunk_by(|a, b| a.device_type == b.device_type && is_launch(a) == is_launch(b));
+    let ops = groups.next().unwrap_or_default();
+    // Totals and times per step cannot be compared, so all lines give the same one.
+    let is_per_step = ops.iter().all(|op| op.per_step_ns.is_some());
+
+    let mut lines = Vec::new();
+    for op in ops {
+        let time = match op.per_step_ns {
+            Some(per_step_ns) if is_per_step => format!("{}/step", duration(per_step_ns)),
+            _ => duration(op.total_ns),
+        };
+        let mut place = op.device_type.clone();
+        if op.kind != "compute" {
+            place += &format!(" {}", op.kind);
+        }
+        let figures = format!("{:5.1}% {time:>12}  {place}  ", op.share_percent);
+        let room = width.saturating_sub(figures.chars().count());
+        let name = grid::shorten(&escape::terminal(&op.name), room.max(MIN_NAME_WIDTH));
+        lines.push(figures + &name);
+    }
+    lines
+}
+
+fn memory_lines(peaks: &[MemoryPeak]) -> Vec<String> {
+    if peaks.is_empty() {
+        return vec!["not recorded; `analyze memory_peak` says how to".to_owned()];
+    }
+    let has_several_hosts = peaks.iter().any(|peak| peak.host != peaks[0].host);
+    let mut lines = Vec::new();
+    for peak in peaks.iter().take(MAX_ALLOCATORS) {
+        let name = if has_several_hosts {
+            format!("{} {}", peak.host, peak.allocator_name)
+        } else {
+            peak.allocator_name.clone()
+        };
+        lines.push(format!("{name}  {}", peak_figures(peak)));
+    }
+    let advice = "`analyze live_at_peak` shows who holds the traced peak";
+    match peaks.len().saturating_sub(MAX_ALLOCATORS) {
+        0 => lines.push(advice.to_owned()),
+        more => lines.push(format!("and {more} more; {advice}")),
+    }
+    lines
+}
+
+fn peak_figures(peak: &MemoryPeak) -> String {
+    let mut figures = Vec::new();
+    if let Some(bytes) = peak.traced_peak_bytes {
+        figures.push(format!("traced peak {}", size(bytes)));
+    }
+    if let Some(bytes) = peak.peak_in_use_bytes {
+        let mut figure = format!("peak in use {}", size(bytes));
+        if let Some(untraced) = peak.untraced {
+            figure += &format!(" ({untraced})");
+        }
+        figures.push(figure);
+    }
+    if let Some(bytes) = peak.limit_bytes {
+        figures.push(format!("limit {}", size(bytes)));
+    }
+    figures.join(", ")
+}
+
+fn finding_lines(findings: &[Finding]) -> Vec<String> {
+    if findings.is_empty() {
+        return vec!["nothing stands out".to_owned()];
+    }
+    findings.iter().map(finding_line).collect()
+}
+
+fn finding_line(finding: &Finding) -> String {
+    format!("{} (analyze {})", finding.message(), finding.analysis())
+}

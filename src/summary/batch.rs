@@ -1,0 +1,106 @@
+//! Summaries as one Arrow batch, with a row for each figure or finding.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Float64Builder, RecordBatch, StringBuilder};
+
+use super::device_time::ACTIVITIES;
+use super::run::RunSummary;
+use crate::error::{Error, Result};
+
+pub(super) fn of(runs: &[RunSummary]) -> Result<RecordBatch> {
+    let mut table = FigureTable::default();
+    for run in runs {
+        table.add_steps(run);
+        table.add_devices(run);
+        table.add_ops(run);
+        table.add_memory(run);
+        for finding in run.findings() {
+            table.add_row(run, "finding", Some(finding.message()), None);
+        }
+    }
+    table.finish()
+}
+
+#[derive(Default)]
+struct FigureTable {
+    run: StringBuilder,
+    format: StringBuilder,
+    measure: StringBuilder,
+    subject: StringBuilder,
+    value: Float64Builder,
+}
+
+impl FigureTable {
+    fn add_row(
+        &mut self,
+        run: &RunSummary,
+        measure: &str,
+        subject: Option<&str>,
+        value: Option<f64>,
+    ) {
+        self.run.append_value(run.name());
+        self.format.append_option(run.format());
+        self.measure.append_value(measure);
+        self.subject.append_option(subject);
+        self.value.append_option(value);
+    }
+
+    fn add_steps(&mut self, run: &RunSummary) {
+        self.add_row(run, "step_count", None, Some(run.steps.len() as f64));
+        if let Some(steps) = run.step_durations() {
+            self.add_row(run, "median_step_ns", None, Some(steps.median_ns));
+        }
+        let waits = run.waits_in_steps.iter().chain([&run.wait_outside_steps]);
+        let wait_ns: f64 = waits.map(|wait| wait.wait_ns as f64).sum();
+        if wait_ns > 0.0 {
+            self.add_row(run, "input_wait_ns", None, Some(wait_ns));
+        }
+    }
+
+    fn add_devices(&mut self, run: &RunSummary) {
+        for device in run.devices() {
+            let subject = format!("{} {}", device.host, device.device);
+            for activity in ACTIVITIES {
+                let measure = format!("{}_ns", activity.name());
+                let time_ns = device.breakdown.time_ns(activity);
+                self.add_row(run, &measure, Some(&subject), Some(time_ns as f64));
+            }
+        }
+    }
+
+    fn add_ops(&mut self, run: &RunSummary) {
+        for op in run.top_ops() {
+            let measure = if op.kind == "launch" {
+                "op_launch_ns"
+            } else {
+                "op_self_ns"
+            };
+            let subject = format!("{} {}", op.device_type, op.name);
+            self.add_row(run, measure, Some(&subject), Some(op.total_ns as f64));
+        }
+    }
+
+    fn add_memory(&mut self, run: &RunSummary) {
+        for peak in run.memory_peaks() {
+            let subject = format!("{} {}", peak.host, peak.allocator_name);
+            if let Some(bytes) = peak.traced_peak_bytes {
+                self.add_row(run, "traced_peak_bytes", Some(&subject), Some(bytes as f64));
+            }
+            if let Some(bytes) = peak.peak_in_use_bytes {
+                self.add_row(run, "peak_in_use_bytes", Some(&subject), Some(bytes as f64));
+            }
+        }
+    }
+
+    fn finish(mut self) -> Result<RecordBatch> {
+        RecordBatch::try_from_iter_with_nullable([
+            ("run", Arc::new(self.run.finish()) as ArrayRef, false),
+            ("format", Arc::new(self.format.finish()), true),
+            ("measure", Arc::new(self.measure.finish()), false),
+            ("subject", Arc::new(self.subject.finish()), true),
+            ("value", Arc::new(self.value.finish()), true),
+        ])
+        .map_err(Error::encoding)
+    }
+}
