@@ -1,14 +1,17 @@
-//! `steplake diff`.
+//! `steplake diff`: compares two sources, and can fail a build on a regression.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use steplake::diff::{self, Comparison, DiffOptions, MeasureOptions, Side};
+use steplake::{Control, Inputs, Outcome, Result};
 
 use super::args::SessionArgs;
 use super::output::OutputArgs;
+use super::progress::ProgressBar;
+use super::render::diff::DiffLayout;
+use super::render::{self, Format};
 use super::{Exit, terminal};
-use crate::cli::render::Format;
-use crate::diff::{Comparison, Options, Side};
-use crate::{Inputs, Outcome, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,31 +57,35 @@ pub(super) struct Args {
 }
 
 fn parse_percent(text: &str) -> Result<f64, String> {
-    match text.trim_end_matches('%').trim().parse::<f64>() {
-        Ok(number) if number > 0.0 && number < 1.0 && !text.ends_with('%') => Err(format!(
-            "write {text}% or {}%, whichever you mean",
-            (number * 1e8).round() / 1e6
-        )),
-        Ok(percent) if percent.is_finite() && percent >= 0.0 => Ok(percent),
-        _ => Err("expected a percentage such as 10 or 2.5%".into()),
+    let number = text.trim_end_matches('%').trim().parse::<f64>().ok();
+    let Some(percent) = number.filter(|number| number.is_finite() && *number >= 0.0) else {
+        return Err("expected a percentage such as 10 or 2.5%".into());
+    };
+    // A bare 0.1 may be meant as a fraction, and a wrong guess would be out by a hundred times.
+    if percent > 0.0 && percent < 1.0 && !text.ends_with('%') {
+        // Rounding hides the error of binary fractions: 0.07 times 100 is not quite 7.
+        let if_a_fraction = (percent * 1e8).round() / 1e6;
+        return Err(format!(
+            "write {text}% or {if_a_fraction}%, whichever you mean"
+        ));
     }
+    Ok(percent)
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    let (base, base_outcome) = measure(args, &args.base, &args.base_run)?;
-    let (candidate, candidate_outcome) = measure(args, &args.candidate, &args.candidate_run)?;
-    let comparison = Comparison::of(
-        &[base, candidate],
-        Options {
-            threshold_percent: args.threshold,
-            seed: args.seed,
-        },
-    )?;
+    let base = measure(args, &args.base, &args.base_run)?;
+    let candidate = measure(args, &args.candidate, &args.candidate_run)?;
+    let mut options = DiffOptions::default();
+    options.threshold_percent = args.threshold;
+    options.seed = args.seed;
+    let comparison = diff::compare(&base.side, &candidate.side, &options, &Control::new())?;
+
     let written = write(args, &comparison);
-    if args.check && comparison.has_regression() {
-        // The gate must hold even if the reader has gone, as with `| head`.
+    if args.check && comparison.is_regression() {
+        // The check must fail even if the reader has gone, as with `| head`.
+        let headline = render::diff::headline(&comparison);
         match written {
-            Ok(()) => terminal::note(&format!("check failed. {}", comparison.headline())),
+            Ok(()) => terminal::note(&format!("check failed. {headline}")),
             Err(error) => terminal::print_error(&error),
         }
         return Ok(Exit::Regression);
@@ -88,45 +95,53 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
             "warning: the check is inconclusive, and so does not fail. Trace more steps",
         );
     }
-    written.map(|()| {
-        Exit::after(if base_outcome.is_damaged() {
-            &base_outcome
-        } else {
-            &candidate_outcome
-        })
-    })
+    written?;
+    if base.outcome.is_damaged() {
+        return Ok(Exit::after(&base.outcome));
+    }
+    Ok(Exit::after(&candidate.outcome))
 }
 
-/// One side at a time, so that only one is ever decoded in memory.
-fn measure(args: &Args, source: &PathBuf, runs: &[String]) -> Result<(Side, Outcome)> {
+/// One side, and what came of reading it.
+struct MeasuredSide {
+    side: Side,
+    outcome: Outcome,
+}
+
+/// The session ends here, so that only one side at a time is decoded in memory.
+fn measure(args: &Args, source: &Path, runs: &[String]) -> Result<MeasuredSide> {
     let mut inputs = Inputs::open([source], &args.session.read.options())?;
     args.output.check(inputs.local_files())?;
     inputs.keep_runs(runs)?;
     let session = args.session.start(inputs)?;
-    let control = steplake::Control::new();
-    let bar = crate::cli::progress::ProgressBar::watch(&control);
-    let side = Side::measure(&session, args.include_warmup, &control)?;
-    drop(bar);
-    terminal::print_diagnostics(&session.outcome().diagnostics);
-    Ok((side, session.outcome()))
+
+    let mut options = MeasureOptions::default();
+    options.include_warmup = args.include_warmup;
+    let control = Control::new();
+    let side = {
+        let _bar = ProgressBar::watch(&control);
+        Side::measure(&session, &options, &control)?
+    };
+    let outcome = session.outcome();
+    terminal::print_diagnostics(&outcome.diagnostics);
+    Ok(MeasuredSide { side, outcome })
 }
 
 fn write(args: &Args, comparison: &Comparison) -> Result<()> {
-    match args.output.format()? {
-        Format::Markdown => args
-            .output
-            .write_text(&comparison.to_text(true, None, args.top)),
-        Format::Table => {
-            let width = std::io::stdout().is_terminal().then(terminal::width);
-            args.output
-                .write_text(&comparison.to_text(false, width, args.top))
+    let format = args.output.format()?;
+    if !matches!(format, Format::Table | Format::Markdown) {
+        // Rows have no place for the notes.
+        for note in comparison.notes() {
+            terminal::note(&format!("note: {}", render::diff::note(note)));
         }
-        _ => {
-            comparison
-                .notes
-                .iter()
-                .for_each(|note| terminal::note(&format!("note: {note}")));
-            args.output.write_batch(comparison.to_batch()?)
-        }
+        return args.output.write_batch(comparison.to_batch()?);
     }
+    let fits_terminal = format == Format::Table && std::io::stdout().is_terminal();
+    let layout = DiffLayout {
+        is_markdown: format == Format::Markdown,
+        max_width: fits_terminal.then(terminal::width),
+        max_ops: args.top,
+    };
+    args.output
+        .write_text(&render::diff::page(comparison, layout))
 }

@@ -1,143 +1,166 @@
-//! Which op of the base is which op of the candidate, when a compiler or a framework has renumbered them.
+//! Decides which op of the base is which op of the candidate.
+//!
+//! Names alone do not say, because serial numbers keep them unique and can change with any edit.
+//! XLA adds one after a dot, as in `fusion.12` (XLA, `xla/service/name_uniquer.cc`), and a
+//! framework after an underscore, as in `dense_3/MatMul`. Ops that differ only in those numbers
+//! form a family, and are matched within it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::both::Both;
+
 /// An op, wherever and however often it ran.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Op {
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct OpKey {
     pub name: String,
     pub op_type: String,
-    /// `GPU` for `GPU:1`: which of several a job is given is chance.
+    /// `GPU` for `GPU:1`, because it is chance which of several devices a job is given.
     pub device_type: String,
     pub is_launch: bool,
     /// Empty unless the op is an HLO instruction whose origin is recorded.
     pub framework_name: String,
-    /// Without digits, which change with each compilation.
+    /// The HLO module's name without its digits, which change with each compilation.
     pub module: String,
 }
 
-/// The ops of each side that are compared as one. Usually there is one on each; a side with none lacks the op.
-pub(super) type Match<'a> = [Vec<&'a Op>; 2];
+/// The ops of each side that are compared as one. Usually each side has one. A side with none
+/// lacks the op.
+pub(super) type OpMatch<'a> = Both<Vec<&'a OpKey>>;
 
-/// A name without its serial numbers, and those numbers: `dense_2/fusion.12.clone` has 2 and 12.
-pub(super) fn split_numbers(name: &str) -> (String, Vec<u64>) {
-    let (mut stem, mut numbers) = (String::new(), Vec::new());
-    let mut rest = name;
-    while let Some(first) = rest.chars().next() {
-        rest = &rest[first.len_utf8()..];
-        let after = rest.trim_start_matches(|it: char| it.is_ascii_digit());
-        let is_serial = matches!(first, '.' | '_') && !after.starts_with(char::is_alphabetic);
-        match rest[..rest.len() - after.len()]
-            .parse()
-            .ok()
-            .filter(|_| is_serial)
-        {
-            Some(number) => {
-                numbers.push(number);
-                rest = after;
-            }
-            None => stem.push(first),
-        }
-    }
-    (stem, numbers)
+/// A name and its serial numbers, apart.
+#[derive(Debug, PartialEq)]
+pub(super) struct SplitName {
+    pub stem: String,
+    pub numbers: Vec<u64>,
 }
 
-pub(super) fn pair_up<'a>(sides: [Vec<&'a Op>; 2]) -> Vec<Match<'a>> {
-    let mut families = BTreeMap::<Op, Match<'a>>::new();
-    for (side, ops) in sides.into_iter().enumerate() {
-        for op in ops {
-            families
-                .entry(Op {
-                    name: split_numbers(&op.name).0,
-                    ..op.clone()
-                })
-                .or_default()[side]
-                .push(op);
+/// Splits `dense_2/fusion.12.clone` into `dense/fusion.clone`, 2 and 12.
+pub(super) fn split_numbers(name: &str) -> SplitName {
+    let mut stem = String::new();
+    let mut numbers = Vec::new();
+    let mut rest = name;
+    while let Some(character) = rest.chars().next() {
+        rest = &rest[character.len_utf8()..];
+        let after_digits = rest.trim_start_matches(|next: char| next.is_ascii_digit());
+        let digits = &rest[..rest.len() - after_digits.len()];
+        // Digits that begin a word, as in `Conv2D_3x3`, are part of the name.
+        if matches!(character, '.' | '_')
+            && !after_digits.starts_with(char::is_alphabetic)
+            && let Ok(number) = digits.parse()
+        {
+            numbers.push(number);
+            rest = after_digits;
+        } else {
+            stem.push(character);
         }
+    }
+    SplitName { stem, numbers }
+}
+
+/// Puts every op of both sides into exactly one match.
+pub(super) fn pair_up(ops: Both<Vec<&OpKey>>) -> Vec<OpMatch<'_>> {
+    let mut families = BTreeMap::<OpKey, OpMatch<'_>>::new();
+    for op in ops.base {
+        families.entry(family_of(op)).or_default().base.push(op);
+    }
+    for op in ops.candidate {
+        let family = families.entry(family_of(op)).or_default();
+        family.candidate.push(op);
     }
     families.into_values().flat_map(pair_up_family).collect()
 }
 
-/// The ops of a family differ only in their numbers.
-fn pair_up_family(mut family: Match<'_>) -> Vec<Match<'_>> {
-    family
-        .iter_mut()
-        .for_each(|ops| ops.sort_by_cached_key(|op| (split_numbers(&op.name).1, *op)));
-    let [base, candidate] = family
-        .each_ref()
-        .map(|ops| ops.iter().copied().collect::<BTreeSet<_>>());
-    // XLA numbers instructions afresh, so `fusion.3` of one compilation need not be that of the next.
-    let is_compiled = family.iter().flatten().any(|op| {
-        op.name
-            .split('.')
-            .skip(1)
-            .any(|part| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit()))
-    });
-    let names_hold = !is_compiled || base.is_subset(&candidate) || candidate.is_subset(&base);
-    let shared: BTreeSet<_> = base
-        .intersection(&candidate)
-        .copied()
-        .filter(|_| names_hold)
-        .collect();
-    family
-        .iter_mut()
-        .for_each(|ops| ops.retain(|op| !shared.contains(op)));
+fn family_of(op: &OpKey) -> OpKey {
+    OpKey {
+        name: split_numbers(&op.name).stem,
+        ..op.clone()
+    }
+}
 
-    let mut matches: Vec<_> = shared.into_iter().map(|op| [vec![op], vec![op]]).collect();
-    let [base, candidate] = family;
+/// Matches equal names where they can be trusted, and then the rest in numeric order.
+fn pair_up_family(family: OpMatch<'_>) -> Vec<OpMatch<'_>> {
+    let unchanged = ops_that_keep_their_names(&family);
+    let Both { base, candidate } = family.map(|mut ops| {
+        ops.retain(|op| !unchanged.contains(op));
+        ops.sort_by_cached_key(|op| (split_numbers(&op.name).numbers, *op));
+        ops
+    });
+
+    let mut matches = Vec::new();
+    for op in unchanged {
+        matches.push(Both::new(vec![op], vec![op]));
+    }
     if base.len() == candidate.len() {
-        matches.extend(
-            base.into_iter()
-                .zip(candidate)
-                .map(|(base, candidate)| [vec![base], vec![candidate]]),
-        );
+        for (base_op, candidate_op) in base.into_iter().zip(candidate) {
+            matches.push(Both::new(vec![base_op], vec![candidate_op]));
+        }
     } else if base.is_empty() || candidate.is_empty() {
-        matches.extend(base.into_iter().map(|op| [vec![op], vec![]]));
-        matches.extend(candidate.into_iter().map(|op| [vec![], vec![op]]));
+        for removed in base {
+            matches.push(Both::new(vec![removed], Vec::new()));
+        }
+        for added in candidate {
+            matches.push(Both::new(Vec::new(), vec![added]));
+        }
     } else {
-        matches.push([base, candidate]);
+        // There is no telling which is which, so only their sums are compared.
+        matches.push(Both::new(base, candidate));
     }
     matches
+}
+
+/// XLA numbers instructions afresh, so `fusion.3` of one compilation need not be that of the next.
+/// Its names are only trusted if one side has all of the other's.
+fn ops_that_keep_their_names<'a>(family: &OpMatch<'a>) -> BTreeSet<&'a OpKey> {
+    let base: BTreeSet<_> = family.base.iter().copied().collect();
+    let candidate: BTreeSet<_> = family.candidate.iter().copied().collect();
+    let is_compiled = family.iter().flatten().any(|op| has_xla_number(&op.name));
+    if is_compiled && !base.is_subset(&candidate) && !candidate.is_subset(&base) {
+        return BTreeSet::new();
+    }
+    base.intersection(&candidate).copied().collect()
+}
+
+fn has_xla_number(name: &str) -> bool {
+    let mut after_dots = name.split('.').skip(1);
+    after_dots.any(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn ops_named(names: &str) -> Vec<OpKey> {
+        let op_named = |name: &str| OpKey {
+            name: name.into(),
+            ..OpKey::default()
+        };
+        names.split(' ').map(op_named).collect()
+    }
+
+    fn joined_names(ops: &[&OpKey]) -> String {
+        let names: Vec<_> = ops.iter().map(|op| op.name.as_str()).collect();
+        names.join("+")
+    }
+
+    /// Each match as `base>candidate`.
     fn pairs(base: &str, candidate: &str) -> Vec<String> {
-        let ops = |names: &str| {
-            names
-                .split(' ')
-                .map(|name| Op {
-                    name: name.into(),
-                    ..Op::default()
-                })
-                .collect()
-        };
-        let sides: [Vec<Op>; 2] = [ops(base), ops(candidate)];
-        let names = |ops: &Vec<&Op>| {
-            ops.iter()
-                .map(|op| &op.name[..])
-                .collect::<Vec<_>>()
-                .join("+")
-        };
-        let matches = pair_up(sides.each_ref().map(|ops| ops.iter().collect()));
-        matches
-            .iter()
-            .map(|[base, candidate]| format!("{}>{}", names(base), names(candidate)))
-            .collect()
+        let sides = Both::new(base, candidate).map(ops_named);
+        let mut pairs = Vec::new();
+        for ops in pair_up(sides.as_ref().map(|ops| ops.iter().collect())) {
+            let names = ops.map(|ops| joined_names(&ops));
+            pairs.push(format!("{}>{}", names.base, names.candidate));
+        }
+        pairs
     }
 
     #[test]
     fn only_serial_numbers_leave_a_name() {
-        assert_eq!(
-            split_numbers("dense_2/fusion.12.clone"),
-            ("dense/fusion.clone".into(), vec![2, 12])
-        );
-        assert_eq!(
-            split_numbers("conv1/Conv2D_3x3é_"),
-            ("conv1/Conv2D_3x3é_".into(), vec![])
-        );
+        let numbered = split_numbers("dense_2/fusion.12.clone");
+        assert_eq!(numbered.stem, "dense/fusion.clone");
+        assert_eq!(numbered.numbers, [2, 12]);
+        let plain = split_numbers("conv1/Conv2D_3x3é_");
+        assert_eq!(plain.stem, "conv1/Conv2D_3x3é_");
+        assert!(plain.numbers.is_empty());
     }
 
     #[test]

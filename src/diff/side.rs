@@ -1,15 +1,18 @@
-//! What one side of a comparison measured, step by step.
+//! Measures one side of a comparison, sample by sample.
+//!
+//! A sample is one step on all its hosts. Where no profile marks its steps, it is a whole profile.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::matching::Op;
-use crate::analysis::{self, Analysis, ResultSet, Statement};
+use super::change::Metric;
+use super::matching::OpKey;
+use super::op_times::{self, OP_COLUMNS, OpTimeSums};
+use crate::analysis::{self, Analysis, ResultSet, Row, Statement};
 use crate::control::Control;
-use crate::query::Answer;
-use crate::tables::Columns;
-use crate::{Result, Session};
+use crate::error::Result;
+use crate::query::{Answer, Session};
 
 /// The counted steps, and the profiles that have no steps at all.
 const STEPS_SQL: &str = "WITH
@@ -22,267 +25,266 @@ LEFT JOIN counted_steps AS s ON s.profile_id = p.profile_id
 WHERE s.is_counted OR p.step_count = 0
 ORDER BY p.run, p.capture, s.start_ns, s.step, p.profile_id, s.step_index";
 
-const MEMORY_SQL: &str = "WITH
+/// Each allocator's peaks in each step. The columns have the names of [`PEAK_METRICS`].
+const PEAKS_SQL: &str = "WITH
 -- @include _memory_levels
-SELECT profile_id, step_index, allocator_name, max(held_bytes) AS traced_peak, max(bytes_in_use) AS peak_in_use
+SELECT profile_id, step_index, allocator_name,
+  max(held_bytes) AS traced_peak, max(bytes_in_use) AS peak_in_use
 FROM levels GROUP BY profile_id, step_index, allocator_name
 UNION ALL
 SELECT profile_id, 0, allocator_name, NULL, max(allocator_bytes_in_use)
 FROM node_memory WHERE allocator_bytes_in_use > 0 GROUP BY profile_id, allocator_name";
 
-const OPS: Columns<3, 7> = Columns {
-    ints: ["profile_id", "step_index", "self_ns"],
-    texts: [
-        "host",
-        "device",
-        "kind",
-        "name",
-        "op_type",
-        "framework_name",
-        "hlo_module",
-    ],
-};
+pub(super) const PEAK_METRICS: [Metric; 2] = [Metric::TracedPeak, Metric::PeakInUse];
 
-/// The two peaks, as named in `MEMORY_SQL` and in the result.
-pub(super) const PEAKS: [&str; 2] = ["traced_peak", "peak_in_use"];
-
-/// One observation: a step on all its hosts, or a whole profile where none has steps.
-#[derive(Debug, Default)]
-pub(super) struct Sample {
-    pub run: String,
-    pub duration_ns: Option<i64>,
-    /// By kind of peak and allocator, on the host where it is highest.
-    pub peak_bytes: BTreeMap<(&'static str, String), i64>,
+/// What to measure. Start from `MeasureOptions::default()`, and give both sides the same.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct MeasureOptions {
+    /// Counts the warm-up step too, which is the first of several.
+    pub include_warmup: bool,
 }
 
-/// The profiles of one format. A run that was traced both ways holds the same work twice.
-#[derive(Debug, Default)]
-pub(super) struct Traces {
-    pub has_steps: bool,
-    /// Run by run.
-    pub samples: Vec<Sample>,
-    /// Self time in each sample, averaged over the devices that ran the op in it.
-    pub ops: BTreeMap<Op, Vec<i64>>,
-    /// By profile and step index: the position in `samples`.
-    positions: HashMap<(i64, Option<i64>), usize>,
-}
-
-impl Traces {
-    fn position(&self, profile_id: Option<i64>, step_index: Option<i64>) -> Option<usize> {
-        self.positions
-            .get(&(profile_id?, step_index.filter(|_| self.has_steps)))
-            .copied()
-    }
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Side {
-    pub(super) by_format: BTreeMap<String, Traces>,
-    /// Each setting's values. Empty if the side has no configuration.
+/// The measurements of one or more runs of the same code: the base, or the candidate.
+///
+/// It does not borrow its session, and can take part in any number of comparisons.
+#[derive(Debug, Clone)]
+pub struct Side {
+    /// A run that was traced in two formats holds the same work twice, so formats are kept apart.
+    pub(super) timings_by_format: BTreeMap<String, Timings>,
+    /// Each setting's values. Empty if the side holds no configuration.
     pub(super) settings: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl Side {
-    pub(crate) fn measure(
-        session: &Session,
-        include_warmup: bool,
-        control: &Control,
-    ) -> Result<Side> {
-        let ops_sql = format!(
-            "SELECT {}, {} FROM ops",
-            OPS.ints.join(", "),
-            OPS.texts.join(", ")
-        );
+    /// Measures every run of `session`, in one pass over its raw files.
+    ///
+    /// The spread between several runs counts as noise. To measure only some runs, choose them
+    /// with [`Inputs::keep_runs`](crate::Inputs::keep_runs). Damaged sources give their sound rows,
+    /// and [`Session::outcome`] says what was lost.
+    ///
+    /// # Errors
+    /// Those of [`Session::query`], and [`Error::Cancelled`](crate::Error::Cancelled).
+    pub fn measure(session: &Session, options: &MeasureOptions, control: &Control) -> Result<Side> {
+        let include_warmup = options.include_warmup.to_string();
         let statements = [
-            Analysis::parse("diff", STEPS_SQL)?
-                .bind(&[("include_warmup", include_warmup.to_string())])?,
-            Analysis::parse("diff", MEMORY_SQL)?.with_defaults()?,
+            Analysis::parse("diff", STEPS_SQL)?.bind(&[("include_warmup", include_warmup)])?,
+            Analysis::parse("diff", PEAKS_SQL)?.with_defaults()?,
             analysis::find("configs")?.with_defaults()?,
-            Statement::of_sql(ops_sql),
+            Statement::of_sql(op_times::sql()),
         ];
-        let [steps, memory, settings, ops] = analysis::start(session, statements, control)?;
-        let mut side = Side::default();
-        side.add_steps(&steps.into_result_set()?);
-        side.add_memory(&memory.into_result_set()?);
-        for row in settings.into_result_set()?.iter() {
-            let values = side
-                .settings
-                .entry(row.text("setting").unwrap_or_default().to_owned())
-                .or_default();
-            values.extend(row.text("value").map(str::to_owned));
+        let [steps, peaks, settings, ops] = analysis::start(session, statements, control)?;
+
+        let mut timings_by_format = read_steps(&steps.into_result_set()?);
+        let peaks = peaks.into_result_set()?;
+        for timings in timings_by_format.values_mut() {
+            timings.add_peaks(&peaks);
         }
-        side.add_ops(ops)?;
-        Ok(side)
+        let settings = read_settings(&settings.into_result_set()?);
+        add_op_times(&mut timings_by_format, ops)?;
+        Ok(Side {
+            timings_by_format,
+            settings,
+        })
     }
 
-    fn add_steps(&mut self, rows: &ResultSet) {
-        let format_of = |text: Option<&str>| text.unwrap_or_default().to_owned();
-        for row in rows.iter() {
-            self.by_format
-                .entry(format_of(row.text("format")))
-                .or_default()
-                .has_steps |= row.int("step_index").is_some();
-        }
-        let (mut repeats, mut shared) = (HashMap::<_, usize>::default(), HashMap::default());
-        for row in rows.iter() {
-            let traces = self
-                .by_format
-                .entry(format_of(row.text("format")))
-                .or_default();
-            let (profile_id, step_index) =
-                (row.int("profile_id").unwrap_or(0), row.int("step_index"));
-            if traces.has_steps && step_index.is_none() {
-                continue;
-            }
-            // The hosts of a capture take each step together, so they are one observation and not several.
-            let (run, capture, step) = (
-                row.text("run").unwrap_or_default(),
-                row.text("capture"),
-                row.int("step"),
-            );
-            let repeat = repeats
-                .entry((profile_id, step))
-                .and_modify(|count| *count += 1)
-                .or_default();
-            let key = (
-                row.text("format"),
-                run,
-                capture.ok_or(profile_id),
-                step,
-                *repeat,
-            );
-            let position = *shared.entry(key).or_insert_with(|| {
-                traces.samples.push(Sample {
-                    run: run.to_owned(),
-                    ..Sample::default()
-                });
-                traces.samples.len() - 1
-            });
-            traces.samples[position].duration_ns = traces.samples[position]
-                .duration_ns
-                .max(row.int("duration_ns"));
-            traces.positions.insert((profile_id, step_index), position);
-        }
-    }
-
-    fn add_memory(&mut self, rows: &ResultSet) {
-        for (row, peak) in rows.iter().flat_map(|row| PEAKS.map(|peak| (row, peak))) {
-            for traces in self.by_format.values_mut() {
-                let position = traces.position(row.int("profile_id"), row.int("step_index"));
-                let Some((position, bytes)) = position.zip(row.int(peak)) else {
-                    continue;
-                };
-                let key = (
-                    peak,
-                    row.text("allocator_name").unwrap_or_default().to_owned(),
-                );
-                let highest = traces.samples[position]
-                    .peak_bytes
-                    .entry(key)
-                    .or_insert(bytes);
-                *highest = bytes.max(*highest);
-            }
-        }
-    }
-
-    fn add_ops(&mut self, stream: Answer) -> Result<()> {
-        let mut formats: Vec<_> = self
-            .by_format
-            .values_mut()
-            .map(|traces| (traces, OpTimes::default()))
-            .collect();
-        for batch in stream {
-            OPS.read_arrow(&batch?, |[profile_id, step_index, self_ns], texts| {
-                for (traces, times) in &mut formats {
-                    if let Some(position) = traces.position(profile_id, step_index) {
-                        times.add(texts, position, self_ns.unwrap_or(0));
-                    }
-                }
-                Ok(())
-            })?;
-        }
-        formats
-            .into_iter()
-            .for_each(|(traces, times)| traces.ops = times.per_device(traces.samples.len()));
-        Ok(())
+    pub(super) fn has_settings(&self) -> bool {
+        !self.settings.is_empty()
     }
 }
 
-/// Sums taken as the rows stream by. In SQL, a group for every op in every step would hold its names each time.
-#[derive(Default)]
-struct OpTimes {
-    /// By a row's texts: the position in `sums_ns`.
-    by_texts: HashMap<Vec<u8>, usize>,
-    /// By op, host and device: the same.
-    by_place: BTreeMap<(Op, String, String), usize>,
-    /// By sample.
-    sums_ns: Vec<BTreeMap<usize, i64>>,
-    key: Vec<u8>,
+/// One step on all its hosts, or one profile that marks no steps.
+#[derive(Debug, Clone)]
+pub(super) struct Sample {
+    pub run: String,
+    /// That of the slowest host. `None` for a whole profile.
+    pub duration_ns: Option<i64>,
+    /// By kind of peak and then by allocator, on the host where it is highest.
+    peaks_bytes: HashMap<Metric, BTreeMap<String, i64>>,
 }
 
-impl OpTimes {
-    fn add(&mut self, texts: [Option<&str>; 7], sample: usize, self_ns: i64) {
-        self.key.clear();
-        for text in texts {
-            self.key
-                .extend_from_slice(text.unwrap_or_default().as_bytes());
-            // No UTF-8 text holds this byte.
-            self.key.push(0xff);
-        }
-        let position = self.by_texts.get(&self.key).copied().unwrap_or_else(|| {
-            let [host, device] =
-                [texts[0], texts[1]].map(|text| text.unwrap_or_default().to_owned());
-            let position = *self
-                .by_place
-                .entry((op_of(texts), host, device))
-                .or_insert(self.sums_ns.len());
-            self.sums_ns.resize_with(self.by_place.len(), BTreeMap::new);
-            self.by_texts.insert(self.key.clone(), position);
-            position
-        });
-        let sum_ns = self.sums_ns[position].entry(sample).or_default();
-        *sum_ns = sum_ns.saturating_add(self_ns);
+impl Sample {
+    /// The allocators that have this kind of peak.
+    pub(super) fn allocators(&self, metric: Metric) -> impl Iterator<Item = &str> {
+        let by_allocator = self.peaks_bytes.get(&metric).into_iter().flatten();
+        by_allocator.map(|(allocator, _)| allocator.as_str())
     }
 
-    fn per_device(self, sample_count: usize) -> BTreeMap<Op, Vec<i64>> {
-        let places: Vec<_> = self
-            .by_place
-            .iter()
-            .map(|((op, ..), position)| (op, &self.sums_ns[*position]))
-            .collect();
-        let average = |places: &[(&Op, &BTreeMap<usize, i64>)]| {
-            let mut totals = vec![(0_i64, 0); sample_count];
-            for (sample, sum_ns) in places.iter().flat_map(|(_, sums_ns)| *sums_ns) {
-                totals[*sample] = (
-                    totals[*sample].0.saturating_add(*sum_ns),
-                    totals[*sample].1 + 1,
-                );
-            }
-            (
-                places[0].0.clone(),
-                totals
-                    .into_iter()
-                    .map(|(sum_ns, devices)| sum_ns / devices.max(1))
-                    .collect(),
-            )
+    pub(super) fn peak_bytes(&self, metric: Metric, allocator: &str) -> Option<i64> {
+        self.peaks_bytes.get(&metric)?.get(allocator).copied()
+    }
+
+    fn raise_peak(&mut self, metric: Metric, allocator: &str, bytes: i64) {
+        let by_allocator = self.peaks_bytes.entry(metric).or_default();
+        let highest = by_allocator.entry(allocator.to_owned()).or_insert(bytes);
+        *highest = bytes.max(*highest);
+    }
+}
+
+/// The samples of a side's profiles of one format. There is at least one.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Timings {
+    /// Whether the samples are steps, rather than whole profiles.
+    pub has_steps: bool,
+    /// Run by run.
+    pub samples: Vec<Sample>,
+    /// Each op's self time in each sample, averaged over the devices that ran it there.
+    pub op_times_ns: BTreeMap<OpKey, Vec<i64>>,
+    /// The position in `samples` of each counted step.
+    positions: HashMap<ProfileStep, usize>,
+}
+
+/// The key of the table `steps`. The step is `None` for a whole profile.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+struct ProfileStep {
+    profile_id: i64,
+    step_index: Option<i64>,
+}
+
+impl Timings {
+    /// The samples of each run.
+    pub(super) fn runs(&self) -> impl Iterator<Item = &[Sample]> {
+        self.samples.chunk_by(|a, b| a.run == b.run)
+    }
+
+    /// The sample that a row belongs to. `None` for warm-up, for work outside every step, and for
+    /// a profile of another format.
+    #[inline]
+    fn position(&self, profile_id: Option<i64>, step_index: Option<i64>) -> Option<usize> {
+        let key = ProfileStep {
+            profile_id: profile_id?,
+            step_index: step_index.filter(|_| self.has_steps),
         };
-        places.chunk_by(|a, b| a.0 == b.0).map(average).collect()
+        self.positions.get(&key).copied()
+    }
+
+    /// From the rows of [`STEPS_SQL`] that are of one format.
+    fn of_steps(mut rows: Vec<Row<'_>>) -> Timings {
+        let mut timings = Timings {
+            has_steps: rows.iter().any(|row| row.int("step_index").is_some()),
+            ..Timings::default()
+        };
+        // A whole profile is not comparable with a step, so it only counts if there are no steps.
+        if timings.has_steps {
+            rows.retain(|row| row.int("step_index").is_some());
+        }
+
+        let mut times_seen = HashMap::<_, usize>::default();
+        let mut known_samples = HashMap::default();
+        for row in rows {
+            let profile_id = row.int("profile_id").unwrap_or(0);
+            let occurrence = times_seen.entry((profile_id, row.int("step"))).or_default();
+            *occurrence += 1;
+            let key = SampleKey::of(row, profile_id, *occurrence);
+            let position = *known_samples
+                .entry(key)
+                .or_insert_with_key(|key| timings.add_sample(key.run));
+
+            let sample = &mut timings.samples[position];
+            sample.duration_ns = sample.duration_ns.max(row.int("duration_ns"));
+            let step = ProfileStep {
+                profile_id,
+                step_index: row.int("step_index"),
+            };
+            timings.positions.insert(step, position);
+        }
+        timings
+    }
+
+    /// Returns the new sample's position.
+    fn add_sample(&mut self, run: &str) -> usize {
+        self.samples.push(Sample {
+            run: run.to_owned(),
+            duration_ns: None,
+            peaks_bytes: HashMap::default(),
+        });
+        self.samples.len() - 1
+    }
+
+    fn add_peaks(&mut self, rows: &ResultSet) {
+        for row in rows.iter() {
+            let Some(position) = self.position(row.int("profile_id"), row.int("step_index")) else {
+                continue;
+            };
+            let allocator = row.text("allocator_name").unwrap_or_default();
+            for metric in PEAK_METRICS {
+                if let Some(bytes) = row.int(metric.name()) {
+                    self.samples[position].raise_peak(metric, allocator, bytes);
+                }
+            }
+        }
     }
 }
 
-fn op_of(texts: [Option<&str>; 7]) -> Op {
-    let [_host, device, kind, name, op_type, framework_name, module] =
-        texts.map(Option::unwrap_or_default);
-    Op {
-        name: name.to_owned(),
-        op_type: op_type.to_owned(),
-        device_type: device.split(':').next().unwrap_or_default().to_owned(),
-        is_launch: kind == "launch",
-        framework_name: if framework_name == name {
-            String::new()
-        } else {
-            framework_name.to_owned()
-        },
-        module: module.replace(|character: char| character.is_ascii_digit(), ""),
+/// Steps with the same key are one sample. The hosts of a capture take each step together, so
+/// counting them apart would overstate the evidence.
+#[derive(PartialEq, Eq, Hash)]
+struct SampleKey<'a> {
+    run: &'a str,
+    capture: Option<&'a str>,
+    /// Set for a profile that is in no capture, and so shares its steps with no other.
+    lone_profile_id: Option<i64>,
+    step_number: Option<i64>,
+    /// Tells apart the steps of one profile that have the same number, or none.
+    occurrence: usize,
+}
+
+impl<'a> SampleKey<'a> {
+    fn of(row: Row<'a>, profile_id: i64, occurrence: usize) -> SampleKey<'a> {
+        let capture = row.text("capture");
+        SampleKey {
+            run: row.text("run").unwrap_or_default(),
+            capture,
+            lone_profile_id: capture.is_none().then_some(profile_id),
+            step_number: row.int("step"),
+            occurrence,
+        }
     }
+}
+
+fn read_steps(rows: &ResultSet) -> BTreeMap<String, Timings> {
+    let mut rows_by_format = BTreeMap::<_, Vec<_>>::new();
+    for row in rows.iter() {
+        let format = row.text("format").unwrap_or_default();
+        rows_by_format.entry(format).or_default().push(row);
+    }
+    rows_by_format
+        .into_iter()
+        .map(|(format, rows)| (format.to_owned(), Timings::of_steps(rows)))
+        .collect()
+}
+
+/// From the rows of the `configs` analysis.
+fn read_settings(rows: &ResultSet) -> BTreeMap<String, BTreeSet<String>> {
+    let mut settings = BTreeMap::<_, BTreeSet<_>>::new();
+    for row in rows.iter() {
+        let name = row.text("setting").unwrap_or_default();
+        let values = settings.entry(name.to_owned()).or_default();
+        if let Some(value) = row.text("value") {
+            values.insert(value.to_owned());
+        }
+    }
+    settings
+}
+
+/// From the rows of [`op_times::sql`].
+fn add_op_times(timings_by_format: &mut BTreeMap<String, Timings>, ops: Answer) -> Result<()> {
+    let mut formats = Vec::new();
+    for timings in timings_by_format.values_mut() {
+        formats.push((timings, OpTimeSums::default()));
+    }
+    for batch in ops {
+        OP_COLUMNS.read_arrow(&batch?, |[profile_id, step_index, self_ns], texts| {
+            for (timings, sums) in &mut formats {
+                if let Some(sample) = timings.position(profile_id, step_index) {
+                    sums.add(texts, sample, self_ns.unwrap_or(0));
+                }
+            }
+            Ok(())
+        })?;
+    }
+    for (timings, sums) in formats {
+        timings.op_times_ns = sums.average_over_devices(timings.samples.len());
+    }
+    Ok(())
 }

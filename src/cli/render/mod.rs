@@ -1,5 +1,6 @@
 //! Results as text, or as a file.
 
+pub(crate) mod diff;
 pub(crate) mod reference;
 pub(crate) mod summary;
 
