@@ -1,8 +1,11 @@
-//! The fields of a message that may be cut off or damaged, for the containers that can lose entries.
+//! The fields of a message that may be cut off or damaged.
+//!
+//! A message that only groups entries, such as the executions of a device, is still true when some
+//! of them are missing. So it is read field by field, for as long as its bytes make sense.
 
-use super::{END, Reader, Value, WireError};
+use super::{END, LENGTH_DELIMITED, Reader, Value, WireError, field_number, wire_type};
 
-/// One field of a container message.
+/// One field of a message.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Field<'a> {
     pub number: u32,
@@ -11,10 +14,11 @@ pub(crate) struct Field<'a> {
     pub is_whole: bool,
 }
 
-/// Where and why a container message stopped making sense.
+/// Where and why a message stopped making sense.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Break<'a> {
     pub error: WireError,
+    /// The bytes from that place on. They are a slice of the input, which gives their offset.
     pub at: &'a [u8],
 }
 
@@ -27,10 +31,11 @@ impl Break<'_> {
     }
 }
 
-/// Yields what it can, the last field's remains included, and then says why it stopped in [`Fields::broken`].
+/// Yields each field that can be read, including what remains of a last one that is cut off.
 #[derive(Debug, Clone)]
 pub(crate) struct Fields<'a> {
     reader: Reader<'a>,
+    /// Why the fields ended early, if they did. Look at it after the last field.
     pub broken: Option<Break<'a>>,
 }
 
@@ -47,19 +52,25 @@ impl<'a> Fields<'a> {
         self.reader.rest
     }
 
+    /// Ends the iteration at the field that `at` starts with. If that field is length-delimited and
+    /// only its body is cut off, the part that is there is returned.
     #[cold]
-    fn remains(&mut self, at: &'a [u8], error: WireError) -> Option<Field<'a>> {
+    fn stop_at(&mut self, at: &'a [u8], error: WireError) -> Option<Field<'a>> {
         self.broken = Some(Break { error, at });
+        // The empty rest still points into the input, so that an offset can be taken from it.
         self.reader.rest = &at[at.len()..];
+
         let mut reader = Reader::new(at);
         let key = reader.key().ok()?;
-        (error == WireError::Truncated && key & 7 == 2 && reader.varint().is_ok()).then_some(
-            Field {
-                number: (key >> 3) as u32,
-                value: Value::Bytes(reader.rest),
-                is_whole: false,
-            },
-        )
+        if error != WireError::Truncated || wire_type(key) != LENGTH_DELIMITED {
+            return None;
+        }
+        let _claimed_length = reader.varint().ok()?;
+        Some(Field {
+            number: field_number(key),
+            value: Value::Bytes(reader.rest),
+            is_whole: false,
+        })
     }
 }
 
@@ -69,21 +80,25 @@ impl<'a> Iterator for Fields<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Field<'a>> {
         let at = self.reader.rest;
-        let read = match self.reader.key() {
+        let key = match self.reader.key() {
             Ok(END) => return None,
-            Ok(key) if key & 7 == 2 && key >= 8 => {
-                self.reader.bytes().map(|body| (key, Value::Bytes(body)))
-            }
-            Ok(key) => self.reader.value(key).map(|value| (key, value)),
-            Err(error) => Err(error),
+            Ok(key) => key,
+            Err(error) => return self.stop_at(at, error),
         };
-        match read {
-            Ok((key, value)) => Some(Field {
-                number: (key >> 3) as u32,
+        let number = field_number(key);
+        // Nearly every field is a nested message, so that case is spared the general one's jump.
+        let value = if wire_type(key) == LENGTH_DELIMITED && number != 0 {
+            self.reader.bytes().map(Value::Bytes)
+        } else {
+            self.reader.value(key)
+        };
+        match value {
+            Ok(value) => Some(Field {
+                number,
                 value,
                 is_whole: true,
             }),
-            Err(error) => self.remains(at, error),
+            Err(error) => self.stop_at(at, error),
         }
     }
 }

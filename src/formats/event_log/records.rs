@@ -1,4 +1,19 @@
 //! TFRecord framing: both checksums, and finding the next sound record after damage.
+//!
+//! A file is a run of records, with nothing before, between or after them. Numbers are
+//! little-endian:
+//!
+//! ```text
+//! u64           length
+//! u32           masked CRC-32C of the eight bytes of the length
+//! [u8; length]  payload
+//! u32           masked CRC-32C of the payload
+//! ```
+//!
+//! Source: XLA, xla/tsl/lib/io/record_writer.h.
+//!
+//! There is no marker between records, but a length has a checksum of its own. So after damage, the
+//! next record is found by trying each byte as the start of a header.
 
 use std::io::{self, Read};
 
@@ -6,39 +21,57 @@ use bytes::{Buf, Bytes};
 
 use crate::diagnostic::{Code, Problem};
 
-pub(crate) const HEADER_BYTES: usize = 12;
+/// The length and its checksum.
+pub(super) const HEADER_BYTES: usize = 12;
+
+/// The payload's checksum.
 const FOOTER_BYTES: usize = 4;
 
-/// Protobuf cannot write a larger message.
+/// A serialised message is smaller than 2 GiB (Protocol Buffers, "Proto Limits").
 const MAX_PAYLOAD_BYTES: u64 = i32::MAX as u64;
 
+/// How much is read at once while the records are small.
 const READ_BYTES: usize = 256 << 10;
+
+/// A record larger than this is read into a buffer of its own.
+const LARGE_RECORD_BYTES: usize = READ_BYTES / 4;
+
+/// The most memory that is reserved on a header's word alone.
+const MAX_UNCONFIRMED_BYTES: usize = 16 * READ_BYTES;
+
+/// How often, on average, a byte may be checked as part of a record that turns out to be damaged.
 const MAX_CHECKS_PER_BYTE: u64 = 8;
 
-pub(crate) fn masked_crc(bytes: &[u8]) -> u32 {
+/// The checksum as it is stored. The mask is there because a plain CRC works poorly on bytes that
+/// hold CRCs themselves (TensorBoard, tensorboard/data/server/masked_crc.rs).
+pub(super) fn masked_crc(bytes: &[u8]) -> u32 {
+    const MASK_DELTA: u32 = 0xa282_ead8;
     crc32c::crc32c(bytes)
         .rotate_right(15)
-        .wrapping_add(0xa282_ead8)
+        .wrapping_add(MASK_DELTA)
 }
 
 /// The payload length, if `bytes` starts with a sound header.
-pub(crate) fn payload_length(bytes: &[u8]) -> Option<usize> {
+pub(super) fn payload_length(bytes: &[u8]) -> Option<usize> {
     let (length_bytes, rest) = bytes.split_first_chunk::<8>()?;
-    let (length, crc) = (
-        u64::from_le_bytes(*length_bytes),
-        u32::from_le_bytes(*rest.first_chunk()?),
-    );
-    // The cheap tests come first, since a search runs this at every byte. Zeros are the usual damage.
-    (length <= MAX_PAYLOAD_BYTES && (length, crc) != (0, 0) && masked_crc(length_bytes) == crc)
-        .then_some(length as usize)
+    let length = u64::from_le_bytes(*length_bytes);
+    let stored_crc = u32::from_le_bytes(*rest.first_chunk()?);
+    // A search runs this at every byte, so the cheap tests come first. Zeros are the usual damage.
+    let is_all_zeros = length == 0 && stored_crc == 0;
+    if length > MAX_PAYLOAD_BYTES || is_all_zeros || masked_crc(length_bytes) != stored_crc {
+        return None;
+    }
+    Some(length as usize)
 }
 
 /// Where the first sound header in `bytes` starts.
-pub(crate) fn find_header(bytes: &[u8]) -> Option<usize> {
+pub(super) fn find_header(bytes: &[u8]) -> Option<usize> {
     const ZEROS: [u8; 64] = [0; 64];
     let mut start = 0;
-    while let Some(rest) = bytes.get(start..).filter(|rest| rest.len() >= HEADER_BYTES) {
+    while start + HEADER_BYTES <= bytes.len() {
+        let rest = &bytes[start..];
         if rest.starts_with(&ZEROS) {
+            // No header is all zeros, but one may begin with the last few of them.
             start += ZEROS.len() - HEADER_BYTES;
         } else if payload_length(rest).is_some() {
             return Some(start);
@@ -50,24 +83,28 @@ pub(crate) fn find_header(bytes: &[u8]) -> Option<usize> {
 }
 
 /// The bytes that records are read from.
-pub(crate) trait RecordInput: Read + Send {
+pub(super) trait RecordInput: Read + Send {
     /// How many bytes are left, if that is known.
     fn remaining_bytes(&self) -> Option<u64>;
     /// Says that all bytes so far made sense, so they are no decompression bomb.
     fn mark_sound(&mut self);
 }
 
-pub(crate) struct Record {
+/// A record whose checksums both match.
+pub(super) struct Record {
+    /// Where its header starts in the input.
     pub offset: u64,
     pub payload: Bytes,
 }
 
 /// Yields each sound record, and a problem for each stretch that is not one.
-pub(crate) struct Records<'a> {
+pub(super) struct Records<'a> {
     input: &'a mut dyn RecordInput,
+    /// The bytes that have been read from the input and not yet used.
     buffer: Bytes,
     /// Where `buffer` starts in the input.
     offset: u64,
+    /// Why the input ended, if it failed. It is reported once the buffer is used up.
     failure: Option<io::Error>,
     is_exhausted: bool,
     /// Bytes in the records that failed their checksum. These can overlap.
@@ -77,7 +114,7 @@ pub(crate) struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    pub(crate) fn new(input: &'a mut dyn RecordInput) -> Records<'a> {
+    pub(super) fn new(input: &'a mut dyn RecordInput) -> Records<'a> {
         Records {
             input,
             buffer: Bytes::new(),
@@ -89,31 +126,36 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Tries to buffer `wanted` bytes. Memory grows only as bytes arrive, whatever a header claims.
-    fn fill(&mut self, wanted: usize) -> bool {
-        if self.buffer.len() < wanted && !self.is_exhausted {
-            // A large record is read exactly, with the next header, so that none of it is copied twice.
-            let missing = wanted - self.buffer.len();
-            let to_read = if wanted > READ_BYTES / 4 {
-                missing + HEADER_BYTES
+    /// Tries to have `wanted_bytes` in the buffer, and says whether they are there.
+    fn fill(&mut self, wanted_bytes: usize) -> bool {
+        if self.buffer.len() < wanted_bytes && !self.is_exhausted {
+            // Whatever is read past a record gets copied to the next buffer. So a large record is
+            // read exactly, with only the next header after it.
+            let read_bytes = if wanted_bytes > LARGE_RECORD_BYTES {
+                wanted_bytes - self.buffer.len() + HEADER_BYTES
             } else {
                 READ_BYTES
             };
-            let certain = self
-                .input
-                .remaining_bytes()
-                .map_or(16 * READ_BYTES, |left| left as usize)
-                .min(to_read);
-            let mut grown = Vec::with_capacity(self.buffer.len() + certain);
-            grown.extend_from_slice(&self.buffer);
-            let read = (&mut self.input)
-                .take(to_read as u64)
-                .read_to_end(&mut grown);
-            self.is_exhausted = !matches!(read, Ok(count) if count == to_read);
-            self.failure = read.err();
-            self.buffer = grown.into();
+            self.read_more(read_bytes);
         }
-        self.buffer.len() >= wanted
+        self.buffer.len() >= wanted_bytes
+    }
+
+    /// Appends up to `read_bytes` to the buffer. Memory grows only as bytes arrive, whatever a
+    /// header claims.
+    fn read_more(&mut self, read_bytes: usize) {
+        let available_bytes = match self.input.remaining_bytes() {
+            Some(remaining) => remaining as usize,
+            None => MAX_UNCONFIRMED_BYTES,
+        };
+        let mut grown = Vec::with_capacity(self.buffer.len() + available_bytes.min(read_bytes));
+        grown.extend_from_slice(&self.buffer);
+        let result = (&mut self.input)
+            .take(read_bytes as u64)
+            .read_to_end(&mut grown);
+        self.is_exhausted = !matches!(result, Ok(count) if count == read_bytes);
+        self.failure = result.err();
+        self.buffer = grown.into();
     }
 
     fn advance(&mut self, count: usize) {
@@ -128,27 +170,31 @@ impl<'a> Records<'a> {
                 self.advance(start);
                 return true;
             }
+            // The last few bytes may be the start of a header whose end is not yet read.
             self.advance(self.buffer.len() - (HEADER_BYTES - 1));
         }
         self.advance(self.buffer.len());
         false
     }
 
-    /// The problem for input that ends, at `offset`, inside a record or because reading failed.
+    /// The problem for input that ends inside the record at `offset`, or because reading failed.
     fn ended_early(&mut self, offset: u64) -> Problem {
         self.advance(self.buffer.len());
-        match self.failure.take() {
-            Some(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
-                Problem::new(Code::ReadFailed, format!("reading stopped: {error}. The records before this are kept"))
-            }
+        let problem = match self.failure.take() {
+            Some(error) if error.kind() != io::ErrorKind::UnexpectedEof => Problem::new(
+                Code::ReadFailed,
+                format!("reading stopped: {error}. The records before this are kept"),
+            ),
             _ => Problem::new(
                 Code::TruncatedRecord,
-                "the last record is cut off, as it is while a job still writes. Export again later to get it",
+                "the last record is cut off, as it is while a job still writes. Export again later \
+                 to get it",
             ),
-        }
-        .at(offset)
+        };
+        problem.at(offset)
     }
 
+    /// The problem for the bytes from `offset` up to the current position.
     fn bad_length(&self, offset: u64) -> Problem {
         let message = format!(
             "a record's length is damaged, so {} bytes are left out. The other records are kept",
@@ -157,44 +203,66 @@ impl<'a> Records<'a> {
         Problem::new(Code::BadLength, message).at(offset)
     }
 
-    fn read_record(&mut self, length: usize) -> Result<Record, Problem> {
-        let (offset, total) = (self.offset, HEADER_BYTES + length + FOOTER_BYTES);
+    /// Reads the record whose sound header the buffer starts with.
+    fn read_record(&mut self, payload_bytes: usize) -> Result<Record, Problem> {
+        let offset = self.offset;
+        let footer_start = HEADER_BYTES + payload_bytes;
+        let record_bytes = footer_start + FOOTER_BYTES;
         let may_fit = self
             .input
             .remaining_bytes()
-            .is_none_or(|left| left + self.buffer.len() as u64 >= total as u64);
-        if !(may_fit && self.fill(total)) {
-            // Sound records after this one show that it is not the unfinished last.
-            self.advance(HEADER_BYTES);
-            return Err(if self.resynchronise() {
-                self.bad_length(offset)
-            } else {
-                self.ended_early(offset)
-            });
+            .is_none_or(|remaining| remaining + self.buffer.len() as u64 >= record_bytes as u64);
+        if !may_fit || !self.fill(record_bytes) {
+            return Err(self.skip_unfinished_record());
         }
-        let payload = self.buffer.slice(HEADER_BYTES..HEADER_BYTES + length);
-        if self.buffer[total - FOOTER_BYTES..total] == masked_crc(&payload).to_le_bytes() {
-            self.advance(total);
-            self.sound_bytes += total as u64;
-            self.input.mark_sound();
-            return Ok(Record { offset, payload });
+        let payload = self.buffer.slice(HEADER_BYTES..footer_start);
+        if self.buffer[footer_start..record_bytes] != masked_crc(&payload).to_le_bytes() {
+            return Err(self.skip_damaged_record(record_bytes));
         }
-        // If no header follows, the record was torn and the next one may start inside it.
-        let next_is_sound =
-            self.fill(total + HEADER_BYTES) && payload_length(&self.buffer[total..]).is_some();
-        let inside =
-            || find_header(&self.buffer[HEADER_BYTES..self.buffer.len().min(total + HEADER_BYTES)]);
-        // Headers nested in each other must not have the same bytes checked without end.
-        self.failed_bytes += total as u64;
-        let is_hopeless = self.failed_bytes / MAX_CHECKS_PER_BYTE > offset + total as u64;
-        self.advance(if next_is_sound || is_hopeless {
-            total
+        self.advance(record_bytes);
+        self.sound_bytes += record_bytes as u64;
+        self.input.mark_sound();
+        Ok(Record { offset, payload })
+    }
+
+    /// Passes over a record that runs past the end of the input. It is the last one, still being
+    /// written, unless a sound header follows its own.
+    fn skip_unfinished_record(&mut self) -> Problem {
+        let offset = self.offset;
+        self.advance(HEADER_BYTES);
+        if self.resynchronise() {
+            self.bad_length(offset)
         } else {
-            inside().map_or(total, |start| HEADER_BYTES + start)
-        });
+            self.ended_early(offset)
+        }
+    }
+
+    /// Passes over a record whose payload does not match its checksum.
+    ///
+    /// If no header follows it, its writer may have stopped part of the way through. The next
+    /// record then starts inside the length that this one claims.
+    fn skip_damaged_record(&mut self, record_bytes: usize) -> Problem {
+        let offset = self.offset;
+        let with_next_header = record_bytes + HEADER_BYTES;
+        let is_followed_by_header =
+            self.fill(with_next_header) && payload_length(&self.buffer[record_bytes..]).is_some();
+
+        // Headers that are nested in each other would have the same bytes checked once for each,
+        // in quadratic time. So the search inside records has a budget.
+        self.failed_bytes += record_bytes as u64;
+        let is_over_budget = self.failed_bytes / MAX_CHECKS_PER_BYTE > offset + record_bytes as u64;
+
+        let mut skipped_bytes = record_bytes;
+        if !is_followed_by_header && !is_over_budget {
+            let inside = &self.buffer[HEADER_BYTES..self.buffer.len().min(with_next_header)];
+            if let Some(start) = find_header(inside) {
+                skipped_bytes = HEADER_BYTES + start;
+            }
+        }
+        self.advance(skipped_bytes);
         let message =
             "a record does not match its checksum, and is left out. The other records are kept";
-        Err(Problem::new(Code::BadChecksum, message).at(offset))
+        Problem::new(Code::BadChecksum, message).at(offset)
     }
 }
 
@@ -204,16 +272,17 @@ impl Iterator for Records<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         let offset = self.offset;
         if !self.fill(HEADER_BYTES) {
-            return (!self.buffer.is_empty() || self.failure.is_some())
-                .then(|| Err(self.ended_early(offset)));
-        }
-        Some(match payload_length(&self.buffer) {
-            Some(length) => self.read_record(length),
-            None => {
-                self.resynchronise();
-                Err(self.bad_length(offset))
+            let is_clean_end = self.buffer.is_empty() && self.failure.is_none();
+            if is_clean_end {
+                return None;
             }
-        })
+            return Some(Err(self.ended_early(offset)));
+        }
+        let Some(payload_bytes) = payload_length(&self.buffer) else {
+            self.resynchronise();
+            return Some(Err(self.bad_length(offset)));
+        };
+        Some(self.read_record(payload_bytes))
     }
 }
 

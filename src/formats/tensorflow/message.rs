@@ -1,271 +1,223 @@
-//! One profile other than an XSpace: takes the message apart and hands each part to its reader.
+//! One of TensorFlow's messages as a profile: hands each of its parts to the reader for that part,
+//! and pushes its row of `profiles`.
+//!
+//! A message is read in two passes. [`ProfileMessage::register_graphs`] runs in file order, because
+//! only the first message that has a graph stores it. [`ProfileMessage::push`] does all the rest,
+//! and can run on any thread.
+
+use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
-use super::graph::{self, Catalog, GraphUse};
-use super::{costs, step_stats};
+use super::costs;
+use super::damage::DamageLog;
+use super::graph::config::SessionConfig;
+use super::graph::{GraphUse, SeenGraphs, host_transfers};
+use super::parts;
+use super::step_stats::StepReader;
 use crate::diagnostic::{Code, Problem, Problems};
-use crate::formats::protobuf::repair;
 use crate::formats::{InputType, Keys, Origin};
-use crate::proto::{self, tf2xla};
+use crate::proto::CostGraphDef;
 use crate::tables::device::UNKNOWN_HOST;
 use crate::tables::shared::ProfileRow;
-use crate::tables::{Rows, invalid_utf8};
-use crate::wire::{Break, Fields, Value};
+use crate::tables::{Rows, Strings, Sym};
 
-/// A message in wire format, with what its carrier said about it.
-pub(in crate::formats) struct Message {
-    pub bytes: Bytes,
-    pub input_type: InputType,
-    pub profile_id: i64,
+/// What an event file says about a message in it. A file that is one message says none of this.
+#[derive(Default)]
+pub(in crate::formats) struct Envelope {
     pub record_offset: Option<u64>,
     pub step: Option<i64>,
     pub tag: Option<Bytes>,
     pub wall_time_micros: Option<i64>,
-    pub problems: Problems,
-    pub graphs: Vec<GraphUse>,
 }
 
-/// Collects what goes wrong while one message is taken apart.
-pub(in crate::formats) struct Damage<'a> {
-    origin: &'a Origin<'a>,
-    message: &'a [u8],
+/// A message in wire format.
+pub(in crate::formats) struct ProfileMessage {
+    pub bytes: Bytes,
     input_type: InputType,
-    record_offset: Option<u64>,
-    problems: &'a mut Problems,
+    profile_id: i64,
+    envelope: Envelope,
+    /// What has gone wrong with this message so far.
+    pub problems: Problems,
+    graphs: Vec<GraphUse>,
 }
 
-impl Damage<'_> {
-    pub(in crate::formats) fn note(&mut self, broken: Option<Break<'_>>) {
-        if let Some(broken) = broken {
-            self.problems.push_break(self.origin.broken(
-                self.input_type.name(),
-                self.message,
-                self.record_offset,
-                broken,
-            ));
-        }
-    }
-
-    /// Decodes with prost, keeping what is sound.
-    pub(in crate::formats) fn decode<M: prost::Message + Default>(
-        &mut self,
-        name: &str,
-        bytes: &[u8],
-    ) -> Option<M> {
-        let (message, repairs) = repair::decode(name, bytes);
-        if repairs.replaced_utf8 {
-            self.problems.push(invalid_utf8());
-        }
-        self.note(repairs.dropped);
-        message
-    }
-
-    /// The bodies of message field `number`, a cut-off last one included.
-    pub(in crate::formats) fn parts<'b>(
-        &mut self,
-        container: &'b [u8],
-        number: u32,
-    ) -> Vec<&'b [u8]> {
-        let (mut fields, mut parts) = (Fields::new(container), Vec::new());
-        while let (at, Some(field)) = (fields.rest(), fields.next()) {
-            match field.value {
-                _ if field.number != number => {}
-                Value::Bytes(body) => parts.push(body),
-                _ => self.note(Some(Break::invalid(at))),
-            }
-        }
-        self.note(fields.broken);
-        parts
-    }
-}
-
-impl Message {
-    pub(in crate::formats) fn new(bytes: Bytes, input_type: InputType, profile_id: i64) -> Message {
-        let (record_offset, step, tag, wall_time_micros, problems, graphs) = Default::default();
-        Message {
+impl ProfileMessage {
+    pub(in crate::formats) fn new(
+        bytes: Bytes,
+        input_type: InputType,
+        profile_id: i64,
+        envelope: Envelope,
+    ) -> ProfileMessage {
+        ProfileMessage {
             bytes,
             input_type,
             profile_id,
-            record_offset,
-            step,
-            tag,
-            wall_time_micros,
-            problems,
-            graphs,
+            envelope,
+            problems: Problems::default(),
+            graphs: Vec::new(),
         }
     }
 
-    fn damage<'a>(&'a mut self, origin: &'a Origin<'a>) -> (&'a [u8], Damage<'a>) {
-        let Message {
-            bytes,
-            input_type,
-            record_offset,
-            problems,
-            ..
-        } = self;
-        (
-            bytes,
-            Damage {
-                origin,
-                message: bytes,
-                input_type: *input_type,
-                record_offset: *record_offset,
-                problems,
-            },
-        )
-    }
-
-    /// Finds the message's graphs. This runs in file order, because only the first holder of a
-    /// graph stores it.
-    pub(in crate::formats) fn with_graphs(
-        mut self,
-        catalog: &mut Catalog,
+    /// Finds the message's graphs, and decodes those that the source has not had yet.
+    pub(in crate::formats) fn register_graphs(
+        &mut self,
+        seen: &mut SeenGraphs,
         origin: &Origin<'_>,
-    ) -> Message {
-        let (input_type, profile_id) = (self.input_type, self.profile_id);
-        let (bytes, mut damage) = self.damage(origin);
-        let mut found = Vec::new();
-        let mut add =
-            |role, graphs: Vec<_>| found.extend(graphs.into_iter().map(|graph| (role, graph)));
-        match input_type {
-            InputType::GraphDef => add("graph", vec![bytes]),
-            InputType::MetaGraphDef => add("graph", damage.parts(bytes, 2)),
-            InputType::SavedModel => {
-                damage
-                    .parts(bytes, 2)
-                    .into_iter()
-                    .for_each(|meta_graph| add("graph", damage.parts(meta_graph, 2)));
-            }
-            InputType::RunMetadata => {
-                add("partition", damage.parts(bytes, 3));
-                for function in damage.parts(bytes, 4) {
-                    add("function_partition", damage.parts(function, 1));
-                    add("pre_optimization", damage.parts(function, 2));
-                    add("post_optimization", damage.parts(function, 3));
-                }
-            }
-            _ => {}
-        }
-        let register = |(role, graph)| {
-            catalog.register(graph, role, origin.source_id, profile_id, &mut damage)
+    ) {
+        let mut damage = DamageLog {
+            origin,
+            message: &self.bytes,
+            input_type: self.input_type,
+            record_offset: self.envelope.record_offset,
+            problems: &mut self.problems,
         };
-        self.graphs = found.into_iter().map(register).collect();
-        self
+        for encoded in parts::graphs(&self.bytes, self.input_type, &mut damage) {
+            let graph = seen.register(&encoded, origin.source_id, self.profile_id, &mut damage);
+            self.graphs.push(graph);
+        }
     }
 
+    /// Pushes all the rows of this profile.
     pub(in crate::formats) fn push(
         mut self,
         origin: &Origin<'_>,
-        executions: &mut step_stats::Reader,
+        step_reader: &mut StepReader,
         rows: &mut Rows,
     ) {
         let keys = Keys {
             run: rows.strings.intern(origin.run),
             profile_id: self.profile_id,
-            step: self.step,
+            step: self.envelope.step,
         };
-        let tag = rows.strings.optional(self.tag.as_ref());
-        let (input_type, graphs) = (self.input_type, std::mem::take(&mut self.graphs));
-        let (bytes, mut damage) = self.damage(origin);
+        let tag = rows.strings.optional(self.envelope.tag.as_ref());
+        let record_offset = self.envelope.record_offset;
+        let mut damage = DamageLog {
+            origin,
+            message: &self.bytes,
+            input_type: self.input_type,
+            record_offset,
+            problems: &mut self.problems,
+        };
 
-        let (mut step_stats, mut cost_graphs, mut session) =
-            (Vec::new(), Vec::new(), None::<proto::SessionMetadata>);
-        match input_type {
-            InputType::RunMetadata => {
-                (step_stats, cost_graphs) = (damage.parts(bytes, 1), damage.parts(bytes, 2));
-                session = damage
-                    .parts(bytes, 5)
-                    .last()
-                    .and_then(|part| damage.decode("tensorflow.SessionMetadata", part));
-            }
-            InputType::StepStats => step_stats.push(bytes),
-            InputType::CostGraphDef => cost_graphs.push(bytes),
-            _ => {}
-        }
-        let traced = executions.read(
-            &step_stats,
+        let parts = parts::step_parts(&self.bytes, self.input_type, &mut damage);
+        // A cost graph has no op types, and takes them from the executions.
+        let wants_op_types = !parts.cost_graphs.is_empty();
+        let step = step_reader.read(
+            &parts.step_stats,
             keys,
             tag,
-            !cost_graphs.is_empty(),
+            wants_op_types,
             &mut damage,
             rows,
         );
-        let host = traced.host.or(rows.strings.intern(UNKNOWN_HOST));
+        let host = step.host.or(rows.strings.intern(UNKNOWN_HOST));
 
-        let mut cost_graph = proto::CostGraphDef::default();
-        for part in cost_graphs.into_iter().filter_map(|part| {
-            damage.decode::<proto::CostGraphDef>("tensorflow.CostGraphDef", part)
-        }) {
-            cost_graph.node.extend(part.node);
-            cost_graph.cost.extend(part.cost);
+        let cost_graph = merge_cost_graphs(&parts.cost_graphs, &mut damage);
+        costs::push_cost_graph(&cost_graph, keys, host, &step.op_types, rows);
+        push_standalone(&self.bytes, self.input_type, keys, host, &mut damage, rows);
+        for graph in self.graphs {
+            graph.push(origin, keys, host, rows);
         }
-        costs::push_cost_graph(&cost_graph, keys, host, &traced.op_types, rows);
-        let name = input_type.message_name();
-        match input_type {
-            InputType::OpPerformanceList => {
-                costs::push_op_performance(
-                    &damage.decode(name, bytes).unwrap_or_default(),
-                    keys,
-                    host,
-                    rows,
-                );
-            }
-            InputType::HostComputeMetadata => {
-                let metadata: tf2xla::HostComputeMetadata =
-                    damage.decode(name, bytes).unwrap_or_default();
-                graph::host_transfers::push_metadata(&metadata, origin, keys.profile_id, rows);
-            }
-            InputType::ConfigProto => {
-                if let Some(config) = damage.decode(name, bytes) {
-                    graph::config::Config::new(config, keys.profile_id, None).push(0, origin, rows);
-                }
-            }
-            _ => {}
-        }
-        graphs
-            .into_iter()
-            .for_each(|graph| graph.push(origin, keys, host, rows));
-        if step_stats.len() > 1 {
-            let message = "holds several step_stats, which are read as one step. Save each step to its own file";
-            self.problems.push(Problem {
-                byte_offset: self.record_offset,
-                ..Problem::new(Code::MergedMessages, message)
-            });
+        if parts.step_stats.len() > 1 {
+            self.problems.push(merged_steps(record_offset));
         }
 
-        let Rows {
-            tables, strings, ..
-        } = rows;
-        let costs = cost_graph
-            .cost
-            .iter()
-            .map(|cost| (cost.dimension.as_str(), cost.cost.to_string()));
-        let costs: std::collections::BTreeMap<_, _> = costs.collect();
-        let costs: Vec<_> = costs
-            .iter()
-            .map(|(name, cost)| (strings.intern(name), strings.intern(cost)))
-            .collect();
-        tables.profiles.push(ProfileRow {
+        let strings = &mut rows.strings;
+        let aggregated_costs = aggregated_costs(&cost_graph, strings);
+        let session = parts.session.as_ref();
+        rows.tables.profiles.push(ProfileRow {
             run: keys.run,
             profile_id: keys.profile_id,
             step: keys.step,
             source_id: origin.source_id,
             host,
-            message_type: strings.intern(input_type.name()),
+            message_type: strings.intern(self.input_type.name()),
             tag,
             capture: strings.optional(origin.capture),
-            wall_time: self.wall_time_micros,
-            origin_ns: traced.origin_ns,
-            byte_offset: self.record_offset.map(|offset| offset as i64),
+            wall_time: self.envelope.wall_time_micros,
+            origin_ns: step.origin_ns,
+            byte_offset: record_offset.map(|offset| offset as i64),
             is_partial: self.problems.status.lost_data(),
-            fingerprint: traced.fingerprint,
-            session_name: strings.optional(session.as_ref().map(|session| &session.name)),
+            fingerprint: step.fingerprint,
+            session_name: strings.optional(session.map(|session| &session.name)),
             session_version: session.map(|session| session.version),
-            aggregated_costs: (!costs.is_empty()).then_some(&costs),
+            aggregated_costs: (!aggregated_costs.is_empty()).then_some(&aggregated_costs),
         });
         rows.tally.profiles += 1;
-        rows.tally.fingerprints.extend(traced.fingerprint);
+        if let Some(fingerprint) = step.fingerprint {
+            rows.tally.fingerprints.push(fingerprint);
+        }
         rows.problems.extend(self.problems);
     }
+}
+
+/// Decodes a message's cost graphs into one, as protobuf merges a field that occurs twice.
+fn merge_cost_graphs(encoded: &[&[u8]], damage: &mut DamageLog<'_>) -> CostGraphDef {
+    let mut merged = CostGraphDef::default();
+    for bytes in encoded {
+        if let Some(graph) = damage.decode::<CostGraphDef>("tensorflow.CostGraphDef", bytes) {
+            merged.node.extend(graph.node);
+            merged.cost.extend(graph.cost);
+        }
+    }
+    merged
+}
+
+/// Pushes the rows of a message of one of the types that are never part of another.
+fn push_standalone(
+    message: &[u8],
+    input_type: InputType,
+    keys: Keys,
+    host: Sym,
+    damage: &mut DamageLog<'_>,
+    rows: &mut Rows,
+) {
+    let origin = damage.origin;
+    let full_name = input_type.message_name();
+    match input_type {
+        InputType::OpPerformanceList => {
+            if let Some(list) = damage.decode(full_name, message) {
+                costs::push_op_performance(&list, keys, host, rows);
+            }
+        }
+        InputType::HostComputeMetadata => {
+            if let Some(metadata) = damage.decode(full_name, message) {
+                host_transfers::push_metadata(&metadata, origin, keys.profile_id, rows);
+            }
+        }
+        InputType::ConfigProto => {
+            if let Some(proto) = damage.decode(full_name, message) {
+                let config = SessionConfig {
+                    proto,
+                    profile_id: keys.profile_id,
+                    node_name: None,
+                };
+                config.push(0, origin, rows);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn merged_steps(record_offset: Option<u64>) -> Problem {
+    let message =
+        "holds several step_stats, which are read as one step. Save each step to its own file";
+    Problem {
+        byte_offset: record_offset,
+        ..Problem::new(Code::MergedMessages, message)
+    }
+}
+
+/// The entries of the `aggregated_costs` map. A map has each key once, so a dimension that occurs
+/// twice takes its last cost.
+fn aggregated_costs(graph: &CostGraphDef, strings: &mut Strings) -> Vec<(Sym, Sym)> {
+    let mut by_dimension = BTreeMap::new();
+    for entry in &graph.cost {
+        by_dimension.insert(&entry.dimension, entry.cost);
+    }
+    by_dimension
+        .into_iter()
+        .map(|(dimension, cost)| (strings.intern(dimension), strings.intern(cost.to_string())))
+        .collect()
 }

@@ -1,14 +1,20 @@
 //! TensorFlow's messages: traced steps, graphs, op costs and session settings.
 //!
-//! Each can be a file of its own, or be carried in an event log.
+//! Each can be a file of its own, or be carried in an event log. Either way it becomes a
+//! [`ProfileMessage`]. [`parts`] finds what is in it, and [`step_stats`], [`graph`] and [`costs`]
+//! make the rows.
 
 mod costs;
+mod damage;
 pub(super) mod formats;
-pub(super) mod graph;
-pub(super) mod message;
-pub(super) mod step_stats;
+mod graph;
+mod message;
+mod parts;
+mod step_stats;
 
-use self::message::Message;
+pub(super) use self::graph::SeenGraphs;
+pub(super) use self::message::{Envelope, ProfileMessage};
+pub(super) use self::step_stats::StepReader;
 use super::protobuf::WireMessage;
 use super::{InputType, Origin, Scheduler};
 use crate::diagnostic::{Code, Problem};
@@ -17,17 +23,19 @@ use crate::error::Result;
 /// Reads a file that is one message.
 fn read(file: WireMessage, origin: &Origin<'_>, scheduler: &mut dyn Scheduler) -> Result<()> {
     let input_type = file.input_type;
-    let mut graphs = graph::Catalog::default();
-    let message = Message {
-        problems: file.problems,
-        ..Message::new(file.bytes, input_type, origin.profile_id(0, 0))
-    };
-    let message = message.with_graphs(&mut graphs, origin);
+    let profile_id = origin.profile_id(0, 0);
+    let mut message = ProfileMessage::new(file.bytes, input_type, profile_id, Envelope::default());
+    message.problems = file.problems;
+    let mut graphs = SeenGraphs::default();
+    message.register_graphs(&mut graphs, origin);
     scheduler.run_one(|rows| {
-        message.push(origin, &mut step_stats::Reader::default(), rows);
+        message.push(origin, &mut StepReader::default(), rows);
         graphs.push_declarations(origin, rows);
-        let is_empty = rows.tally.fingerprints.is_empty() && !rows.problems.status.lost_data();
-        if is_empty && matches!(input_type, InputType::RunMetadata | InputType::StepStats) {
+
+        // A damaged file has a problem already, which explains why it has no steps.
+        let should_have_steps = matches!(input_type, InputType::RunMetadata | InputType::StepStats)
+            && !rows.problems.status.lost_data();
+        if should_have_steps && rows.tally.fingerprints.is_empty() {
             rows.problems.push(no_traced_steps());
         }
     })

@@ -1,4 +1,7 @@
 //! A node's attributes: typed access, and a short text for each.
+//!
+//! An attribute holds one value of one of nine types, or a list of values. See AttrValue in
+//! proto/graph.proto.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +12,8 @@ use crate::tables::{Strings, Sym};
 
 /// Longer strings are serialised programs or configs, not text for people.
 const MAX_STRING_BYTES: usize = 1024;
+
+/// The text of a longer list ends with `…`.
 const MAX_LIST_ITEMS: usize = 32;
 
 pub(super) fn get<'a>(node: &'a NodeDef, name: &str) -> Option<&'a Value> {
@@ -17,10 +22,9 @@ pub(super) fn get<'a>(node: &'a NodeDef, name: &str) -> Option<&'a Value> {
 
 /// A string attribute, unless it is missing or empty.
 pub(super) fn bytes<'a>(node: &'a NodeDef, name: &str) -> Option<&'a [u8]> {
-    if let Some(Value::S(bytes)) = get(node, name) {
-        Some(&bytes[..]).filter(|bytes| !bytes.is_empty())
-    } else {
-        None
+    match get(node, name) {
+        Some(Value::S(bytes)) if !bytes.is_empty() => Some(bytes),
+        _ => None,
     }
 }
 
@@ -42,7 +46,8 @@ pub(super) fn shapes<'a>(node: &'a NodeDef, name: &str) -> &'a [TensorShapeProto
     }
 }
 
-pub(crate) fn as_pairs(
+/// The entries of an `attrs` column: each attribute's name and its text.
+pub(in crate::formats::tensorflow) fn as_pairs(
     attrs: &BTreeMap<String, AttrValue>,
     strings: &mut Strings,
 ) -> Vec<(Sym, Sym)> {
@@ -82,23 +87,27 @@ fn dtype_text(dtype: &i32) -> String {
 }
 
 fn shape_text(shape: &TensorShapeProto) -> String {
-    tensor::dims(Some(shape)).map_or_else(|| "?".to_owned(), |dims| format!("{dims:?}"))
+    match tensor::dims(Some(shape)) {
+        Some(dims) => format!("{dims:?}"),
+        None => "?".to_owned(),
+    }
 }
 
-pub(crate) fn tensor_text(tensor: &TensorProto) -> String {
-    format!(
-        "{}{}",
-        dtype_text(&tensor.dtype),
-        tensor
-            .tensor_shape
-            .as_ref()
-            .map(shape_text)
-            .unwrap_or_default()
-    )
+/// A tensor's element type and shape. Its values can be a model's weights, and are left out.
+pub(in crate::formats::tensorflow) fn tensor_text(tensor: &TensorProto) -> String {
+    let mut text = dtype_text(&tensor.dtype);
+    if let Some(shape) = &tensor.tensor_shape {
+        text.push_str(&shape_text(shape));
+    }
+    text
 }
 
 fn list_text(list: &ListValue) -> String {
-    let items = (list.s.iter().map(|bytes| bytes_text(bytes)))
+    // A list has a field for each type of item, and uses one of them.
+    let mut items = list
+        .s
+        .iter()
+        .map(|bytes| bytes_text(bytes))
         .chain(list.i.iter().map(i64::to_string))
         .chain(list.f.iter().map(f32::to_string))
         .chain(list.b.iter().map(bool::to_string))
@@ -106,9 +115,9 @@ fn list_text(list: &ListValue) -> String {
         .chain(list.shape.iter().map(shape_text))
         .chain(list.tensor.iter().map(tensor_text))
         .chain(list.func.iter().map(|function| function.name.clone()));
-    let mut items: Vec<_> = items.take(MAX_LIST_ITEMS + 1).collect();
-    if let Some(extra) = items.get_mut(MAX_LIST_ITEMS) {
-        "…".clone_into(extra);
+    let mut shown: Vec<_> = items.by_ref().take(MAX_LIST_ITEMS).collect();
+    if items.next().is_some() {
+        shown.push("…".to_owned());
     }
-    format!("[{}]", items.join(", "))
+    format!("[{}]", shown.join(", "))
 }

@@ -1,91 +1,96 @@
-//! Declared host transfers, from HostComputeMetadata and from XLA's host ops in graphs.
-
-use std::cell::LazyCell;
+//! The transfers between an XLA device and its host that a program declares, into `host_transfers`.
+//!
+//! A transfer has a key and a list of tensors, each with a type and a shape. It is declared when
+//! the program is compiled, so it has no time and no count. A HostComputeMetadata lists transfers
+//! outright (TensorFlow, tensorflow/compiler/tf2xla/host_compute_metadata.proto). In a graph, they
+//! are read from the nodes at their ends, by [`host_ops`].
 
 use foldhash::{HashMap, HashSet};
 
-use super::attrs;
+use super::host_ops::{self, Direction, NodesByName, TransferredTensor};
 use crate::formats::Origin;
 use crate::formats::names::tensor;
-use crate::proto::attr_value::Value;
+use crate::proto::NodeDef;
 use crate::proto::tf2xla::HostComputeMetadata;
-use crate::proto::{NodeDef, TensorShapeProto};
 use crate::tables::Rows;
 use crate::tables::graphs::HostTransferRow;
 
-const TO_HOST: &str = "device_to_host";
-const TO_DEVICE: &str = "host_to_device";
-
-#[derive(Clone)]
-struct Tensor {
-    dtype: i32,
-    shape: Option<TensorShapeProto>,
-    channel_id: Option<i64>,
-}
-
-/// The tensors of one key in one direction.
-struct Transfer {
-    profile_id: i64,
-    direction: &'static str,
+/// A key in one direction. One key can be used in both.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Channel {
+    direction: Direction,
     key: Vec<u8>,
-    tensors: Vec<Tensor>,
-    /// The name and type of the node that declares it.
-    node: Option<(String, String)>,
 }
 
-pub(crate) fn push_metadata(
+struct DeclaringNode {
+    name: String,
+    op_type: String,
+}
+
+/// The tensors that go through one channel.
+struct HostTransfer {
+    profile_id: i64,
+    channel: Channel,
+    tensors: Vec<TransferredTensor>,
+    /// `None` if the transfer is from a HostComputeMetadata.
+    node: Option<DeclaringNode>,
+}
+
+pub(in crate::formats::tensorflow) fn push_metadata(
     metadata: &HostComputeMetadata,
     origin: &Origin<'_>,
     profile_id: i64,
     rows: &mut Rows,
 ) {
-    for (direction, transfers) in [
-        (TO_HOST, &metadata.device_to_host),
-        (TO_DEVICE, &metadata.host_to_device),
+    for (direction, entries) in [
+        (Direction::DeviceToHost, &metadata.device_to_host),
+        (Direction::HostToDevice, &metadata.host_to_device),
     ] {
-        for transfer in transfers {
-            let tensors = transfer.metadata.iter().map(|tensor| Tensor {
+        for entry in entries {
+            let tensors = entry.metadata.iter().map(|tensor| TransferredTensor {
                 dtype: tensor.r#type,
                 shape: tensor.shape.clone(),
                 channel_id: Some(tensor.channel_id),
             });
-            let key = transfer.key.clone().into_bytes();
-            Transfer {
+            let transfer = HostTransfer {
                 profile_id,
-                direction,
-                key,
+                channel: Channel {
+                    direction,
+                    key: entry.key.clone().into_bytes(),
+                },
                 tensors: tensors.collect(),
                 node: None,
-            }
-            .push(origin, rows);
+            };
+            transfer.push(origin, rows);
         }
     }
 }
 
-impl Transfer {
+impl HostTransfer {
+    /// Pushes a row for each tensor. A transfer with no tensors gets one row, for its key.
     fn push(&self, origin: &Origin<'_>, rows: &mut Rows) {
-        let Rows {
-            tables, strings, ..
-        } = rows;
+        let strings = &mut rows.strings;
+        let node = self.node.as_ref();
+        let found_in = if node.is_some() {
+            "graph"
+        } else {
+            "host_compute_metadata"
+        };
         let key_only = HostTransferRow {
             run: strings.intern(origin.run),
             source_id: origin.source_id,
             profile_id: self.profile_id,
-            direction: strings.intern(self.direction),
-            key: strings.intern(&self.key),
-            origin: strings.intern(if self.node.is_some() {
-                "graph"
-            } else {
-                "host_compute_metadata"
-            }),
-            node_name: strings.optional(self.node.as_ref().map(|(name, _)| name)),
-            op_type: strings.optional(self.node.as_ref().map(|(_, op_type)| op_type)),
+            direction: strings.intern(self.channel.direction.name()),
+            key: strings.intern(&self.channel.key),
+            origin: strings.intern(found_in),
+            node_name: strings.optional(node.map(|node| &node.name)),
+            op_type: strings.optional(node.map(|node| &node.op_type)),
             ..HostTransferRow::default()
         };
-        for (tensor, index) in self.tensors.iter().zip(0..) {
+        for (index, tensor) in self.tensors.iter().enumerate() {
             let dims = tensor::dims(tensor.shape.as_ref());
-            tables.host_transfers.push(HostTransferRow {
-                tensor_index: Some(index),
+            rows.tables.host_transfers.push(HostTransferRow {
+                tensor_index: Some(index as i64),
                 dtype: tensor::dtype(tensor.dtype, strings),
                 shape: dims.as_deref(),
                 dim_names: tensor::dim_names(tensor.shape.as_ref(), strings).as_deref(),
@@ -96,158 +101,102 @@ impl Transfer {
             });
         }
         if self.tensors.is_empty() {
-            tables.host_transfers.push(key_only);
+            rows.tables.host_transfers.push(key_only);
         }
     }
 
-    fn known_shapes(&self) -> usize {
+    fn known_shape_count(&self) -> usize {
         self.tensors
             .iter()
             .filter(|tensor| tensor::dims(tensor.shape.as_ref()).is_some())
             .count()
     }
+
+    fn is_from_host_end(&self) -> bool {
+        let node = self.node.as_ref();
+        node.is_some_and(|node| host_ops::runs_on_host(&node.op_type))
+    }
+
+    /// Whether this is the better of two declarations of one transfer: it knows more shapes, or it
+    /// knows as many and only it is from the device's end.
+    fn is_better_than(&self, other: &HostTransfer) -> bool {
+        let shape_count = self.known_shape_count();
+        let other_shape_count = other.known_shape_count();
+        if shape_count != other_shape_count {
+            return shape_count > other_shape_count;
+        }
+        !self.is_from_host_end() && other.is_from_host_end()
+    }
+}
+
+/// What two declarations of one transfer have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct TransferSignature {
+    channel: Channel,
+    dtypes: Vec<i32>,
 }
 
 /// The transfers that a source's graphs declare. A transfer shows at both of its ends, and again in
-/// each version of its graph; it is kept once, from the node that knows most about it.
+/// each version of its graph. It is kept once, from the node that knows most about it.
 #[derive(Default)]
-pub(super) struct Declared {
-    transfers: Vec<Transfer>,
-    by_identity: HashMap<(&'static str, Vec<u8>, Vec<i32>), usize>,
-    /// The `key` of an XlaHostCompute that also has per-direction keys. Its host ends may use either.
-    aliases: HashSet<(&'static str, Vec<u8>)>,
+pub(super) struct DistinctTransfers {
+    transfers: Vec<HostTransfer>,
+    index_by_signature: HashMap<TransferSignature, usize>,
+    /// An XlaHostCompute can have a `key` as well as one for each direction. Its transfers are kept
+    /// under the latter, so a host end that uses the former would be the same transfer again.
+    aliases: HashSet<Channel>,
 }
 
-impl Declared {
-    /// Adds the host ops among `nodes`, which are one graph or one function.
+impl DistinctTransfers {
+    /// Adds the transfers that `nodes` declare. They are one graph or one function.
     pub(super) fn add(&mut self, nodes: &[NodeDef], profile_id: i64) {
-        let by_name = LazyCell::new(|| {
-            nodes
-                .iter()
-                .map(|node| (&node.name[..], node))
-                .collect::<HashMap<_, _>>()
-        });
-        for node in nodes
-            .iter()
-            .filter(|node| node.op.trim_start_matches('_').starts_with("Xla"))
-        {
-            let inputs = |types: &str| {
-                let shape_of = |index: usize| output_shape(node.input.get(index)?, &by_name);
-                tensors(attrs::types(node, types), shape_of)
-            };
-            let outputs = |types: &str, declared: &[TensorShapeProto]| {
-                let shape_of = |index: usize| {
-                    declared
-                        .get(index)
-                        .or(attrs::shapes(node, "_output_shapes").get(index))
-                };
-                tensors(attrs::types(node, types), shape_of)
-            };
-            let ends = match node.op.strip_suffix("V2").unwrap_or(&node.op) {
-                "XlaHostCompute" | "_XlaHostComputeMlir" => {
-                    let is_inferred = matches!(attrs::get(node, "shape_inference_graph"), Some(Value::Func(graph)) if !graph.name.is_empty());
-                    let declared = if is_inferred {
-                        &[]
-                    } else {
-                        attrs::shapes(node, "shapes")
-                    };
-                    vec![
-                        (TO_HOST, "send_key", inputs("Tinputs")),
-                        (TO_DEVICE, "recv_key", outputs("Toutputs", declared)),
-                    ]
+        let nodes_by_name = NodesByName::new(nodes);
+        for node in nodes {
+            for end in host_ops::transfer_ends(node, &nodes_by_name) {
+                if let Some(alias) = end.alias {
+                    self.aliases.insert(Channel {
+                        direction: end.direction,
+                        key: alias.to_vec(),
+                    });
                 }
-                "XlaSendToHost" => vec![(TO_HOST, "key", inputs("Tinput"))],
-                "XlaRecvFromHost" => vec![(
-                    TO_DEVICE,
-                    "key",
-                    outputs("Toutput", attrs::shapes(node, "shape")),
-                )],
-                "_XlaRecvAtHost" => vec![(TO_HOST, "key", outputs("Toutputs", &[]))],
-                "_XlaSendFromHost" => vec![(TO_DEVICE, "key", inputs("Tinputs"))],
-                _ => continue,
-            };
-            for (direction, key_attr, tensors) in ends {
-                let shared_key = attrs::bytes(node, "key").unwrap_or_default();
-                let key = attrs::bytes(node, key_attr).unwrap_or(shared_key).to_vec();
-                if key != shared_key {
-                    self.aliases.insert((direction, shared_key.to_vec()));
-                }
-                self.keep_best(Transfer {
+                self.keep_best(HostTransfer {
                     profile_id,
-                    direction,
-                    key,
-                    tensors,
-                    node: Some((node.name.clone(), node.op.clone())),
+                    channel: Channel {
+                        direction: end.direction,
+                        key: end.key.to_vec(),
+                    },
+                    tensors: end.tensors,
+                    node: Some(DeclaringNode {
+                        name: node.name.clone(),
+                        op_type: node.op.clone(),
+                    }),
                 });
             }
         }
     }
 
-    fn keep_best(&mut self, transfer: Transfer) {
-        let dtypes = transfer.tensors.iter().map(|tensor| tensor.dtype).collect();
-        let index = *self
-            .by_identity
-            .entry((transfer.direction, transfer.key.clone(), dtypes))
-            .or_insert(self.transfers.len());
-        let merit = |transfer: &Transfer| (transfer.known_shapes(), !is_host_end(transfer));
-        match self.transfers.get_mut(index) {
-            Some(kept) if merit(&transfer) > merit(kept) => *kept = transfer,
-            Some(_) => {}
-            None => self.transfers.push(transfer),
+    fn keep_best(&mut self, transfer: HostTransfer) {
+        let signature = TransferSignature {
+            channel: transfer.channel.clone(),
+            dtypes: transfer.tensors.iter().map(|tensor| tensor.dtype).collect(),
+        };
+        if let Some(&index) = self.index_by_signature.get(&signature) {
+            if transfer.is_better_than(&self.transfers[index]) {
+                self.transfers[index] = transfer;
+            }
+        } else {
+            self.index_by_signature
+                .insert(signature, self.transfers.len());
+            self.transfers.push(transfer);
         }
     }
 
     pub(super) fn push(self, origin: &Origin<'_>, rows: &mut Rows) {
-        let is_alias = |it: &Transfer| {
-            is_host_end(it) && self.aliases.contains(&(it.direction, it.key.clone()))
-        };
-        self.transfers
-            .iter()
-            .filter(|transfer| !is_alias(transfer))
-            .for_each(|transfer| transfer.push(origin, rows));
-    }
-}
-
-fn is_host_end(transfer: &Transfer) -> bool {
-    transfer.node.as_ref().is_some_and(|(_, op)| {
-        op.starts_with("_XlaRecvAtHost") || op.starts_with("_XlaSendFromHost")
-    })
-}
-
-fn tensors<'a>(
-    dtypes: Vec<i32>,
-    shape_of: impl Fn(usize) -> Option<&'a TensorShapeProto>,
-) -> Vec<Tensor> {
-    let tensor = |(index, dtype)| Tensor {
-        dtype,
-        shape: shape_of(index).cloned(),
-        channel_id: None,
-    };
-    dtypes.into_iter().enumerate().map(tensor).collect()
-}
-
-/// The saved shape of `node`, `node:1` or, in a function, `node:output:1`.
-fn output_shape<'a>(
-    input: &str,
-    by_name: &HashMap<&str, &'a NodeDef>,
-) -> Option<&'a TensorShapeProto> {
-    let parts: Vec<_> = input.split(':').collect();
-    let producer = by_name.get(parts[0])?;
-    let shapes = attrs::shapes(producer, "_output_shapes");
-    match parts[1..] {
-        [] if shapes.is_empty() && producer.op == "Placeholder" => {
-            // Old graphs wrote a scalar for a placeholder of unknown shape.
-            attrs::shapes(producer, "shape")
-                .first()
-                .filter(|shape| !shape.dim.is_empty())
+        for transfer in &self.transfers {
+            let is_alias = transfer.is_from_host_end() && self.aliases.contains(&transfer.channel);
+            if !is_alias {
+                transfer.push(origin, rows);
+            }
         }
-        [] => shapes.first(),
-        [slot] => shapes.get(slot.parse::<usize>().ok()?),
-        // The index counts within one named output. Without the op's signature its place among
-        // the others is unknown, so the shape is only certain if they all agree.
-        [_, _] => shapes
-            .first()
-            .filter(|first| shapes.iter().all(|shape| shape == *first)),
-        _ => None,
     }
 }

@@ -1,124 +1,113 @@
 //! Graphs: their nodes, and the host transfers and session settings declared inside them.
+//!
+//! A GraphDef is a list of nodes and a library of functions, each with nodes of its own. A node has
+//! a name, an op type, a device, the names of its inputs and a map of attributes. See
+//! proto/graph.proto.
+//!
+//! Every traced step of a job can carry the same graphs. So `graph_nodes` holds each graph once for
+//! a source, and `profile_graphs` says which profiles have it.
 
-pub(in crate::formats) mod attrs;
-pub(in crate::formats) mod config;
+pub(super) mod attrs;
+pub(super) mod config;
 mod fingerprint;
-pub(in crate::formats) mod host_transfers;
+mod host_ops;
+pub(super) mod host_transfers;
 
 use foldhash::HashSet;
 
-use self::config::Configs;
-use self::host_transfers::Declared;
-use super::message::Damage;
+use self::config::DistinctConfigs;
+use self::host_transfers::DistinctTransfers;
+use super::damage::DamageLog;
 use crate::formats::{Keys, Origin};
 use crate::hash;
 use crate::proto::{GraphDef, NodeDef};
-use crate::tables::device;
 use crate::tables::graphs::{GraphNodeRow, ProfileGraphRow};
-use crate::tables::{Rows, Sym};
+use crate::tables::{Rows, Sym, device};
+
+/// A GraphDef in wire format, as it is found in a profile.
+pub(super) struct EncodedGraph<'a> {
+    /// What the graph is to its profile: the value in `profile_graphs.role`.
+    pub role: &'static str,
+    pub bytes: &'a [u8],
+}
 
 /// What a source's graphs have held so far, so that each thing is stored once.
 #[derive(Default)]
-pub(in crate::formats) struct Catalog {
+pub(in crate::formats) struct SeenGraphs {
     graph_ids: HashSet<i64>,
-    transfers: Declared,
-    configs: Configs,
+    transfers: DistinctTransfers,
+    configs: DistinctConfigs,
 }
 
-/// A graph in a profile.
-pub(in crate::formats) struct GraphUse {
-    graph_id: i64,
-    role: &'static str,
-    /// Present the first time only.
-    graph: Option<Box<GraphDef>>,
-}
-
-/// The main graph's nodes, and then each library function's with its name.
-fn scopes(graph: &GraphDef) -> impl Iterator<Item = (Option<&str>, &[NodeDef])> {
-    let functions = graph.library.iter().flat_map(|library| &library.function);
-    let named = functions.map(|function| {
-        (
-            function.signature.as_ref().map(|op| &op.name[..]),
-            &function.node_def[..],
-        )
-    });
-    std::iter::once((None, &graph.node[..])).chain(named)
-}
-
-impl Catalog {
-    pub(in crate::formats) fn register(
+impl SeenGraphs {
+    /// Gives a graph its id, and decodes it if this is the first time that the source has it.
+    pub(super) fn register(
         &mut self,
-        bytes: &[u8],
-        role: &'static str,
+        encoded: &EncodedGraph<'_>,
         source_id: i64,
         profile_id: i64,
-        damage: &mut Damage<'_>,
+        damage: &mut DamageLog<'_>,
     ) -> GraphUse {
         // The source is part of the id, so that a join on `graph_id` alone never doubles rows.
-        let graph_id = hash::id(source_id as u64, fingerprint::of_graph(bytes));
-        let graph = if self.graph_ids.insert(graph_id) {
-            damage.decode::<GraphDef>("tensorflow.GraphDef", bytes)
-        } else {
-            None
-        };
-        for (_, nodes) in graph.iter().flat_map(scopes) {
-            self.transfers.add(nodes, profile_id);
-            self.configs.add(nodes, profile_id, damage);
+        let graph_id = hash::id(source_id as u64, fingerprint::of_graph(encoded.bytes));
+        let mut new_graph = None;
+        if self.graph_ids.insert(graph_id)
+            && let Some(graph) = damage.decode::<GraphDef>("tensorflow.GraphDef", encoded.bytes)
+        {
+            for scope in scopes(&graph) {
+                self.transfers.add(scope.nodes, profile_id);
+                self.configs.add(scope.nodes, profile_id, damage);
+            }
+            new_graph = Some(Box::new(graph));
         }
         GraphUse {
             graph_id,
-            role,
-            graph: graph.map(Box::new),
+            role: encoded.role,
+            new_graph,
         }
     }
 
-    /// Pushes what can only be known to be distinct once the source has ended.
+    /// Pushes the host transfers and the configs. A later graph can know more about a transfer, so
+    /// this waits until the source has ended.
     pub(in crate::formats) fn push_declarations(self, origin: &Origin<'_>, rows: &mut Rows) {
         self.transfers.push(origin, rows);
         self.configs.push(origin, rows);
     }
 }
 
+/// A graph in a profile.
+pub(super) struct GraphUse {
+    graph_id: i64,
+    role: &'static str,
+    /// The graph itself, if this is its first use in the source.
+    new_graph: Option<Box<GraphDef>>,
+}
+
 impl GraphUse {
-    pub(in crate::formats) fn push(
-        self,
-        origin: &Origin<'_>,
-        keys: Keys,
-        profile_host: Sym,
-        rows: &mut Rows,
-    ) {
-        let Rows {
-            tables, strings, ..
-        } = rows;
-        let (
-            Keys {
-                run,
-                profile_id,
-                step,
-            },
-            graph_id,
-        ) = (keys, self.graph_id);
-        tables.profile_graphs.push(ProfileGraphRow {
-            run,
-            profile_id,
-            step,
-            graph_id,
+    pub(super) fn push(self, origin: &Origin<'_>, keys: Keys, profile_host: Sym, rows: &mut Rows) {
+        let strings = &mut rows.strings;
+        rows.tables.profile_graphs.push(ProfileGraphRow {
+            run: keys.run,
+            profile_id: keys.profile_id,
+            step: keys.step,
+            graph_id: self.graph_id,
             role: strings.intern(self.role),
         });
-        for (function_name, nodes) in self.graph.iter().flat_map(|graph| scopes(graph)) {
-            for node in nodes {
+        let Some(graph) = self.new_graph else { return };
+        for scope in scopes(&graph) {
+            for node in scope.nodes {
                 let inputs: Vec<_> = node
                     .input
                     .iter()
                     .map(|input| strings.intern(input))
                     .collect();
                 let attrs = attrs::as_pairs(&node.attr, strings);
-                tables.graph_nodes.push(GraphNodeRow {
-                    run,
+                rows.tables.graph_nodes.push(GraphNodeRow {
+                    run: keys.run,
                     source_id: origin.source_id,
-                    profile_id,
-                    graph_id,
-                    function_name: strings.optional(function_name),
+                    profile_id: keys.profile_id,
+                    graph_id: self.graph_id,
+                    function_name: strings.optional(scope.function_name),
                     node_name: strings.intern(&node.name),
                     op_type: strings.intern(&node.op),
                     host: strings
@@ -132,4 +121,28 @@ impl GraphUse {
             }
         }
     }
+}
+
+/// Nodes that can name each other as inputs: those of the main graph, or of one function.
+struct NodeScope<'a> {
+    function_name: Option<&'a str>,
+    nodes: &'a [NodeDef],
+}
+
+/// The main graph, and then each function of its library.
+fn scopes(graph: &GraphDef) -> Vec<NodeScope<'_>> {
+    let mut scopes = vec![NodeScope {
+        function_name: None,
+        nodes: &graph.node,
+    }];
+    if let Some(library) = &graph.library {
+        for function in &library.function {
+            let signature = function.signature.as_ref();
+            scopes.push(NodeScope {
+                function_name: signature.map(|signature| signature.name.as_str()),
+                nodes: &function.node_def,
+            });
+        }
+    }
+    scopes
 }

@@ -1,37 +1,44 @@
 //! The rows that hang from an execution: its memory, allocations, outputs and referenced tensors.
 
-use super::Owner;
+use super::execution_rows::ExecutionKeys;
 use super::view::{Execution, Output};
 use crate::formats::names::tensor;
 use crate::tables::shared::AllocationRow;
 use crate::tables::step_stats::{NodeMemoryRow, NodeOutputRow, ReferencedTensorRow};
 use crate::tables::{Rows, Strings, Sym};
 
-/// Remembers recent handles, since a step uses few allocators and element types.
+/// Pushes those rows. A step uses few allocators and element types, so it remembers their handles
+/// rather than looking each one up.
 #[derive(Default)]
-pub(super) struct Children {
+pub(super) struct ChildRows {
     last_allocator: Sym,
-    dtypes: [Sym; 32],
+    /// The names of the common DataType values, by number. NULL where none has been needed yet.
+    dtype_names: [Sym; 32],
 }
 
-impl Children {
+impl ChildRows {
     #[inline(always)]
-    pub(super) fn push(&mut self, execution: &Execution<'_>, owner: &Owner, rows: &mut Rows) {
+    pub(super) fn push(
+        &mut self,
+        execution: &Execution<'_>,
+        keys: &ExecutionKeys,
+        rows: &mut Rows,
+    ) {
         if !execution.memory.is_empty() {
-            self.push_memory(execution, owner, rows);
+            self.push_memory(execution, keys, rows);
         }
         for output in &execution.outputs {
-            self.push_output(execution, output, owner, rows);
+            self.push_output(execution, output, keys, rows);
         }
-        for buffer in &execution.referenced {
+        for buffer in &execution.referenced_tensors {
             rows.tables.referenced_tensors.push(ReferencedTensorRow {
-                run: owner.keys.run,
-                profile_id: owner.keys.profile_id,
-                step: owner.keys.step,
-                exec_id: owner.exec_id,
-                host: owner.host,
-                device: owner.device,
-                node_name: owner.node_name,
+                run: keys.profile.run,
+                profile_id: keys.profile.profile_id,
+                step: keys.profile.step,
+                exec_id: keys.exec_id,
+                host: keys.host,
+                device: keys.device,
+                node_name: keys.node_name,
                 requested_bytes: buffer.requested_bytes,
                 allocated_bytes: buffer.allocated_bytes,
                 allocator_name: rows.strings.intern(buffer.allocator_name),
@@ -42,29 +49,23 @@ impl Children {
         }
     }
 
-    fn push_memory(&mut self, execution: &Execution<'_>, owner: &Owner, rows: &mut Rows) {
-        let Owner {
-            keys,
-            exec_id,
-            host,
-            device,
-            node_name,
-        } = *owner;
+    fn push_memory(&mut self, execution: &Execution<'_>, keys: &ExecutionKeys, rows: &mut Rows) {
         for used in &execution.memory {
             let recorded_name = self.allocator(used.allocator_name, &mut rows.strings);
+            // Memory is grouped by allocator, so one that has no name takes its device's.
             let allocator_name = if used.allocator_name.is_empty() {
-                device.or(recorded_name)
+                keys.device.or(recorded_name)
             } else {
                 recorded_name
             };
             rows.tables.node_memory.push(NodeMemoryRow {
-                run: keys.run,
-                profile_id: keys.profile_id,
-                step: keys.step,
-                exec_id,
-                host,
-                device,
-                node_name,
+                run: keys.profile.run,
+                profile_id: keys.profile.profile_id,
+                step: keys.profile.step,
+                exec_id: keys.exec_id,
+                host: keys.host,
+                device: keys.device,
+                node_name: keys.node_name,
                 allocator_name,
                 total_bytes: used.total_bytes,
                 peak_bytes: used.peak_bytes,
@@ -77,14 +78,14 @@ impl Children {
                     rows.out_of_range("an allocation's time");
                 }
                 rows.tables.allocations.push(AllocationRow {
-                    run: keys.run,
-                    profile_id: keys.profile_id,
-                    step: keys.step,
+                    run: keys.profile.run,
+                    profile_id: keys.profile.profile_id,
+                    step: keys.profile.step,
                     step_index: Some(0),
-                    exec_id: Some(exec_id),
-                    node_name,
-                    host,
-                    device,
+                    exec_id: Some(keys.exec_id),
+                    node_name: keys.node_name,
+                    host: keys.host,
+                    device: keys.device,
                     allocator_name,
                     alloc_micros: Some(record.alloc_micros),
                     alloc_bytes: Some(record.alloc_bytes),
@@ -100,7 +101,7 @@ impl Children {
         &mut self,
         execution: &Execution<'_>,
         output: &Output<'_>,
-        owner: &Owner,
+        keys: &ExecutionKeys,
         rows: &mut Rows,
     ) {
         let strings = &mut rows.strings;
@@ -110,18 +111,21 @@ impl Children {
         } else {
             dim_names(execution, output, strings)
         };
+        // A shape with no dimensions is a scalar's, unless `unknown_rank` is set (TensorFlow,
+        // tensorflow/core/framework/tensor_shape.proto).
+        let is_shape_known = output.has_shape && !(output.unknown_rank && dims.is_empty());
         let buffer = output.buffer.as_ref();
         rows.tables.node_outputs.push(NodeOutputRow {
-            run: owner.keys.run,
-            profile_id: owner.keys.profile_id,
-            step: owner.keys.step,
-            exec_id: owner.exec_id,
-            host: owner.host,
-            device: owner.device,
-            node_name: owner.node_name,
+            run: keys.profile.run,
+            profile_id: keys.profile.profile_id,
+            step: keys.profile.step,
+            exec_id: keys.exec_id,
+            host: keys.host,
+            device: keys.device,
+            node_name: keys.node_name,
             slot: output.slot.into(),
             dtype: self.dtype(output.dtype, strings),
-            shape: (output.has_shape && !(output.unknown_rank && dims.is_empty())).then_some(dims),
+            shape: is_shape_known.then_some(dims),
             dim_names: dim_names.as_deref(),
             unknown_rank: output.unknown_rank,
             requested_bytes: buffer.map(|buffer| buffer.requested_bytes),
@@ -145,7 +149,7 @@ impl Children {
 
     #[inline(always)]
     fn dtype(&mut self, code: i32, strings: &mut Strings) -> Sym {
-        let Some(cached) = self.dtypes.get_mut(code as usize) else {
+        let Some(cached) = self.dtype_names.get_mut(code as usize) else {
             return tensor::dtype(code, strings);
         };
         if *cached == Sym::NULL {
@@ -155,22 +159,22 @@ impl Children {
     }
 }
 
+/// A name for each dimension of `output`, empty where it has none. `None` if none has a name.
 #[cold]
 fn dim_names(
     execution: &Execution<'_>,
     output: &Output<'_>,
     strings: &mut Strings,
 ) -> Option<Vec<Sym>> {
-    let first = execution
-        .dim_names
-        .partition_point(|(index, _)| *index < output.dims.start);
-    let named = execution.dim_names[first..]
-        .iter()
-        .take_while(|(index, _)| *index < output.dims.end);
-    let mut names = None;
-    for (index, name) in named {
-        let names = names.get_or_insert_with(|| vec![strings.intern(""); output.dims.len()]);
-        names[index - output.dims.start] = strings.intern(name);
+    let all_names = &execution.dim_names;
+    let first = all_names.partition_point(|dim| dim.dim_index < output.dims.start);
+    let end = all_names.partition_point(|dim| dim.dim_index < output.dims.end);
+    if first == end {
+        return None;
     }
-    names
+    let mut names = vec![strings.intern(""); output.dims.len()];
+    for dim in &all_names[first..end] {
+        names[dim.dim_index - output.dims.start] = strings.intern(dim.name);
+    }
+    Some(names)
 }

@@ -1,102 +1,188 @@
 //! Derived times of an execution and of its step.
+//!
+//! The executor reads the clock five times for a node (TensorFlow,
+//! tensorflow/core/common_runtime/step_stats_collector.cc):
+//!
+//! ```text
+//! scheduled    all_start    op_start_rel     op_end_rel       all_end_rel
+//! queued       picked up    kernel entered   kernel returned  outputs passed on
+//! ```
+//!
+//! The first two are Unix times, and the other three count from `all_start`. Each has a field in
+//! microseconds and one in nanoseconds. Tracers and old versions set only the microseconds.
 
-use super::view::{Clock, Header};
+use super::view::{ClockReadings, Header};
 use crate::hash;
 use crate::tables::EARLIEST_UNIX_NS;
 
-/// A longer wait means that `scheduled` is on another clock.
+/// One hour. A longer wait means that `scheduled` is on another clock.
 const LONGEST_QUEUE_NS: i64 = 3_600_000_000_000;
 
+const NS_PER_MICROSECOND: i64 = 1000;
+
+#[derive(Debug, Clone, Copy)]
+struct Interval {
+    start_ns: i64,
+    end_ns: i64,
+}
+
+/// The times of one execution. Each is `None` where the readings give no sound value.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Timing {
+    /// When the kernel was entered.
     pub start_ns: Option<i64>,
+    /// How long the kernel ran.
     pub duration_ns: Option<i64>,
+    /// How long the node waited to be picked up.
     pub queued_ns: Option<i64>,
     /// From being picked up to having passed its outputs on.
-    pub whole_ns: Option<(i64, i64)>,
-    pub is_out_of_range: bool,
+    whole: Option<Interval>,
 }
 
 impl Timing {
     #[inline(always)]
     pub(super) fn of(header: &Header<'_>, is_executor: bool) -> Timing {
-        let (clock, unit_ns): (&Clock, i64) = if header.nanos.all_start != 0 {
-            (&header.nanos, 1)
+        let clock = Clock::finest_of(header);
+        let readings = clock.readings;
+        // The host tracer sets only `all_end_rel` (TensorFlow,
+        // tensorflow/core/profiler/internal/cpu/host_tracer.cc). An executor's 0 is a quick op.
+        let op_end_rel = if is_executor || readings.op_end_rel != 0 {
+            readings.op_end_rel
         } else {
-            (&header.micros, 1000)
+            readings.all_end_rel
         };
-        // The host tracer sets only `all_end_rel`.
-        let op_end_rel = if is_executor || clock.op_end_rel != 0 {
-            clock.op_end_rel
+        let duration_ns = clock.elapsed_ns(readings.op_start_rel, op_end_rel);
+
+        // Queries add the duration to the start, so a start is only kept if the end fits as well.
+        let kernel = clock.interval(readings.op_start_rel, op_end_rel);
+
+        // A GPU tracer's `scheduled` counts from the start of the profile (TensorFlow,
+        // tensorflow/core/profiler/convert/xplane_to_step_stats.cc).
+        let is_scheduled = is_executor && readings.scheduled != 0;
+        let queued_ns = clock
+            .elapsed_ns(readings.scheduled, readings.all_start)
+            .filter(|wait_ns| is_scheduled && *wait_ns < LONGEST_QUEUE_NS);
+
+        let whole = if duration_ns.is_some() {
+            clock.interval(0, op_end_rel.max(readings.all_end_rel))
         } else {
-            clock.all_end_rel
+            None
         };
-        let in_ns = |time: Option<i64>| time?.checked_mul(unit_ns);
-        let duration_ns =
-            in_ns(op_end_rel.checked_sub(clock.op_start_rel)).filter(|duration| *duration >= 0);
-        let at = |rel: i64| in_ns(clock.all_start.checked_add(rel));
-        // Queries add the two, so a start is only kept if the end fits as well.
-        let start_ns = at(clock.op_start_rel).filter(|_| at(op_end_rel).is_some());
-        let queued_ns = in_ns(clock.all_start.checked_sub(clock.scheduled)).filter(|wait| {
-            is_executor && clock.scheduled != 0 && (0..LONGEST_QUEUE_NS).contains(wait)
-        });
-        let whole_ns = at(0)
-            .zip(at(op_end_rel.max(clock.all_end_rel)))
-            .filter(|_| duration_ns.is_some());
         Timing {
-            start_ns,
+            start_ns: kernel.map(|kernel| kernel.start_ns),
             duration_ns,
             queued_ns,
-            whole_ns,
-            is_out_of_range: start_ns.is_none() || duration_ns.is_none(),
+            whole,
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_out_of_range(&self) -> bool {
+        self.start_ns.is_none() || self.duration_ns.is_none()
     }
 }
 
-/// The stretch of time that a step's work covers.
+/// An execution's readings, with their unit. Its methods give `None` on overflow.
+struct Clock<'a> {
+    readings: &'a ClockReadings,
+    unit_ns: i64,
+}
+
+impl<'a> Clock<'a> {
+    /// One file can have nanoseconds on some rows and not on others, so this is chosen for each.
+    #[inline(always)]
+    fn finest_of(header: &'a Header<'_>) -> Clock<'a> {
+        if header.nanos.all_start != 0 {
+            Clock {
+                readings: &header.nanos,
+                unit_ns: 1,
+            }
+        } else {
+            Clock {
+                readings: &header.micros,
+                unit_ns: NS_PER_MICROSECOND,
+            }
+        }
+    }
+
+    /// The time between two readings, unless it is negative.
+    #[inline(always)]
+    fn elapsed_ns(&self, from: i64, to: i64) -> Option<i64> {
+        let elapsed_ns = to.checked_sub(from)?.checked_mul(self.unit_ns)?;
+        (elapsed_ns >= 0).then_some(elapsed_ns)
+    }
+
+    /// The interval between two readings that count from `all_start`.
+    #[inline(always)]
+    fn interval(&self, start_rel: i64, end_rel: i64) -> Option<Interval> {
+        Some(Interval {
+            start_ns: self.absolute_ns(start_rel)?,
+            end_ns: self.absolute_ns(end_rel)?,
+        })
+    }
+
+    #[inline(always)]
+    fn absolute_ns(&self, relative: i64) -> Option<i64> {
+        let absolute = self.readings.all_start.checked_add(relative)?;
+        absolute.checked_mul(self.unit_ns)
+    }
+}
+
+/// The stretch of time that a step's ops cover.
 #[derive(Debug, Default)]
-pub(super) struct Extent {
-    /// Kept apart from `relative`, or one row on a tracer's own clock would make the step last decades.
-    unix: Option<(i64, i64)>,
-    relative: Option<(i64, i64)>,
-    rows: u64,
+pub(super) struct StepExtent {
+    /// The ops that have Unix times.
+    unix: Option<Interval>,
+    /// The ops on a tracer's own clock. One of them in `unix` would make the step last decades.
+    relative: Option<Interval>,
+    execution_count: u64,
+    /// The sum of all durations. It only goes into the fingerprint, so it may wrap.
     total_ns: u64,
 }
 
-impl Extent {
+impl StepExtent {
     #[inline(always)]
     pub(super) fn add(&mut self, timing: &Timing, is_op: bool) {
-        self.rows += 1;
+        self.execution_count += 1;
         self.total_ns = self
             .total_ns
             .wrapping_add(timing.duration_ns.unwrap_or(0) as u64);
-        if let Some((start, end)) = timing.whole_ns.filter(|_| is_op) {
-            let extent = if start >= EARLIEST_UNIX_NS {
+        if is_op && let Some(whole) = timing.whole {
+            let same_clock = if whole.start_ns >= EARLIEST_UNIX_NS {
                 &mut self.unix
             } else {
                 &mut self.relative
             };
-            *extent = Some(extent.map_or((start, end), |(first, last)| {
-                (first.min(start), last.max(end))
-            }));
+            let extent = same_clock.get_or_insert(whole);
+            extent.start_ns = extent.start_ns.min(whole.start_ns);
+            extent.end_ns = extent.end_ns.max(whole.end_ns);
         }
     }
 
+    /// The step's start, if that is a Unix time.
     pub(super) fn origin_ns(&self) -> Option<i64> {
-        self.unix.map(|(start, _)| start)
+        Some(self.unix?.start_ns)
     }
 
-    pub(super) fn start_and_duration_ns(&self) -> (Option<i64>, Option<i64>) {
-        let extent = self.unix.or(self.relative);
-        (
-            extent.map(|(start, _)| start),
-            extent.and_then(|(start, end)| end.checked_sub(start)),
-        )
+    pub(super) fn start_ns(&self) -> Option<i64> {
+        Some(self.interval()?.start_ns)
     }
 
-    /// `None` if the step has no rows.
+    pub(super) fn duration_ns(&self) -> Option<i64> {
+        let interval = self.interval()?;
+        interval.end_ns.checked_sub(interval.start_ns)
+    }
+
+    fn interval(&self) -> Option<Interval> {
+        self.unix.or(self.relative)
+    }
+
+    /// A hash that is the same wherever this step is saved. `None` if it has no executions.
     pub(super) fn fingerprint(&self) -> Option<i64> {
-        let start_ns = self.start_and_duration_ns().0.unwrap_or(0);
-        (self.rows > 0).then(|| hash::id(hash::of_pair(self.rows, self.total_ns), start_ns as u64))
+        if self.execution_count == 0 {
+            return None;
+        }
+        let work = hash::of_pair(self.execution_count, self.total_ns);
+        Some(hash::id(work, self.start_ns().unwrap_or(0) as u64))
     }
 }

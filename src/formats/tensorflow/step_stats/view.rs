@@ -1,12 +1,19 @@
 //! A NodeExecStats, decoded in place into buffers that the next one reuses.
+//!
+//! A file holds millions of these, so strings borrow from the input and nested lists are ranges of
+//! flat ones. Nothing is allocated once the buffers have grown.
+//!
+//! The field numbers are those of proto/step_stats.proto and proto/tensor.proto. As protobuf
+//! requires, a scalar that occurs twice takes its last value, and a message that occurs twice is
+//! merged (Protocol Buffers, "Encoding").
 
 use std::ops::Range;
 
 use crate::wire::{Wire, read_fields};
 
-/// One row's clock readings, all in microseconds or all in nanoseconds.
+/// One execution's clock readings, all in microseconds or all in nanoseconds.
 #[derive(Debug, Default, Clone, Copy)]
-pub(super) struct Clock {
+pub(super) struct ClockReadings {
     pub all_start: i64,
     pub op_start_rel: i64,
     pub op_end_rel: i64,
@@ -14,24 +21,27 @@ pub(super) struct Clock {
     pub scheduled: i64,
 }
 
+/// The fields of a NodeExecStats that are not lists.
 #[derive(Debug, Default, Clone, Copy)]
 pub(super) struct Header<'a> {
     pub node_name: &'a [u8],
     pub timeline_label: &'a [u8],
     pub thread_id: u32,
-    pub micros: Clock,
-    pub nanos: Clock,
+    pub micros: ClockReadings,
+    pub nanos: ClockReadings,
     pub memory_stats: Option<MemoryStats>,
 }
 
+/// The sizes in a MemoryStats. Only older files set the two for the device.
 #[derive(Debug, Default, Clone, Copy)]
 pub(super) struct MemoryStats {
-    pub temp: i64,
-    pub persistent: i64,
-    pub device_temp: i64,
-    pub device_persistent: i64,
+    pub temp_bytes: i64,
+    pub persistent_bytes: i64,
+    pub device_temp_bytes: i64,
+    pub device_persistent_bytes: i64,
 }
 
+/// An AllocatorMemoryUsed: what the execution took from one allocator.
 #[derive(Debug, Default)]
 pub(super) struct AllocatorUse<'a> {
     pub allocator_name: &'a [u8],
@@ -43,12 +53,14 @@ pub(super) struct AllocatorUse<'a> {
     pub records: Range<usize>,
 }
 
+/// One allocation, or one free if `alloc_bytes` is negative.
 #[derive(Debug, Default, Clone, Copy)]
 pub(super) struct AllocationRecord {
     pub alloc_micros: i64,
     pub alloc_bytes: i64,
 }
 
+/// A NodeOutput, with the fields of its TensorDescription.
 #[derive(Debug, Default)]
 pub(super) struct Output<'a> {
     pub slot: i32,
@@ -60,7 +72,7 @@ pub(super) struct Output<'a> {
     pub buffer: Option<Buffer<'a>>,
 }
 
-/// An AllocationDescription.
+/// An AllocationDescription: the memory behind a tensor.
 #[derive(Debug, Default, Clone, Copy)]
 pub(super) struct Buffer<'a> {
     pub requested_bytes: i64,
@@ -71,16 +83,27 @@ pub(super) struct Buffer<'a> {
     pub ptr: i64,
 }
 
+/// The name of a dimension. Few have one.
+#[derive(Debug)]
+pub(super) struct DimName<'a> {
+    /// Indexes [`Execution::dims`].
+    pub dim_index: usize,
+    pub name: &'a [u8],
+}
+
+/// A NodeExecStats: one run of one node.
 #[derive(Debug, Default)]
 pub(super) struct Execution<'a> {
     pub header: Header<'a>,
     pub memory: Vec<AllocatorUse<'a>>,
+    /// The records of all of `memory`.
     pub records: Vec<AllocationRecord>,
     pub outputs: Vec<Output<'a>>,
+    /// The dimensions of all of `outputs`.
     pub dims: Vec<i64>,
-    /// The few dimensions that have a name, by index into `dims`.
-    pub dim_names: Vec<(usize, &'a [u8])>,
-    pub referenced: Vec<Buffer<'a>>,
+    /// These are in the order of `dims`.
+    pub dim_names: Vec<DimName<'a>>,
+    pub referenced_tensors: Vec<Buffer<'a>>,
     pub persistent_ids: Vec<i64>,
     pub device_persistent_ids: Vec<i64>,
 }
@@ -95,7 +118,7 @@ impl<'a> Execution<'a> {
         self.outputs.clear();
         self.dims.clear();
         self.dim_names.clear();
-        self.referenced.clear();
+        self.referenced_tensors.clear();
         self.persistent_ids.clear();
         self.device_persistent_ids.clear();
         read_fields!(field in message;
@@ -109,7 +132,10 @@ impl<'a> Execution<'a> {
             bytes(8) => self.header.timeline_label = field.bytes()?,
             varint(9) => self.header.micros.scheduled = field.int64()?,
             varint(10) => self.header.thread_id = field.varint()? as u32,
-            bytes(11) => merge_buffer(field.bytes()?, self.referenced.push_mut(Buffer::default()))?,
+            bytes(11) => {
+                let buffer = self.referenced_tensors.push_mut(Buffer::default());
+                merge_buffer(field.bytes()?, buffer)?;
+            },
             bytes(12) => self.merge_memory_stats(field.bytes()?)?,
             varint(13) => self.header.nanos.all_start = field.int64()?,
             varint(14) => self.header.nanos.op_start_rel = field.int64()?,
@@ -168,10 +194,11 @@ impl<'a> Execution<'a> {
     fn merge_memory_stats(&mut self, message: &[u8]) -> Wire<()> {
         let stats = self.header.memory_stats.get_or_insert_default();
         read_fields!(field in message;
-            varint(1) => stats.temp = field.int64()?,
-            varint(2) => stats.device_temp = field.int64()?,
-            varint(3) => stats.persistent = field.int64()?,
-            varint(4) => stats.device_persistent = field.int64()?,
+            varint(1) => stats.temp_bytes = field.int64()?,
+            varint(2) => stats.device_temp_bytes = field.int64()?,
+            varint(3) => stats.persistent_bytes = field.int64()?,
+            varint(4) => stats.device_persistent_bytes = field.int64()?,
+            // A list of numbers may be packed or not, and a reader must accept both.
             varint(5) => self.persistent_ids.push(field.int64()?),
             bytes(5) => field.packed_int64(&mut self.persistent_ids)?,
             varint(6) => self.device_persistent_ids.push(field.int64()?),
@@ -182,18 +209,18 @@ impl<'a> Execution<'a> {
 }
 
 #[inline(always)]
-fn add_dim<'a>(
-    message: &'a [u8],
-    dims: &mut Vec<i64>,
-    names: &mut Vec<(usize, &'a [u8])>,
-) -> Wire<()> {
-    let (mut size, mut name) = (0, &[][..]);
+fn add_dim<'a>(message: &'a [u8], dims: &mut Vec<i64>, names: &mut Vec<DimName<'a>>) -> Wire<()> {
+    let mut size = 0;
+    let mut name: &[u8] = &[];
     read_fields!(field in message;
         varint(1) => size = field.int64()?,
         bytes(2) => name = field.bytes()?,
     );
     if !name.is_empty() {
-        names.push((dims.len(), name));
+        names.push(DimName {
+            dim_index: dims.len(),
+            name,
+        });
     }
     dims.push(size);
     Ok(())
@@ -212,22 +239,34 @@ fn merge_buffer<'a>(message: &'a [u8], buffer: &mut Buffer<'a>) -> Wire<()> {
     Ok(())
 }
 
-/// An entry of `thread_names`.
-pub(super) fn thread_name(entry: &[u8]) -> Wire<(u32, &[u8])> {
-    let (mut id, mut name) = (0, &[][..]);
-    read_fields!(field in entry;
-        varint(1) => id = field.varint()? as u32,
-        bytes(2) => name = field.bytes()?,
-    );
-    Ok((id, name))
+/// An entry of a DeviceStepStats' `thread_names`.
+#[derive(Default)]
+pub(super) struct ThreadName<'a> {
+    pub id: u32,
+    pub name: &'a [u8],
 }
 
-/// Just the name and the label of a NodeExecStats.
-pub(super) fn name_and_label(message: &[u8]) -> Wire<(&[u8], &[u8])> {
-    let (mut name, mut label) = (&[][..], &[][..]);
-    read_fields!(field in message;
-        bytes(1) => name = field.bytes()?,
-        bytes(8) => label = field.bytes()?,
+pub(super) fn thread_name(entry: &[u8]) -> Wire<ThreadName<'_>> {
+    let mut thread = ThreadName::default();
+    read_fields!(field in entry;
+        varint(1) => thread.id = field.varint()? as u32,
+        bytes(2) => thread.name = field.bytes()?,
     );
-    Ok((name, label))
+    Ok(thread)
+}
+
+/// The two fields of a NodeExecStats that say what it is.
+#[derive(Default)]
+pub(super) struct NameAndLabel<'a> {
+    pub node_name: &'a [u8],
+    pub label: &'a [u8],
+}
+
+pub(super) fn name_and_label(message: &[u8]) -> Wire<NameAndLabel<'_>> {
+    let mut names = NameAndLabel::default();
+    read_fields!(field in message;
+        bytes(1) => names.node_name = field.bytes()?,
+        bytes(8) => names.label = field.bytes()?,
+    );
+    Ok(names)
 }
