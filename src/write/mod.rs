@@ -1,4 +1,7 @@
-//! Batches into files. Encoding runs on any thread; appending keeps the order.
+//! Turns batches into the bytes of Parquet or Arrow files.
+//!
+//! The work has two steps. [`encode`] does the costly part, and can run on any thread.
+//! [`TableFile::append`] then adds the results to a file, in their order.
 
 mod parquet;
 
@@ -8,8 +11,9 @@ use arrow::array::RecordBatch;
 use arrow::error::ArrowError;
 use arrow::ipc::writer::FileWriter;
 
+use self::parquet::{ParquetFile, RowGroup};
+use crate::error::{Error, Result};
 use crate::tables::{Batch, Table};
-use crate::{Error, Result};
 
 /// The kind of files that a dataset is made of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -31,6 +35,7 @@ impl FileFormat {
     }
 }
 
+// A variant's number goes into the names of a dataset's files, so new variants go at the end.
 /// How Parquet pages are compressed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -50,26 +55,28 @@ pub enum Compression {
 pub(crate) struct Encoded {
     pub table: &'static Table,
     pub rows: usize,
-    content: Content,
+    content: EncodedRows,
 }
 
-enum Content {
-    Parquet(parquet::RowGroup),
+enum EncodedRows {
+    Parquet(RowGroup),
     Arrow(Vec<RecordBatch>),
 }
 
+/// Prepares a batch for a file of `format`. Arrow files are never compressed.
 pub(crate) fn encode(
     batch: &Batch,
     format: FileFormat,
     compression: Compression,
 ) -> Result<Encoded> {
     let content = match format {
-        FileFormat::Parquet => Content::Parquet(
-            parquet::RowGroup::encode(batch, compression).map_err(Error::encoding)?,
-        ),
+        FileFormat::Parquet => {
+            let row_group = RowGroup::encode(batch, compression).map_err(Error::encoding)?;
+            EncodedRows::Parquet(row_group)
+        }
         FileFormat::Arrow => {
             let batches: Result<_, _> = batch.to_record_batches(&batch.table.schema()).collect();
-            Content::Arrow(batches.map_err(Error::encoding)?)
+            EncodedRows::Arrow(batches.map_err(Error::encoding)?)
         }
     };
     Ok(Encoded {
@@ -79,18 +86,10 @@ pub(crate) fn encode(
     })
 }
 
-/// One file of one table.
+/// One file of one table, while it is being written.
 pub(crate) enum TableFile<W: Write + Send> {
-    Parquet(Box<parquet::File<W>>),
+    Parquet(Box<ParquetFile<W>>),
     Arrow(Box<FileWriter<io::BufWriter<W>>>),
-}
-
-fn from_arrow(error: ArrowError) -> io::Error {
-    if let ArrowError::IoError(_, cause) = error {
-        cause
-    } else {
-        io::Error::other(error)
-    }
 }
 
 impl<W: Write + Send> TableFile<W> {
@@ -99,21 +98,27 @@ impl<W: Write + Send> TableFile<W> {
         format: FileFormat,
         out: W,
     ) -> io::Result<TableFile<W>> {
-        Ok(match format {
-            FileFormat::Parquet => TableFile::Parquet(Box::new(parquet::File::new(table, out)?)),
-            FileFormat::Arrow => TableFile::Arrow(Box::new(
-                FileWriter::try_new_buffered(out, &table.schema()).map_err(from_arrow)?,
-            )),
-        })
+        match format {
+            FileFormat::Parquet => {
+                let file = ParquetFile::new(table, out)?;
+                Ok(TableFile::Parquet(Box::new(file)))
+            }
+            FileFormat::Arrow => {
+                let file = FileWriter::try_new_buffered(out, &table.schema());
+                Ok(TableFile::Arrow(Box::new(file.map_err(to_io_error)?)))
+            }
+        }
     }
 
     pub(crate) fn append(&mut self, encoded: Encoded) -> io::Result<()> {
         match (self, encoded.content) {
-            (TableFile::Parquet(file), Content::Parquet(row_group)) => file.append(row_group),
-            (TableFile::Arrow(file), Content::Arrow(batches)) => batches
-                .iter()
-                .try_for_each(|it| file.write(it))
-                .map_err(from_arrow),
+            (TableFile::Parquet(file), EncodedRows::Parquet(row_group)) => file.append(row_group),
+            (TableFile::Arrow(file), EncodedRows::Arrow(batches)) => {
+                for batch in &batches {
+                    file.write(batch).map_err(to_io_error)?;
+                }
+                Ok(())
+            }
             _ => Err(io::Error::other(
                 "rows were encoded for another file format",
             )),
@@ -124,11 +129,18 @@ impl<W: Write + Send> TableFile<W> {
     pub(crate) fn finish(self) -> io::Result<W> {
         match self {
             TableFile::Parquet(file) => file.finish(),
-            TableFile::Arrow(file) => file
-                .into_inner()
-                .map_err(from_arrow)?
-                .into_inner()
-                .map_err(|error| error.into_error()),
+            TableFile::Arrow(file) => {
+                let buffered = file.into_inner().map_err(to_io_error)?;
+                buffered.into_inner().map_err(|error| error.into_error())
+            }
         }
+    }
+}
+
+/// Unwraps a system error, such as a full disk, so that its kind is not lost.
+fn to_io_error(error: ArrowError) -> io::Error {
+    match error {
+        ArrowError::IoError(_, system_error) => system_error,
+        other => io::Error::other(other),
     }
 }

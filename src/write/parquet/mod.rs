@@ -1,11 +1,26 @@
-//! Parquet files. The `parquet` crate writes the headers and the footer; the pages are encoded here.
+//! Parquet files. The `parquet` crate writes the page headers and the footer, and the content of
+//! the pages is encoded here.
 //!
-//! Its own writer would hash every string again and visit every row of a constant column, while a
-//! [`Batch`] already has both in the form that Parquet stores.
+//! The crate's own writer would hash every string again and visit every row of a constant column,
+//! while a [`Batch`] already has both in the form that Parquet stores.
+//!
+//! ```text
+//! file          "PAR1", a row group for each batch, the footer, "PAR1"
+//! row group     a column chunk for each leaf of the schema. A map has two leaves
+//! column chunk  a dictionary page if the values need one, then one data page   (column.rs)
+//! data page     repetition levels if nested, then definition levels            (levels.rs)
+//!               the values that are not NULL                                   (values.rs)
+//! ```
+//!
+//! Source: Apache Parquet, parquet-format, README.md and Encodings.md.
 
-mod bits;
 mod column;
+mod compress;
+mod delta;
+mod hybrid;
 mod levels;
+#[cfg(test)]
+mod round_trip;
 mod values;
 
 use std::collections::HashMap;
@@ -18,83 +33,86 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::SchemaDescriptor;
 
-use self::column::ColumnChunk;
-use crate::Compression;
+use self::column::{ColumnChunk, Leaf};
+use super::Compression;
 use crate::tables::{Batch, TABLES, Table};
 
+/// The table's Parquet schema. It is converted once, since every batch needs it.
 fn schema_of(table: &Table) -> &'static SchemaDescriptor {
     static SCHEMAS: LazyLock<HashMap<&str, SchemaDescriptor>> = LazyLock::new(|| {
-        let convert = |table: &Table| {
-            ArrowSchemaConverter::new()
-                .convert(&table.schema())
-                .expect("column types suit Parquet")
-        };
-        TABLES
-            .iter()
-            .map(|table| (table.name, convert(table)))
-            .collect()
+        let mut schemas = HashMap::new();
+        for table in TABLES {
+            let schema = ArrowSchemaConverter::new().convert(&table.schema());
+            schemas.insert(table.name, schema.expect("column types suit Parquet"));
+        }
+        schemas
     });
     &SCHEMAS[table.name]
 }
 
-pub(super) struct RowGroup(Vec<ColumnChunk>);
+/// One batch, encoded and compressed.
+pub(super) struct RowGroup {
+    chunks: Vec<ColumnChunk>,
+}
 
 impl RowGroup {
     pub(super) fn encode(batch: &Batch, compression: Compression) -> Result<RowGroup> {
         let schema = schema_of(batch.table);
-        let encode_leaf = |index: usize| {
+        let mut chunks = Vec::with_capacity(schema.num_columns());
+        for index in 0..schema.num_columns() {
             let position = schema.get_column_root_idx(index);
-            let is_second_leaf = index > 0 && schema.get_column_root_idx(index - 1) == position;
-            column::encode(
-                batch.columns[position].as_ref(),
-                is_second_leaf.into(),
-                schema.column(index),
-                batch.rows,
-                compression,
-            )
-        };
-        (0..schema.num_columns())
-            .map(encode_leaf)
-            .collect::<Result<_>>()
-            .map(RowGroup)
+            let leaf = Leaf {
+                column: batch.columns[position].as_ref(),
+                is_map_value: index > 0 && schema.get_column_root_idx(index - 1) == position,
+                descriptor: schema.column(index),
+                rows: batch.rows,
+            };
+            chunks.push(leaf.encode(compression)?);
+        }
+        Ok(RowGroup { chunks })
     }
 }
 
-pub(crate) struct File<W: Write + Send>(SerializedFileWriter<W>);
-
-/// Keeps a system error, such as a full disk, as it was.
-fn to_io(error: ParquetError) -> io::Error {
-    match error {
-        ParquetError::External(cause) => cause
-            .downcast()
-            .map_or_else(io::Error::other, |cause| *cause),
-        other => io::Error::other(other),
-    }
+/// A Parquet file that is being written.
+pub(crate) struct ParquetFile<W: Write + Send> {
+    writer: SerializedFileWriter<W>,
 }
 
-impl<W: Write + Send> File<W> {
-    pub(super) fn new(table: &Table, out: W) -> io::Result<File<W>> {
-        let properties = Arc::new(
-            WriterProperties::builder()
-                .set_offset_index_disabled(true)
-                .build(),
-        );
-        SerializedFileWriter::new(out, schema_of(table).root_schema_ptr(), properties)
-            .map(File)
-            .map_err(to_io)
+impl<W: Write + Send> ParquetFile<W> {
+    pub(super) fn new(table: &Table, out: W) -> io::Result<ParquetFile<W>> {
+        // A chunk has one data page, so an index of its pages would say nothing.
+        let properties = WriterProperties::builder()
+            .set_offset_index_disabled(true)
+            .build();
+        let schema = schema_of(table).root_schema_ptr();
+        let writer =
+            SerializedFileWriter::new(out, schema, Arc::new(properties)).map_err(to_io_error)?;
+        Ok(ParquetFile { writer })
     }
 
     pub(super) fn append(&mut self, row_group: RowGroup) -> io::Result<()> {
-        let mut writer = self.0.next_row_group().map_err(to_io)?;
-        row_group
-            .0
-            .into_iter()
-            .try_for_each(|chunk| writer.append_column(&chunk.bytes, chunk.close))
-            .map_err(to_io)?;
-        writer.close().map(drop).map_err(to_io)
+        let mut writer = self.writer.next_row_group().map_err(to_io_error)?;
+        for chunk in row_group.chunks {
+            writer
+                .append_column(&chunk.pages, chunk.description)
+                .map_err(to_io_error)?;
+        }
+        writer.close().map_err(to_io_error)?;
+        Ok(())
     }
 
     pub(super) fn finish(self) -> io::Result<W> {
-        self.0.into_inner().map_err(to_io)
+        self.writer.into_inner().map_err(to_io_error)
+    }
+}
+
+/// Unwraps a system error, such as a full disk, so that its kind is not lost.
+fn to_io_error(error: ParquetError) -> io::Error {
+    let ParquetError::External(cause) = error else {
+        return io::Error::other(error);
+    };
+    match cause.downcast::<io::Error>() {
+        Ok(system_error) => *system_error,
+        Err(other) => io::Error::other(other),
     }
 }

@@ -1,243 +1,275 @@
 //! The values of one column chunk, each type in the encoding that suits it.
+//!
+//! | Type | Encoding | Statistics |
+//! |---|---|---|
+//! | Integer or timestamp, with few distinct values | Dictionary | Bounds and NULL count |
+//! | Other integer or timestamp | Delta packing | Bounds and NULL count |
+//! | Text | Dictionary | NULL count, and bounds if they are short |
+//! | Float, boolean, binary | Plain | None |
+//!
+//! The plain encoding, which a dictionary's entries use too, stores a number as little-endian
+//! bytes, a boolean as one bit, and a byte string after its length in four bytes.
+//!
+//! Source: Apache Parquet, parquet-format, Encodings.md.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, LargeStringArray};
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, LargeStringArray};
 use arrow::buffer::NullBuffer;
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Float64Type, Int64Type, UInt32Type};
+use arrow::datatypes::{DataType, Int64Type, UInt32Type};
 use parquet::basic::Encoding;
 use parquet::data_type::ByteArray;
 use parquet::errors::Result;
-use parquet::file::statistics::{Statistics, ValueStatistics};
+use parquet::file::statistics::Statistics;
 
-use super::bits;
+use super::{delta, hybrid};
 
-/// Integers with more distinct values than this are delta-packed.
+/// Integers with more distinct values than this are delta-packed. An index fits in one byte.
 const MAX_INTEGER_DICTIONARY: usize = 256;
 
 /// Longer bounds are not worth their room in the footer.
 const MAX_BOUND_BYTES: usize = 128;
 
-pub(super) struct Values {
-    /// The dictionary page's content, and its number of entries.
-    pub dictionary: Option<(Vec<u8>, usize)>,
+/// What the levels know about a chunk's values.
+#[derive(Clone, Copy)]
+pub(super) struct Counts {
+    /// How often each value is written. It is above 1 only for an array of one value.
+    pub repeats: usize,
+    /// The levels that have no value.
+    pub nulls: u64,
+}
+
+/// What a reader must be told about the values that were put in a page.
+pub(super) struct ValueLayout {
     pub encoding: Encoding,
+    pub dictionary: Option<DictionaryPage>,
     pub statistics: Option<Statistics>,
 }
 
-impl Values {
-    pub(super) const PLAIN: Values = Values {
-        dictionary: None,
+impl ValueLayout {
+    pub(super) const PLAIN: ValueLayout = ValueLayout {
         encoding: Encoding::PLAIN,
+        dictionary: None,
         statistics: None,
     };
 }
 
-/// The values that are not NULL.
-fn present<'a, T: Copy>(values: &'a [T], nulls: Option<&NullBuffer>) -> std::borrow::Cow<'a, [T]> {
-    match nulls.filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => {
-            let mut present = Vec::with_capacity(values.len() - nulls.null_count());
-            nulls
-                .valid_indices()
-                .for_each(|index| present.push(values[index]));
-            present.into()
+pub(super) struct DictionaryPage {
+    pub bytes: Vec<u8>,
+    pub entry_count: usize,
+}
+
+/// Appends the values of `array` that are not NULL. There must be at least one.
+pub(super) fn put(array: &ArrayRef, counts: Counts, page: &mut Vec<u8>) -> Result<ValueLayout> {
+    match array.data_type() {
+        DataType::Int64 => {
+            let values = present(array.as_primitive::<Int64Type>().values(), array.nulls());
+            Ok(put_integers(&values, counts, page))
         }
-        None => values.into(),
+        DataType::Timestamp(..) => put(&cast(array, &DataType::Int64)?, counts, page),
+        DataType::Float64 => {
+            put_floats(array.as_primitive(), counts.repeats, page);
+            // Floats get no bounds, because engines disagree on how NaN fits them.
+            Ok(ValueLayout::PLAIN)
+        }
+        DataType::Boolean => {
+            put_booleans(array.as_boolean(), counts.repeats, page);
+            Ok(ValueLayout::PLAIN)
+        }
+        DataType::Binary | DataType::LargeBinary => {
+            let array = cast(array, &DataType::LargeBinary)?;
+            for value in array.as_binary::<i64>().iter().flatten() {
+                for _ in 0..counts.repeats {
+                    put_byte_string(value, page);
+                }
+            }
+            Ok(ValueLayout::PLAIN)
+        }
+        // Only text is left. A format's reader delivers it in this very type, so the cast is free.
+        _ => {
+            let coded_type =
+                DataType::Dictionary(DataType::UInt32.into(), DataType::LargeUtf8.into());
+            let coded = cast(array, &coded_type)?;
+            let coded = coded.as_dictionary::<UInt32Type>();
+            let keys = present(coded.keys().values(), coded.nulls());
+            Ok(put_text(&keys, coded.values().as_string(), counts, page))
+        }
     }
 }
 
-/// Appends the values of `array` that are not NULL, each `repeats` times. Only an array of one value repeats.
-pub(super) fn put(
-    array: &ArrayRef,
-    repeats: usize,
-    null_count: u64,
-    page: &mut Vec<u8>,
-) -> Result<Values> {
-    Ok(match array.data_type() {
-        DataType::Int64 => put_integers(
-            &present(array.as_primitive::<Int64Type>().values(), array.nulls()),
-            repeats,
-            null_count,
-            page,
-        ),
-        DataType::Timestamp(..) => put(&cast(array, &DataType::Int64)?, repeats, null_count, page)?,
-        // No bounds: engines disagree on how NaN fits them.
-        DataType::Float64 => {
-            let values = present(array.as_primitive::<Float64Type>().values(), array.nulls());
-            page.extend(
-                values
-                    .iter()
-                    .flat_map(|value| std::iter::repeat_n(value.to_le_bytes(), repeats))
-                    .flatten(),
-            );
-            Values::PLAIN
-        }
-        DataType::Boolean => put_booleans(array.as_boolean(), repeats, page),
-        DataType::Binary | DataType::LargeBinary => {
-            let array = cast(array, &DataType::LargeBinary)?;
-            let values = array.as_binary::<i64>().iter().flatten();
-            values
-                .flat_map(|value| std::iter::repeat_n(value, repeats))
-                .for_each(|value| put_byte_array(value, page));
-            Values::PLAIN
-        }
-        _ => {
-            let coded = cast(
-                array,
-                &DataType::Dictionary(DataType::UInt32.into(), DataType::LargeUtf8.into()),
-            )?;
-            let coded = coded.as_dictionary::<UInt32Type>();
-            put_text(
-                &present(coded.keys().values(), coded.nulls()),
-                coded.values().as_string(),
-                repeats,
-                null_count,
-                page,
-            )
-        }
-    })
+/// The values that are not NULL.
+fn present<'a, T: Copy>(values: &'a [T], nulls: Option<&NullBuffer>) -> Cow<'a, [T]> {
+    let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else {
+        return Cow::Borrowed(values);
+    };
+    let mut present = Vec::with_capacity(values.len() - nulls.null_count());
+    for index in nulls.valid_indices() {
+        present.push(values[index]);
+    }
+    Cow::Owned(present)
 }
 
-fn put_byte_array(value: &[u8], out: &mut Vec<u8>) {
+fn put_byte_string(value: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(&(value.len() as u32).to_le_bytes());
     out.extend_from_slice(value);
 }
 
-fn put_booleans(array: &BooleanArray, repeats: usize, page: &mut Vec<u8>) -> Values {
+fn put_floats(array: &Float64Array, repeats: usize, page: &mut Vec<u8>) {
+    let values = present(array.values(), array.nulls());
+    page.reserve(values.len() * repeats * size_of::<f64>());
+    for value in values.iter() {
+        for _ in 0..repeats {
+            page.extend_from_slice(&value.to_le_bytes());
+        }
+    }
+}
+
+fn put_booleans(array: &BooleanArray, repeats: usize, page: &mut Vec<u8>) {
     if repeats > 1 {
-        page.resize(
-            page.len() + repeats.div_ceil(8),
-            if array.value(0) { 0xff } else { 0 },
-        );
+        let eight_copies = if array.value(0) { 0xff } else { 0 };
+        page.resize(page.len() + repeats.div_ceil(8), eight_copies);
     } else if array.null_count() == 0 {
         page.extend_from_slice(&array.values().sliced()[..array.len().div_ceil(8)]);
     } else {
-        return put_booleans(
-            &BooleanArray::from(array.iter().flatten().collect::<Vec<_>>()),
-            1,
-            page,
-        );
+        let present: Vec<bool> = array.iter().flatten().collect();
+        put_booleans(&BooleanArray::from(present), 1, page);
     }
-    Values::PLAIN
 }
 
-fn put_one_entry(count: usize, page: &mut Vec<u8>) {
-    page.push(1);
-    bits::put_run(0, count, 1, page);
-}
-
+/// Appends the texts that `keys` pick from `pool`.
 fn put_text(
     keys: &[u32],
     pool: &LargeStringArray,
-    repeats: usize,
-    null_count: u64,
+    counts: Counts,
     page: &mut Vec<u8>,
-) -> Values {
+) -> ValueLayout {
+    // The pool serves many columns, so the entries that this one uses are numbered anew.
     const UNUSED: u32 = u32::MAX;
-    // The pool serves every column of the chunk, so this column's entries are numbered anew.
-    let (mut used, mut index_of_key) = (Vec::new(), vec![UNUSED; pool.len()]);
+    let mut entries = Vec::new();
+    let mut index_of_key = vec![UNUSED; pool.len()];
     for key in keys {
-        let slot = &mut index_of_key[*key as usize];
-        if *slot == UNUSED {
-            *slot = used.len() as u32;
-            used.push(pool.value(*key as usize));
+        let index = &mut index_of_key[*key as usize];
+        if *index == UNUSED {
+            *index = entries.len() as u32;
+            entries.push(pool.value(*key as usize));
         }
-    }
-    let indices = keys.iter().map(|key| index_of_key[*key as usize]);
-    match used.len() {
-        1 => put_one_entry(keys.len() * repeats, page),
-        ..=0x100 => bits::put_indices(indices.map(|index| [index as u8]), page),
-        0x101..=0x1_0000 => {
-            bits::put_indices(indices.map(|index| (index as u16).to_le_bytes()), page)
-        }
-        _ => bits::put_indices(indices.map(u32::to_le_bytes), page),
     }
 
-    let mut dictionary = Vec::new();
-    used.iter()
-        .for_each(|text| put_byte_array(text.as_bytes(), &mut dictionary));
-    let bounds = used
-        .iter()
-        .min()
-        .zip(used.iter().max())
-        .filter(|(min, max)| min.len().max(max.len()) <= MAX_BOUND_BYTES);
-    let (min, max) = bounds
-        .map(|(min, max)| (ByteArray::from(*min), ByteArray::from(*max)))
-        .unzip();
-    let statistics = Statistics::ByteArray(ValueStatistics::new(
-        min,
-        max,
-        None,
-        Some(null_count),
-        false,
-    ));
-    Values {
-        dictionary: Some((dictionary, used.len())),
+    let indices = keys.iter().map(|key| index_of_key[*key as usize]);
+    if entries.len() == 1 {
+        hybrid::put_zero_indices(keys.len() * counts.repeats, page);
+    } else if entries.len() <= 1 << u8::BITS {
+        hybrid::put_indices(indices.map(|index| [index as u8]), page);
+    } else if entries.len() <= 1 << u16::BITS {
+        hybrid::put_indices(indices.map(|index| (index as u16).to_le_bytes()), page);
+    } else {
+        hybrid::put_indices(indices.map(u32::to_le_bytes), page);
+    }
+
+    let mut bytes = Vec::new();
+    for text in &entries {
+        put_byte_string(text.as_bytes(), &mut bytes);
+    }
+    ValueLayout {
         encoding: Encoding::RLE_DICTIONARY,
-        statistics: Some(statistics),
+        dictionary: Some(DictionaryPage {
+            bytes,
+            entry_count: entries.len(),
+        }),
+        statistics: Some(text_statistics(&entries, counts.nulls)),
     }
 }
 
-fn put_integers(values: &[i64], repeats: usize, null_count: u64, page: &mut Vec<u8>) -> Values {
-    let statistics = |values: &[i64]| {
-        let (min, max) = values
-            .iter()
-            .fold((i64::MAX, i64::MIN), |(min, max), value| {
-                (min.min(*value), max.max(*value))
-            });
-        Some(Statistics::Int64(ValueStatistics::new(
-            Some(min),
-            Some(max),
-            None,
-            Some(null_count),
-            false,
-        )))
-    };
-    let Some((entries, indices)) = small_dictionary(values) else {
-        let bounds = bits::put_deltas(values, page);
-        return Values {
-            dictionary: None,
+fn text_statistics(entries: &[&str], null_count: u64) -> Statistics {
+    if let Some(min) = entries.iter().min()
+        && let Some(max) = entries.iter().max()
+        && min.len().max(max.len()) <= MAX_BOUND_BYTES
+    {
+        let min = Some(ByteArray::from(*min));
+        let max = Some(ByteArray::from(*max));
+        return Statistics::byte_array(min, max, None, Some(null_count), false);
+    }
+    Statistics::byte_array(None, None, None, Some(null_count), false)
+}
+
+fn put_integers(values: &[i64], counts: Counts, page: &mut Vec<u8>) -> ValueLayout {
+    let Some(IntegerDictionary { entries, indices }) = IntegerDictionary::of(values) else {
+        let bounds = delta::put_deltas(values, page);
+        return ValueLayout {
             encoding: Encoding::DELTA_BINARY_PACKED,
-            statistics: statistics(&bounds),
+            dictionary: None,
+            statistics: Some(integer_statistics(bounds, counts.nulls)),
         };
     };
-    match entries.len() {
-        1 => put_one_entry(values.len() * repeats, page),
-        _ => bits::put_indices(indices.into_iter().map(|index| [index]), page),
+    if entries.len() == 1 {
+        hybrid::put_zero_indices(values.len() * counts.repeats, page);
+    } else {
+        hybrid::put_indices(indices.into_iter().map(|index| [index]), page);
     }
-    let dictionary = entries
-        .iter()
-        .flat_map(|entry| entry.to_le_bytes())
-        .collect();
-    Values {
-        dictionary: Some((dictionary, entries.len())),
+
+    let mut bytes = Vec::with_capacity(entries.len() * size_of::<i64>());
+    let mut min = i64::MAX;
+    let mut max = i64::MIN;
+    for entry in &entries {
+        bytes.extend_from_slice(&entry.to_le_bytes());
+        min = min.min(*entry);
+        max = max.max(*entry);
+    }
+    ValueLayout {
         encoding: Encoding::RLE_DICTIONARY,
-        statistics: statistics(&entries),
+        dictionary: Some(DictionaryPage {
+            bytes,
+            entry_count: entries.len(),
+        }),
+        statistics: Some(integer_statistics(min..=max, counts.nulls)),
     }
 }
 
-/// The distinct values and each value's index among them. Gives up early if there are many.
-fn small_dictionary(values: &[i64]) -> Option<(Vec<i64>, Vec<u8>)> {
-    const SLOT_BITS: u32 = 12;
-    let (mut entries, mut indices) = (
-        [*values.first()?; MAX_INTEGER_DICTIONARY],
-        vec![0_u8; values.len()],
-    );
-    // An unused slot points at the first entry, so a hit takes one comparison.
-    let (mut slots, mut count) = ([0_u8; 1 << SLOT_BITS], 1);
-    for (value, index) in values.iter().zip(&mut indices) {
-        let mut slot =
-            ((*value as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize;
-        while entries[usize::from(slots[slot])] != *value {
-            if slots[slot] != 0 {
-                slot = (slot + 1) % slots.len();
-            } else {
-                *entries.get_mut(count)? = *value;
-                slots[slot] = count as u8;
-                count += 1;
+fn integer_statistics(bounds: RangeInclusive<i64>, null_count: u64) -> Statistics {
+    let (min, max) = bounds.into_inner();
+    Statistics::int64(Some(min), Some(max), None, Some(null_count), false)
+}
+
+struct IntegerDictionary {
+    /// The distinct values, in order of first use.
+    entries: Vec<i64>,
+    /// Each value's position in `entries`.
+    indices: Vec<u8>,
+}
+
+impl IntegerDictionary {
+    /// Gives up as soon as it has seen too many distinct values.
+    fn of(values: &[i64]) -> Option<IntegerDictionary> {
+        const SLOT_BITS: u32 = 12;
+        // 2^64 divided by the golden ratio. Multiplying by it mixes a value into the top bits.
+        const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+        let mut entries = [*values.first()?; MAX_INTEGER_DICTIONARY];
+        let mut entry_count = 1;
+        let mut indices = vec![0_u8; values.len()];
+        // A hash table of positions in `entries`. A free slot holds 0, so it finds the first entry
+        // without that being inserted, and a hit needs no separate test for a free slot.
+        let mut slots = [0_u8; 1 << SLOT_BITS];
+        for (value, index) in values.iter().zip(&mut indices) {
+            let mut slot = ((*value as u64).wrapping_mul(MULTIPLIER) >> (64 - SLOT_BITS)) as usize;
+            while entries[usize::from(slots[slot])] != *value {
+                if slots[slot] != 0 {
+                    slot = (slot + 1) % slots.len();
+                } else if entry_count < MAX_INTEGER_DICTIONARY {
+                    entries[entry_count] = *value;
+                    slots[slot] = entry_count as u8;
+                    entry_count += 1;
+                } else {
+                    return None;
+                }
             }
+            *index = slots[slot];
         }
-        *index = slots[slot];
+        Some(IntegerDictionary {
+            entries: entries[..entry_count].to_vec(),
+            indices,
+        })
     }
-    Some((entries[..count].to_vec(), indices))
 }
