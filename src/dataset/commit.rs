@@ -1,56 +1,88 @@
-//! Writing one source: its files are staged out of sight, and then committed.
+//! Writing one source. Its files are staged out of sight, then sealed, and then committed.
 //!
-//! The old commit goes first and the new one comes last. Whenever the process stops in between,
-//! the source has no commit, so it counts as incomplete and the next export redoes it.
+//! In a commit, the old commit is removed first and the new one is published last. Whenever the
+//! process stops in between, the source has no commit, so it counts as incomplete and the next
+//! export redoes it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind, Write};
 
 use super::Dataset;
 use super::catalog::Entry;
+use crate::error::{Error, Result};
+use crate::hash;
 use crate::storage::store::Staged;
-use crate::tables::SourceRecord;
-use crate::tables::Table;
-use crate::write::{self, Encoded, TableFile};
-use crate::{Compression, Error, Result, hash};
+use crate::tables::{SourceRecord, Table};
+use crate::write::{self, Compression, Encoded, TableFile};
 
 /// A Parquet footer is held in memory until its file ends, so long sources go into several files.
 const BATCHES_PER_FILE: usize = 32;
 
-/// Added where a write fails, since the Parquet writer passes on only an error's text.
+/// Adds the way out to an error about a lack of room.
 fn with_advice(error: io::Error) -> io::Error {
     match error.kind() {
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
             io::Error::other(format!("{error}. Make room, and export again"))
         }
         _ => error,
     }
 }
 
-struct Measured {
-    file: Box<dyn Staged>,
+/// A staged file that counts the bytes written to it.
+struct MeasuredFile {
+    staged: Box<dyn Staged>,
     size_bytes: u64,
 }
 
-impl Write for Measured {
+impl Write for MeasuredFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file
-            .write(bytes)
-            .inspect(|count| self.size_bytes += *count as u64)
-            .map_err(with_advice)
+        // The advice is added here, since the Parquet writer may pass on only an error's text.
+        let count = self.staged.write(bytes).map_err(with_advice)?;
+        self.size_bytes += count as u64;
+        Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+        self.staged.flush()
     }
 }
 
-/// The files of one source, before anyone can see them.
+/// One source's files of one table.
+#[derive(Default)]
+struct TableParts {
+    finished: Vec<MeasuredFile>,
+    open: Option<TableFile<MeasuredFile>>,
+    batches_in_open: usize,
+}
+
+impl TableParts {
+    fn append(&mut self, encoded: Encoded, dataset: &Dataset) -> io::Result<()> {
+        let file = match &mut self.open {
+            Some(file) => file,
+            None => self.open.insert(dataset.start_file(encoded.table)?),
+        };
+        file.append(encoded)?;
+        self.batches_in_open += 1;
+        if self.batches_in_open == BATCHES_PER_FILE {
+            self.finish_open()?;
+        }
+        Ok(())
+    }
+
+    fn finish_open(&mut self) -> io::Result<()> {
+        if let Some(file) = self.open.take() {
+            self.finished.push(file.finish()?);
+        }
+        self.batches_in_open = 0;
+        Ok(())
+    }
+}
+
+/// The files of one source while they are being written. Dropping it discards them.
 pub(crate) struct Staging<'a> {
     dataset: &'a Dataset,
-    /// By table: the file being written, and its number of batches.
-    open: BTreeMap<&'static str, (TableFile<Measured>, usize)>,
-    closed: BTreeMap<&'static str, Vec<Measured>>,
+    parts_by_table: BTreeMap<&'static str, TableParts>,
+    /// The rows appended so far, of all tables.
     pub rows: u64,
 }
 
@@ -58,180 +90,182 @@ impl<'a> Staging<'a> {
     pub(crate) fn new(dataset: &'a Dataset) -> Staging<'a> {
         Staging {
             dataset,
-            open: BTreeMap::new(),
-            closed: BTreeMap::new(),
+            parts_by_table: BTreeMap::new(),
             rows: 0,
         }
     }
 
     pub(crate) fn append(&mut self, encoded: Encoded) -> Result<()> {
-        let table = encoded.table;
+        let table_name = encoded.table.name;
         self.rows += encoded.rows as u64;
-        let append = || {
-            let (mut file, batches) = match self.open.remove(table.name) {
-                Some(open) => open,
-                None => (self.dataset.start_file(table)?, 0),
-            };
-            file.append(encoded)?;
-            if batches + 1 < BATCHES_PER_FILE {
-                self.open.insert(table.name, (file, batches + 1));
-            } else {
-                self.closed
-                    .entry(table.name)
-                    .or_default()
-                    .push(file.finish()?);
-            }
-            Ok(())
-        };
-        append().map_err(|error| self.dataset.write_error(table.name, error))
+        let parts = self.parts_by_table.entry(table_name).or_default();
+        parts
+            .append(encoded, self.dataset)
+            .map_err(|error| self.dataset.write_error(table_name, error))
     }
 
-    /// Finishes the files and the commit, so that all writing that can fill a disk is done before
-    /// anything is removed.
+    /// Finishes the files and stages the commit. So all the writing that can fill a disk is done
+    /// before anything is removed.
     pub(crate) fn seal(
-        mut self,
+        self,
         record: &SourceRecord,
         compression: Compression,
     ) -> Result<Sealed<'a>> {
         let dataset = self.dataset;
-        for (table, (file, _)) in self.open {
-            self.closed.entry(table).or_default().push(
-                file.finish()
-                    .map_err(|error| dataset.write_error(table, error))?,
-            );
+        let version = file_version(record, compression);
+        let mut files = Vec::new();
+        let mut data_bytes = 0;
+        for (table_name, mut parts) in self.parts_by_table {
+            parts
+                .finish_open()
+                .map_err(|error| dataset.write_error(table_name, error))?;
+            for (part, file) in parts.finished.into_iter().enumerate() {
+                data_bytes += file.size_bytes;
+                files.push(NamedFile {
+                    path: dataset.data_path(table_name, record.source_id, version, part),
+                    staged: file.staged,
+                });
+            }
         }
-        let version = hash::of_pair(
-            record.content_hash as u64,
-            hash::of_pair(record.importer_version as u64, compression as u64),
-        );
-        let name_parts = |(table, parts): (&'static str, Vec<Measured>)| {
-            parts.into_iter().enumerate().map(move |(part, file)| {
-                (
-                    dataset.data_path(table, record.source_id, version, part),
-                    file,
-                )
-            })
-        };
-        let files: Vec<_> = self.closed.into_iter().flat_map(name_parts).collect();
+
         let record = SourceRecord {
-            files: Some(files.iter().map(|(path, _)| path.clone()).collect()),
-            stored_bytes: Some(files.iter().map(|(_, file)| file.size_bytes as i64).sum()),
+            files: Some(files.iter().map(|file| file.path.clone()).collect()),
+            stored_bytes: Some(data_bytes as i64),
             ..record.clone()
         };
-        let batch = SourceRecord::to_batch([&record])
-            .ok_or_else(|| Error::encoding("a source has no row"))?;
-        let encoded = write::encode(&batch, dataset.format, compression)?;
-        let write_commit = || {
-            let mut file = dataset.start_file(batch.table)?;
-            file.append(encoded)?;
-            file.finish()
-        };
-        let commit =
-            write_commit().map_err(|error| dataset.write_error(batch.table.name, error))?;
+        let commit = dataset.stage_commit(&record, compression)?;
         Ok(Sealed {
             dataset,
-            record,
             files,
-            commit,
+            size_bytes: data_bytes + commit.size_bytes,
+            commit: NamedFile {
+                path: dataset.commit_path(record.source_id),
+                staged: commit.staged,
+            },
         })
     }
 }
 
+/// A hash of everything that decides the bytes of a source's files. Two exports of the same thing
+/// therefore write the same names, and cannot double its rows.
+fn file_version(record: &SourceRecord, compression: Compression) -> u64 {
+    let settings = hash::of_pair(record.importer_version as u64, compression as u64);
+    hash::of_pair(record.content_hash as u64, settings)
+}
+
+/// A finished file, and the path at which it will be published.
+struct NamedFile {
+    path: String,
+    staged: Box<dyn Staged>,
+}
+
+/// A source whose files are all written, and that no reader can see yet.
 pub(crate) struct Sealed<'a> {
     dataset: &'a Dataset,
-    pub record: SourceRecord,
-    files: Vec<(String, Measured)>,
-    commit: Measured,
+    /// In order of table.
+    files: Vec<NamedFile>,
+    commit: NamedFile,
+    size_bytes: u64,
 }
 
 impl Sealed<'_> {
+    /// The size of its files and its commit together.
     pub(crate) fn size_bytes(&self) -> u64 {
-        self.record.stored_bytes.unwrap_or(0) as u64 + self.commit.size_bytes
+        self.size_bytes
     }
 
     /// Replaces whatever `old` describes. The caller holds the lock.
     pub(crate) fn commit(self, old: &Entry) -> Result<()> {
-        let Sealed {
-            dataset,
-            record,
-            files,
-            commit,
-        } = self;
-        let publish = |file: Measured, path: &str| {
-            file.file
-                .publish(path, true)
-                .map_err(|error| dataset.write_error(path, error))
-        };
-        let mut stale: BTreeSet<_> = old
-            .paths()
-            .filter(|path| files.iter().all(|(new, _)| new != *path))
-            .collect();
-        let commit_path = dataset.commit_path(record.source_id);
+        let dataset = self.dataset;
+        let mut stale_paths = old.all_paths();
+        for file in &self.files {
+            stale_paths.remove(&file.path);
+        }
         if old.commit.is_some() || !old.files.is_empty() {
-            dataset.remove(&commit_path)?;
+            dataset.remove(&self.commit.path)?;
         }
-        for (path, file) in files {
+        for file in self.files {
             // A table's old rows go before its new ones come, so that other engines never see both.
-            let table = path.split_inclusive('/').next().unwrap_or_default();
-            stale
-                .extract_if(.., |old| old.starts_with(table))
-                .try_for_each(|old| dataset.remove(old))?;
-            publish(file, &path)?;
+            let folder_with_slash = file.path.split_inclusive('/').next().unwrap_or_default();
+            for path in stale_paths.extract_if(.., |path| path.starts_with(folder_with_slash)) {
+                dataset.remove(path)?;
+            }
+            dataset.publish(file)?;
         }
-        stale.into_iter().try_for_each(|old| dataset.remove(old))?;
-        publish(commit, &commit_path)
-    }
-}
-
-impl Entry {
-    fn paths(&self) -> impl Iterator<Item = &String> {
-        self.files.keys().chain(
-            self.commit
-                .iter()
-                .flat_map(|commit| commit.files.iter().flatten()),
-        )
+        // These are of the tables in which the source no longer has rows.
+        for path in stale_paths {
+            dataset.remove(path)?;
+        }
+        dataset.publish(self.commit)
     }
 }
 
 impl Dataset {
-    fn start_file(&self, table: &'static Table) -> io::Result<TableFile<Measured>> {
-        TableFile::new(
-            table,
-            self.format,
-            Measured {
-                file: self.store.stage()?,
-                size_bytes: 0,
-            },
-        )
-    }
-
-    fn write_error(&self, path: &str, error: io::Error) -> Error {
-        Error::io("write", self.describe(path))(with_advice(error))
-    }
-
-    pub(crate) fn remove(&self, path: &str) -> Result<()> {
-        self.store
-            .remove(path)
-            .map_err(Error::io("remove", self.describe(path)))
-    }
-
     /// Removes a source for good. The caller holds the lock.
     ///
-    /// Here the commit goes last. It is void as soon as one of its files is gone, and if the removal is cut
-    /// short, nothing else could tell the next export whose the remaining files are.
+    /// Here the commit goes last. It is void as soon as one of its files is gone, and if the
+    /// removal is cut short, nothing else could tell the next export which run the rest belong to.
     pub(crate) fn drop_source(&self, source_id: i64, entry: &Entry) -> Result<()> {
-        entry
-            .paths()
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .try_for_each(|path| self.remove(path))?;
+        for path in entry.all_paths() {
+            self.remove(path)?;
+        }
         self.remove(&self.commit_path(source_id))
     }
 
     /// Gives a table a file with no rows, so that any engine can read it while it is empty.
     pub(crate) fn start_table(&self, table: &'static Table) -> Result<()> {
         let path = format!("{}/{}", table.name, self.empty_file_name());
-        let write = || self.start_file(table)?.finish()?.file.publish(&path, false);
-        write().map_err(|error| self.write_error(&path, error))
+        self.stage_whole_file(table, None)
+            .and_then(|file| file.staged.publish(&path, false))
+            .map_err(|error| self.write_error(&path, error))
+    }
+
+    fn stage_commit(
+        &self,
+        record: &SourceRecord,
+        compression: Compression,
+    ) -> Result<MeasuredFile> {
+        let Some(batch) = SourceRecord::to_batch([record]) else {
+            return Err(Error::encoding("a source has no row"));
+        };
+        let encoded = write::encode(&batch, self.format, compression)?;
+        self.stage_whole_file(batch.table, Some(encoded))
+            .map_err(|error| self.write_error(batch.table.name, error))
+    }
+
+    fn stage_whole_file(
+        &self,
+        table: &'static Table,
+        rows: Option<Encoded>,
+    ) -> io::Result<MeasuredFile> {
+        let mut file = self.start_file(table)?;
+        if let Some(rows) = rows {
+            file.append(rows)?;
+        }
+        file.finish()
+    }
+
+    fn start_file(&self, table: &'static Table) -> io::Result<TableFile<MeasuredFile>> {
+        let out = MeasuredFile {
+            staged: self.store.stage()?,
+            size_bytes: 0,
+        };
+        TableFile::new(table, self.format, out)
+    }
+
+    fn publish(&self, file: NamedFile) -> Result<()> {
+        file.staged
+            .publish(&file.path, true)
+            .map_err(|error| self.write_error(&file.path, error))
+    }
+
+    fn remove(&self, path: &str) -> Result<()> {
+        self.store
+            .remove(path)
+            .map_err(Error::io("remove", self.describe(path)))
+    }
+
+    fn write_error(&self, path: &str, error: io::Error) -> Error {
+        Error::io("write", self.describe(path))(with_advice(error))
     }
 }

@@ -1,4 +1,4 @@
-//! Reading a committed source back.
+//! Reading committed sources back.
 
 use std::io::Cursor;
 use std::path::PathBuf;
@@ -11,95 +11,125 @@ use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
+use super::catalog::Entry;
+use super::names::table_of;
 use super::{Dataset, MARKER_FILE};
+use crate::diagnostic::{Code, Diagnostic, Problem, Setting};
+use crate::error::{Error, Result};
+use crate::outcome::Outcome;
 use crate::storage::store::Address;
-use crate::tables::SourceRecord;
-use crate::tables::{self, Batch, Table, Wanted};
+use crate::tables::{Batch, SourceRecord, Table, Wanted};
 use crate::write::FileFormat;
-use crate::{Error, Outcome, Result};
 
 const BATCH_ROWS: usize = 1 << 16;
 
-/// A whole source in a dataset.
+/// A source that a dataset holds whole.
 pub(crate) struct Stored {
     pub dataset: Arc<Dataset>,
+    /// Its commit.
     pub record: SourceRecord,
+    /// Its files of the tables that this version knows.
     pub files: Vec<StoredFile>,
 }
 
 pub(crate) struct StoredFile {
     pub table: &'static Table,
+    /// Relative to the dataset.
     pub path: String,
     pub size_bytes: u64,
 }
 
-type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>>>;
+type DecodedBatches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>>>;
 
 impl Dataset {
     /// The sources that are whole, in order of run and path. The others are reported to `outcome`.
     pub(crate) fn committed_sources(self, outcome: &mut Outcome) -> Result<Vec<Stored>> {
-        let (catalog, dataset, mut sources) = (self.catalog()?, Arc::new(self), Vec::new());
+        let catalog = self.catalog()?;
+        let dataset = Arc::new(self);
+        let mut sources = Vec::new();
         for (source_id, entry) in catalog.entries {
-            let Some(record) = entry.whole().filter(|_| !entry.is_torn()) else {
-                outcome.add_loss(dataset.incomplete(source_id, &entry));
-                continue;
-            };
-            let describe = |path: &String| {
-                let table = tables::find(path.split_once('/')?.0)?;
-                Some(StoredFile {
-                    table,
-                    path: path.clone(),
-                    size_bytes: *entry.files.get(path)?,
-                })
-            };
-            let files = record.files.iter().flatten().filter_map(describe).collect();
-            sources.push(Stored {
-                dataset: Arc::clone(&dataset),
-                record: record.clone(),
-                files,
-            });
+            match entry.whole() {
+                Some(record) if !entry.is_torn() => sources.push(Stored {
+                    dataset: Arc::clone(&dataset),
+                    record: record.clone(),
+                    files: committed_files(&entry),
+                }),
+                _ => outcome.add_loss(dataset.incomplete(source_id, &entry)),
+            }
         }
-        sources
-            .sort_by(|a, b| (&a.record.run, &a.record.path).cmp(&(&b.record.run, &b.record.path)));
+        sources.sort_by(|a, b| {
+            let by_run = a.record.run.cmp(&b.record.run);
+            by_run.then_with(|| a.record.path.cmp(&b.record.path))
+        });
         Ok(sources)
     }
 
-    /// The columns of a file whose names pass the test. An Arrow file gives them all.
+    fn incomplete(&self, source_id: i64, entry: &Entry) -> Diagnostic {
+        let name = match &entry.commit {
+            Some(commit) => commit.path.clone(),
+            None => format!("{source_id:016x}"),
+        };
+        let message = format!(
+            "source {name} is incomplete, and is left out: its export was cut short or is still \
+             running, or some of its files are gone or cut off. Export it again; to clear what is \
+             left of it too, replace its run"
+        );
+        Problem::new(Code::IncompleteSource, message)
+            .see(Setting::Replace)
+            .in_file(self.describe(""))
+    }
+
+    /// The columns of a file whose names pass the test. An Arrow file gives all of its columns.
     pub(super) fn decode(
         &self,
         file: Bytes,
         is_wanted: impl Fn(&str) -> bool,
-    ) -> Result<Batches, ArrowError> {
+    ) -> Result<DecodedBatches, ArrowError> {
         if self.format == FileFormat::Arrow {
             return Ok(Box::new(FileReader::try_new(Cursor::new(file), None)?));
         }
-        let reader = ParquetRecordBatchReaderBuilder::try_new(file)?;
-        let fields = reader.schema().fields();
+        let builder = ParquetRecordBatchReaderBuilder::try_new(file)?;
+        let fields = builder.schema().fields();
         let positions = (0..fields.len()).filter(|position| is_wanted(fields[*position].name()));
-        let projection = ProjectionMask::roots(reader.parquet_schema(), positions);
-        Ok(Box::new(
-            reader
-                .with_projection(projection)
-                .with_batch_size(BATCH_ROWS)
-                .build()?,
-        ))
+        let projection = ProjectionMask::roots(builder.parquet_schema(), positions);
+        let reader = builder
+            .with_projection(projection)
+            .with_batch_size(BATCH_ROWS)
+            .build()?;
+        Ok(Box::new(reader))
     }
 }
 
+fn committed_files(entry: &Entry) -> Vec<StoredFile> {
+    let mut files = Vec::new();
+    for path in entry.committed_paths() {
+        if let Some(table) = table_of(path)
+            && let Some(size_bytes) = entry.files.get(path)
+        {
+            files.push(StoredFile {
+                table,
+                path: path.clone(),
+                size_bytes: *size_bytes,
+            });
+        }
+    }
+    files
+}
+
 impl Stored {
-    /// Hands over the rows of the wanted tables, but for `sources`.
+    /// Hands over the rows of the wanted tables. Its row of `sources` is not among them, since
+    /// that is `record`.
     pub(crate) fn stream(
         &self,
         wanted: &Wanted,
         deliver: &mut impl FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        for file in self
-            .files
-            .iter()
-            .filter(|file| wanted.has_table(file.table))
-        {
-            for batch in self.read(file, wanted)? {
-                let batch = Batch::from_stored(file.table, &batch?)
+        for file in &self.files {
+            if !wanted.has_table(file.table) {
+                continue;
+            }
+            for stored_batch in self.read(file, wanted)? {
+                let batch = Batch::from_stored(file.table, &stored_batch?)
                     .map_err(|error| self.damaged(file, &error))?;
                 if batch.rows > 0 {
                     deliver(batch)?;
@@ -115,20 +145,18 @@ impl Stored {
         file: &StoredFile,
         wanted: &Wanted,
     ) -> Result<impl Iterator<Item = Result<RecordBatch>>> {
-        let bytes = self
-            .dataset
+        let dataset = &self.dataset;
+        let bytes = dataset
             .store
             .read(&file.path)
-            .map_err(Error::io("read", self.dataset.describe(&file.path)))?;
-        let batches = self
-            .dataset
-            .decode(bytes, |column| wanted.has_any(file.table, &[column]));
-        let damaged = move |error| self.damaged(file, &error);
-        Ok(batches
-            .map_err(damaged)?
-            .map(move |batch| batch.map_err(damaged)))
+            .map_err(Error::io("read", dataset.describe(&file.path)))?;
+        let batches = dataset
+            .decode(bytes, |column| wanted.has_any(file.table, &[column]))
+            .map_err(|error| self.damaged(file, &error))?;
+        Ok(batches.map(move |batch| batch.map_err(|error| self.damaged(file, &error))))
     }
 
+    /// The error for one of its files that cannot be decoded.
     pub(crate) fn damaged(&self, file: &StoredFile, cause: &ArrowError) -> Error {
         let problem = format!(
             "damaged ({cause}). Delete it, and export {} again",
@@ -139,17 +167,14 @@ impl Stored {
 
     /// Its files, its commit and the marker, unless they are in a bucket.
     pub(crate) fn local_files(&self) -> impl Iterator<Item = PathBuf> {
-        let others = [
-            self.dataset.commit_path(self.record.source_id),
-            MARKER_FILE.to_owned(),
-        ];
-        self.files
-            .iter()
-            .map(|file| file.path.clone())
-            .chain(others)
-            .filter_map(|path| match self.dataset.address(&path) {
-                Address::Local(path) => Some(path),
-                Address::Bucket(_) => None,
-            })
+        let commit_path = self.dataset.commit_path(self.record.source_id);
+        let data_paths = self.files.iter().map(|file| file.path.as_str());
+        let mut local_files = Vec::new();
+        for path in data_paths.chain([commit_path.as_str(), MARKER_FILE]) {
+            if let Address::Local(local_path) = self.dataset.address(path) {
+                local_files.push(local_path);
+            }
+        }
+        local_files.into_iter()
     }
 }

@@ -1,0 +1,70 @@
+//! The file that marks a folder as a dataset. It is written once, and holds one line of JSON:
+//!
+//! ```text
+//! {"format_version":1,"file_format":"parquet"}
+//! ```
+
+use std::io::{self, ErrorKind, Write};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::storage::store::Store;
+use crate::write::FileFormat;
+
+pub(crate) const MARKER_FILE: &str = "_steplake.json";
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Marker {
+    format_version: u64,
+    #[serde(default, with = "FileFormatInJson")]
+    file_format: FileFormat,
+}
+
+/// Stands in for [`FileFormat`], which would otherwise promise serde's traits to callers.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "FileFormat", rename_all = "lowercase")]
+enum FileFormatInJson {
+    Parquet,
+    Arrow,
+}
+
+/// Writes the marker, unless there is one already.
+pub(super) fn write(store: &dyn Store, file_format: FileFormat) -> io::Result<()> {
+    let marker = Marker {
+        format_version: FORMAT_VERSION,
+        file_format,
+    };
+    let line = serde_json::to_string(&marker)? + "\n";
+    let mut staged = store.stage()?;
+    staged.write_all(line.as_bytes())?;
+    staged.publish(MARKER_FILE, false)
+}
+
+/// The kind of files that the dataset holds, or `None` if there is no marker.
+pub(super) fn read(store: &dyn Store) -> Result<Option<FileFormat>> {
+    let path = store.describe(MARKER_FILE);
+    let bytes = match store.read(MARKER_FILE) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        result => result.map_err(Error::io("read", &path))?,
+    };
+    // The version is read alone first, since a later format may change everything else.
+    if let Ok(json) = serde_json::from_slice::<serde_json::Value>(&bytes)
+        && let Some(version) = json["format_version"].as_u64()
+        && version > FORMAT_VERSION
+    {
+        let problem = format!(
+            "the dataset has format version {version}, newer than the {FORMAT_VERSION} that this \
+             steplake knows. Upgrade steplake"
+        );
+        return Err(Error::dataset(path, problem));
+    }
+    match serde_json::from_slice::<Marker>(&bytes) {
+        Ok(marker) => Ok(Some(marker.file_format)),
+        Err(error) => {
+            let problem = format!("damaged ({error}). Export to a new folder");
+            Err(Error::dataset(path, problem))
+        }
+    }
+}
