@@ -16,7 +16,8 @@ from pyarrow.fs import FileSelector, S3FileSystem
 from support import TIMEOUT_SECONDS
 
 HOST = "127.0.0.1"
-KEY_ID, SECRET_KEY = "DUMMYKEYID0123456789", "dummy/secret+key0123456789"
+KEY_ID = "DUMMYKEYID0123456789"
+SECRET_KEY = "dummy/secret+key0123456789"
 READER_KEY_ID = "DUMMYREADER123456789"
 PUBLIC_BUCKET = "public"
 
@@ -52,7 +53,7 @@ class S3:
 
     def keys(self, prefix):
         found = self.files.get_file_info(FileSelector(prefix, recursive=True))
-        return sorted(it.path for it in found if it.is_file)
+        return sorted(entry.path for entry in found if entry.is_file)
 
 
 @contextlib.contextmanager
@@ -122,7 +123,8 @@ class Proxy(ThreadingHTTPServer):
 
     def __init__(self, upstream_port):
         super().__init__((HOST, 0), Relay)
-        self.upstream_port, self.port = upstream_port, self.server_address[1]
+        self.upstream_port = upstream_port
+        self.port = self.server_address[1]
         self.requests = []
         self.fault = lambda request: None
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -148,16 +150,19 @@ class Relay(BaseHTTPRequestHandler):
         if fault == HANG_UP:
             return
         if isinstance(fault, tuple):
-            status, content = fault[0], fault[1].encode()
+            status = fault[0]
+            content = fault[1].encode()
             headers = [("content-length", len(content))]
         else:
             # The Host header is kept, since it is signed.
             with contextlib.closing(http.client.HTTPConnection(HOST, self.server.upstream_port)) as upstream:
                 upstream.request(self.command, self.path, body, request.headers)
                 answer = upstream.getresponse()
-                status, content = answer.status, answer.read()
-                headers = [it for it in answer.getheaders() if it[0].lower() != "transfer-encoding"]
-                headers += [] if answer.getheader("content-length") else [("content-length", len(content))]
+                status = answer.status
+                content = answer.read()
+                headers = [(name, value) for name, value in answer.getheaders() if name.lower() != "transfer-encoding"]
+                if not answer.getheader("content-length"):
+                    headers.append(("content-length", len(content)))
         if fault == LOSE_ANSWER:
             return
         request.answer_bytes = len(content)

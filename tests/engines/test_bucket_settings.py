@@ -1,4 +1,7 @@
-"""Credentials and endpoints: where they come from, what is said when they are wrong, and that they stay secret."""
+"""Credentials and endpoints: where they come from, what is said when they are wrong, and that they stay secret.
+
+The ways to sign in that need no real S3 server are tested in tests/suite/credentials.
+"""
 
 import socket
 
@@ -103,7 +106,8 @@ def test_an_answer_that_repeats_the_credentials_is_not_shown(s3, proxy, prefix, 
     s3.put(f"{prefix}/logs/a.pb", profile.read_bytes())
     s3.put(f"{prefix}/logs/b.pb", profile.read_bytes())
     steplake("export", "--parquet", f"s3://{prefix}/lake", profile, env=environment(s3.port))
-    proxy.fault, env = echo, environment(proxy.port, AWS_MAX_ATTEMPTS="1")
+    proxy.fault = echo
+    env = environment(proxy.port, AWS_MAX_ATTEMPTS="1")
     # The first of these fails inside the query engine, and the second is stored in `diagnostics`.
     assert expected in failure("query", "SELECT * FROM node_stats", f"s3://{prefix}/lake", env=env)
     lake = profile.parent.parent / "lake"
@@ -114,7 +118,8 @@ def test_an_answer_that_repeats_the_credentials_is_not_shown(s3, proxy, prefix, 
 
 
 def test_a_password_in_a_url_is_refused_and_not_shown(proxy, profile):
-    url, env = f"s3://{KEY_ID}:{SECRET_KEY}@test/logs", environment(proxy.port)
+    url = f"s3://{KEY_ID}:{SECRET_KEY}@test/logs"
+    env = environment(proxy.port)
     assert_every_use_says("may not hold credentials", url, profile, env)
     env["AWS_ENDPOINT_URL"] = f"http://{KEY_ID}:{TOKEN}@{HOST}:{proxy.port}"
     assert_every_use_says("AWS_ENDPOINT_URL is not a usable endpoint", "s3://test/logs", profile, env)

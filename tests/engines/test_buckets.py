@@ -58,7 +58,8 @@ def test_odd_keys_are_taken_literally(s3, prefix):
     runs = ["a b", "lr=0.1&x+y", "100%", "%41", "what?#", "naïve☃", "[0]*{1}", "it's;<a>", "me@host:1"]
     for run in runs:
         s3.put(f"{prefix}/logs/{run}/{run}.pb", made.step_stats([5]))
-    lake, env = f"s3://{prefix}/{' '.join(runs)}", environment(s3.port)
+    lake = f"s3://{prefix}/{' '.join(runs)}"
+    env = environment(s3.port)
     steplake("export", "--parquet", lake, f"s3://{prefix}/logs", env=env)
     assert sorted(query("SELECT run FROM node_stats", lake, env=env)["run"].to_pylist()) == sorted(runs)
     assert f"{lake[5:]}/_steplake.json" in s3.keys(prefix)
@@ -122,7 +123,8 @@ def test_passing_errors_are_retried(s3, proxy, prefix, large, fault):
         kind = (request.method, is_data, *(word in request.path for word in ["?", "/logs", "Number", "uploads"]))
         return fault if next(seen[kind]) == 0 else None
 
-    seen, env = collections.defaultdict(itertools.count), environment(proxy.port)
+    seen = collections.defaultdict(itertools.count)
+    env = environment(proxy.port)
     s3.put(f"{prefix}/logs/run_metadata.pb", large.read_bytes())
     export = ["export", "--parquet", f"s3://{prefix}/lake", "--compression", "none", "--replace", "--run", "a"]
     steplake(*export, SAMPLES / "made/gpu_streams.pbtxt", env=environment(s3.port))
@@ -135,12 +137,14 @@ def test_passing_errors_are_retried(s3, proxy, prefix, large, fault):
 
 
 def test_a_download_goes_on_however_often_it_is_cut(s3, proxy, prefix):
+    def halve_until_little_is_left(request):
+        rest = re.fullmatch(r"bytes=(\d+)-", request.headers.get("range", ""))
+        if rest and int(rest[1]) < 6e5:
+            return CUT_BODY
+
     s3.put(f"{prefix}/run_metadata.pb", made.step_stats([7] * 100, 7000))
-    # Each answer is halved until little is left, and no request may be retried.
-    starts = re.compile(r"bytes=(\d+)-$")
-    proxy.fault = lambda it: (
-        CUT_BODY if (at := starts.match(it.headers.get("range", ""))) and int(at[1]) < 6e5 else None
-    )
+    # No request may be retried, so only the download itself can go on.
+    proxy.fault = halve_until_little_is_left
     assert totals(f"s3://{prefix}/run_metadata.pb", env=environment(proxy.port, AWS_MAX_ATTEMPTS="1")) == (100, 700_000)
     assert len({request.headers.get("range") for request in proxy.requests}) > 4
 
@@ -150,7 +154,8 @@ def test_an_object_replaced_part_way_is_not_spliced(s3, proxy, prefix):
         if request.headers.get("range") == "bytes=65536-":
             s3.put(f"{prefix}/run_metadata.pb", made.step_stats([next(micros)] * 100, 7000))
 
-    micros, proxy.fault = itertools.count(8), replace_before_the_rest
+    micros = itertools.count(8)
+    proxy.fault = replace_before_the_rest
     s3.put(f"{prefix}/run_metadata.pb", made.step_stats([7] * 100, 7000))
     ran = steplake("query", TOTALS, f"s3://{prefix}", env=environment(proxy.port), exits=(1, 3))
     assert "replaced while it was being read" in ran.stderr
@@ -170,13 +175,17 @@ def test_an_export_killed_at_any_write_is_left_out_and_then_redone(s3, proxy, pr
             process.kill()
             return HANG_UP
 
-    proxy.fault, lake, env = kill_at_nth_write, f"s3://{prefix}", environment(s3.port)
+    proxy.fault = kill_at_nth_write
+    lake = f"s3://{prefix}"
+    env = environment(s3.port)
     steplake("export", "--parquet", lake, made.write(tmp_path / "kept/a.pb", made.step_stats([1])), env=env)
-    source, seen = made.write(tmp_path / "new/a.pb", made.step_stats([20])), set()
+    source = made.write(tmp_path / "new/a.pb", made.step_stats([20]))
+    seen = set()
     for nth in itertools.count():
         # A new label makes each export rewrite the source.
         export = ["export", "--parquet", lake, "--label", f"n={nth}", source]
-        writes, started = itertools.count(), threading.Event()
+        writes = itertools.count()
+        started = threading.Event()
         process = subprocess.Popen([STEPLAKE, *export], env=environment(proxy.port), stderr=subprocess.DEVNULL)
         started.set()
         if process.wait(TIMEOUT_SECONDS) == 0:
@@ -210,7 +219,10 @@ def test_a_race_between_two_lengths_of_a_log_counts_once_and_is_healed(s3, proxy
         if request.method == "PUT" and "/node_stats/" in request.path and "empty" not in request.path:
             steplake("export", "--parquet", lake, longer, env=env)
 
-    shorter, longer, lake, env = log("early", [1]), log("late", [1, 2]), f"s3://{prefix}", environment(s3.port)
+    shorter = log("early", [1])
+    longer = log("late", [1, 2])
+    lake = f"s3://{prefix}"
+    env = environment(s3.port)
     proxy.fault = export_the_longer_meanwhile
     steplake("export", "--parquet", lake, shorter, env=environment(proxy.port))
     assert totals(lake, env=env) == (1, 1000)

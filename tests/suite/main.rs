@@ -1,6 +1,7 @@
 //! Tests of the command and of the public API, in one binary so that DataFusion is linked once.
 
 mod analyses;
+mod credentials;
 mod ddl;
 mod diff;
 mod export;

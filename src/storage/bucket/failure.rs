@@ -1,202 +1,117 @@
-//! A bucket's errors in plain words.
+//! A bucket's failure in plain words, and how it is found again inside other libraries' errors.
 //!
-//! `object_store`'s messages quote the server's whole answer, which can repeat the access key and the session
-//! token. Only the status and the error's code are taken from it.
+//! The client turns every error into a [`BucketFailure`] (see `client/explain.rs`). It has to
+//! travel inside an `object_store::Error`, which Parquet and DataFusion then wrap in their own.
 
-use std::error::Error as StdError;
+use std::error::Error;
 use std::io::{self, ErrorKind};
 
-use object_store::Error;
-use object_store::client::{HttpError, HttpErrorKind};
+/// The kind of a failure in which the connection broke part way.
+pub(super) const CUT_OFF: ErrorKind = ErrorKind::ConnectionAborted;
 
-use super::{CUT_OFF, REWORDED};
+/// The store that an `object_store::Error` names when it carries a [`BucketFailure`].
+const STORE_NAME: &str = "bucket";
 
-/// What messages need to know about a connection.
-pub(super) struct Service {
-    pub bucket: String,
-    /// The URL, or the provider's name.
-    pub endpoint: String,
-    /// Where the credentials came from, in words that follow "Check".
-    pub credentials: String,
+/// The message names the cause and the way out, and holds no secret.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub(super) struct BucketFailure {
+    pub kind: ErrorKind,
+    pub message: String,
 }
 
-fn between<'a>(text: &'a str, before: &str, after: &str) -> Option<&'a str> {
-    Some(text.split_once(before)?.1.split_once(after)?.0)
+impl BucketFailure {
+    pub(super) fn find_in<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a BucketFailure> {
+        causes(error).find_map(|cause| cause.downcast_ref())
+    }
 }
 
-impl Service {
-    /// The result holds an [`io::Error`] with the message, and nothing of `error`.
-    pub(super) fn reword(&self, error: &Error) -> Error {
-        let (kind, message) = self.explain(error);
-        Error::Generic {
-            store: REWORDED,
-            source: Box::new(io::Error::new(kind, message)),
+impl From<BucketFailure> for object_store::Error {
+    fn from(failure: BucketFailure) -> object_store::Error {
+        object_store::Error::Generic {
+            store: STORE_NAME,
+            source: Box::new(failure),
         }
     }
+}
 
-    fn explain(&self, error: &Error) -> (ErrorKind, String) {
-        let Service {
-            bucket,
-            endpoint,
-            credentials,
-        } = self;
-        let causes: Vec<_> =
-            std::iter::successors(Some(error as &dyn StdError), |cause| (*cause).source())
-                .collect();
-        let (text, root) = (
-            error.to_string(),
-            causes.last().map(ToString::to_string).unwrap_or_default(),
-        );
-
-        // Requests for credentials go elsewhere, and their URL can hold a token.
-        let is_about_credentials = [
-            "/latest/",
-            "/computeMetadata/",
-            "//169.254.",
-            "//sts.",
-            "//oauth2.",
-            " REDACTED ",
-        ];
-        let request = between(&text, "Error performing", " in ").map(|it| format!("{it} "));
-        if request.is_some_and(|it| {
-            !it.contains(&bucket[..]) && is_about_credentials.iter().any(|x| it.contains(x))
-        }) {
-            return (
-                ErrorKind::Other,
-                format!("no credentials could be fetched. Check {credentials}"),
-            );
+/// `error`, and then each of its causes in turn.
+pub(super) fn causes<'a>(
+    error: &'a (dyn Error + 'static),
+) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| {
+        // The `source` of an `io::Error` skips the error that it holds, and gives that one's source.
+        match error.downcast_ref().and_then(io::Error::get_ref) {
+            Some(held) => Some(held),
+            None => (*error).source(),
         }
-        if let Some(failure) = causes
-            .iter()
-            .find_map(|cause| cause.downcast_ref::<HttpError>())
+    })
+}
+
+/// The failure as the rest of the library takes it, with its kind and only its plain message.
+pub(super) fn to_io_error(error: object_store::Error) -> io::Error {
+    match BucketFailure::find_in(&error) {
+        Some(failure) => io::Error::new(failure.kind, failure.clone()),
+        None => error.into(),
+    }
+}
+
+/// The plain message of the bucket's failure that lies behind `error`, if one does.
+#[cfg(feature = "query")]
+pub(crate) fn plain_cause(error: &(dyn Error + 'static)) -> Option<String> {
+    use parquet::errors::ParquetError;
+
+    if let Some(failure) = BucketFailure::find_in(error) {
+        return Some(failure.message.clone());
+    }
+    // When a footer cannot be fetched, DataFusion keeps only the text of the error, so there is no
+    // type to find. Source: datafusion-datasource-parquet 56, src/reader.rs, `get_metadata`.
+    for cause in causes(error) {
+        if let Some(ParquetError::General(text)) = cause.downcast_ref()
+            && let Some((_, message)) = text.split_once(&format!("Generic {STORE_NAME} error: "))
         {
-            return match failure.kind() {
-                HttpErrorKind::Connect | HttpErrorKind::Timeout => (
-                    ErrorKind::NotConnected,
-                    format!(
-                        "{endpoint} cannot be reached ({root}). Check the endpoint and the network"
-                    ),
-                ),
-                _ => (
-                    CUT_OFF,
-                    format!(
-                        "the connection to {endpoint} keeps breaking ({root}). Try again later"
-                    ),
-                ),
-            };
-        }
-
-        let status =
-            between(&root, "status code: ", " ").and_then(|status| status.parse::<u16>().ok());
-        // Codes are words in camel case, which no key is.
-        let is_code = |code: &&str| {
-            code.len() < 64
-                && code.bytes().all(|it| it.is_ascii_alphanumeric())
-                && code.contains(char::is_lowercase)
-        };
-        let code = between(&root, "<Code>", "</Code>")
-            .filter(is_code)
-            .unwrap_or_default();
-        let answer = format!("HTTP {} {code}", status.unwrap_or(200));
-        let answer = answer.trim_end();
-        match (status, code) {
-            (_, "NoSuchBucket") => (
-                ErrorKind::Other,
-                format!(
-                    "there is no bucket `{bucket}` at {endpoint}. Check its name, or create it"
-                ),
-            ),
-            (
-                _,
-                "InvalidAccessKeyId" | "SignatureDoesNotMatch" | "InvalidToken" | "ExpiredToken",
-            )
-            | (Some(401), _) => (
-                ErrorKind::Other,
-                format!(
-                    "{endpoint} does not accept the credentials ({answer}). Check {credentials}"
-                ),
-            ),
-            // The answer to an upload's last request was lost, and the server has forgotten the upload since.
-            (_, "NoSuchUpload") => (
-                CUT_OFF,
-                format!("{endpoint} keeps losing the upload ({answer}). Try again later"),
-            ),
-            (_, "RequestTimeTooSkewed") => (
-                ErrorKind::Other,
-                format!("{endpoint} finds this machine's clock wrong ({answer}). Set the clock"),
-            ),
-            _ if code == "AuthorizationHeaderMalformed"
-                || root.starts_with("Received redirect") =>
-            {
-                (
-                    ErrorKind::Other,
-                    format!("bucket `{bucket}` is in another region. Set AWS_REGION to its region"),
-                )
-            }
-            (Some(403), _) => (
-                ErrorKind::PermissionDenied,
-                format!("access is denied to {credentials} ({answer})"),
-            ),
-            (Some(404), _) => (ErrorKind::NotFound, "no object has this name".to_owned()),
-            (Some(416), _) => (
-                ErrorKind::InvalidData,
-                "the object is shorter than it was. Try again".to_owned(),
-            ),
-            (Some(408 | 429 | 500..), _) => (
-                ErrorKind::Other,
-                format!("{endpoint} keeps failing ({answer}). Try again later"),
-            ),
-            _ if status.is_some() || !code.is_empty() => (
-                ErrorKind::Other,
-                format!(
-                    "{endpoint} refuses the request ({answer}). Check the endpoint, the region and {credentials}"
-                ),
-            ),
-            _ => match causes
-                .iter()
-                .find_map(|cause| cause.downcast_ref::<object_store::path::Error>())
-            {
-                Some(bad_key) => (
-                    ErrorKind::Other,
-                    format!("a key cannot be used ({bad_key}). Rename it, or give a longer prefix"),
-                ),
-                None => (
-                    ErrorKind::InvalidData,
-                    format!(
-                        "the answer from {endpoint} is not one that a bucket gives. Check the endpoint"
-                    ),
-                ),
-            },
+            return Some(message.to_owned());
         }
     }
+    None
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "query"))]
 mod tests {
+    use datafusion::error::DataFusionError;
+    use parquet::errors::ParquetError;
+
     use super::*;
 
-    fn explain(cause: &str) -> String {
-        let service = Service {
-            bucket: "logs".into(),
-            endpoint: "S3".into(),
-            credentials: "the keys".into(),
+    fn failure() -> object_store::Error {
+        let failure = BucketFailure {
+            kind: ErrorKind::Other,
+            message: "it is down".to_owned(),
         };
-        service
-            .explain(&Error::Generic {
-                store: "S3",
-                source: cause.into(),
-            })
-            .1
+        failure.into()
     }
 
     #[test]
-    fn a_failed_request_for_credentials_is_not_blamed_on_the_bucket() {
-        let cause = "Error performing POST https://sts.example/?WebIdentityToken=SECRET in 1s - status code: 403 ";
-        assert_eq!(
-            explain(cause),
-            "no credentials could be fetched. Check the keys"
-        );
-        let cause = "Error performing GET https://s3.example/logs/latest/a in 1s - status code: 404 Not Found: ";
-        assert_eq!(explain(cause), "no object has this name");
+    fn a_plain_message_is_found_again_in_the_errors_that_wrap_it() {
+        let flattened = ParquetError::General(format!("Failed to fetch metadata: {}", failure()));
+        let wrappers: [DataFusionError; 4] = [
+            failure().into(),
+            ParquetError::External(Box::new(failure())).into(),
+            to_io_error(failure()).into(),
+            flattened.into(),
+        ];
+        for wrapper in wrappers {
+            let error = wrapper.context("while scanning");
+            assert_eq!(plain_cause(&error).as_deref(), Some("it is down"));
+        }
+    }
+
+    #[test]
+    fn other_errors_have_no_plain_message() {
+        let damaged = ParquetError::General("bad footer".to_owned());
+        assert_eq!(plain_cause(&damaged), None);
+        // A message can quote a user's SQL, and so any text at all.
+        let quoting = DataFusionError::Plan(failure().to_string());
+        assert_eq!(plain_cause(&quoting), None);
     }
 }

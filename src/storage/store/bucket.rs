@@ -1,65 +1,67 @@
-//! A dataset in a bucket. An upload appears whole or not at all, so nothing needs renaming.
+//! A dataset in a bucket. A file is staged on the local disk, and published by uploading it. An
+//! upload appears whole or not at all, so nothing needs renaming.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 
 use bytes::Bytes;
 use object_store::{MultipartUpload, ObjectStoreExt, PutMode};
 
 use super::{Address, Staged, Store};
-use crate::storage::bucket::{Object, block_on, retry_when_cut_off};
+use crate::storage::bucket::{Object, retry_when_cut_off};
 
-/// A larger file goes up in parts of this size, one at a time, so this bounds an upload's memory.
+/// A larger file goes up in parts of this size, one at a time, which bounds an upload's memory.
 const PART_BYTES: u64 = 8 << 20;
-/// S3's limit.
+/// S3's limit on the parts of one upload.
 const MAX_PARTS: u64 = 10_000;
 
-pub(super) struct BucketStore(pub Object);
+pub(super) struct BucketStore {
+    pub prefix: Object,
+}
 
 impl Store for BucketStore {
     fn describe(&self, path: &str) -> String {
-        self.0.join(path).to_string()
+        self.prefix.join(path).to_string()
     }
 
     fn address(&self, path: &str) -> Address {
-        Address::Bucket(self.0.join(path))
+        Address::Bucket(self.prefix.join(path))
     }
 
     fn is_empty(&self) -> io::Result<bool> {
         // A console's "new folder" is an empty object with the prefix as its name.
-        Ok(self.0.first_keys(2)?.iter().all(|key| *key == self.0.key))
+        let keys = self.prefix.first_keys(2)?;
+        Ok(keys.iter().all(|key| *key == self.prefix.key))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
-        let folder = self.0.join(folder);
-        Ok(folder
-            .list()?
-            .into_iter()
-            .filter(|object| object.location.parts_count() == folder.key.parts_count() + 1)
-            .filter_map(|object| Some((object.location.filename()?.to_owned(), object.size)))
-            .collect())
+        let folder = self.prefix.join(folder);
+        let mut files = Vec::new();
+        for object in folder.list()? {
+            let is_directly_inside = object.location.parts_count() == folder.key.parts_count() + 1;
+            if is_directly_inside && let Some(name) = object.location.filename() {
+                files.push((name.to_owned(), object.size));
+            }
+        }
+        Ok(files)
     }
 
     fn read(&self, path: &str) -> io::Result<Bytes> {
-        self.0
-            .join(path)
-            .request(|store, key| async move { store.get(&key).await?.bytes().await })
+        let object = self.prefix.join(path);
+        object.request(|store, key| async move { store.get(&key).await?.bytes().await })
     }
 
     fn stage(&self) -> io::Result<Box<dyn Staged>> {
-        Ok(Box::new(Upload {
+        Ok(Box::new(StagedUpload {
             file: tempfile::tempfile()?,
-            prefix: self.0.clone(),
+            prefix: self.prefix.clone(),
         }))
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {
-        match self
-            .0
-            .join(path)
-            .request(|store, key| async move { store.delete(&key).await })
-        {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        let object = self.prefix.join(path);
+        match object.request(|store, key| async move { store.delete(&key).await }) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             result => result,
         }
     }
@@ -75,12 +77,12 @@ impl Store for BucketStore {
     }
 }
 
-struct Upload {
+struct StagedUpload {
     file: File,
     prefix: Object,
 }
 
-impl Write for Upload {
+impl Write for StagedUpload {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes)
     }
@@ -90,67 +92,82 @@ impl Write for Upload {
     }
 }
 
-impl Staged for Upload {
+impl Staged for StagedUpload {
     fn publish(mut self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()> {
-        let (target, size_bytes) = (self.prefix.join(path), self.file.stream_position()?);
-        if size_bytes > PART_BYTES && may_replace {
-            return retry_when_cut_off(|| {
-                self.put_in_parts(&target, PART_BYTES.max(size_bytes.div_ceil(MAX_PARTS)))
-            });
+        let target = self.prefix.join(path);
+        let size_bytes = self.file.stream_position()?;
+        if may_replace && size_bytes > PART_BYTES {
+            let part_bytes = PART_BYTES.max(size_bytes.div_ceil(MAX_PARTS));
+            return retry_when_cut_off(|| self.put_in_parts(&target, part_bytes));
         }
         self.file.rewind()?;
-        let content = self.next_part(size_bytes)?;
-        let put = |mode: PutMode| {
-            target.request(|store, key| {
-                let (content, mode) = (content.clone(), mode.clone());
-                async move {
-                    store
-                        .put_opts(&key, content.into(), mode.into())
-                        .await
-                        .map(drop)
-                }
-            })
-        };
-        // The condition settles a race. Looking before and after serves the servers that ignore or refuse it.
-        let exists = || target.size_bytes().map(|size_bytes| size_bytes.is_some());
-        if !may_replace && (exists()? || put(PutMode::Create).is_ok() || exists()?) {
-            return Ok(());
+        let content = self.read_next(size_bytes)?;
+        if may_replace {
+            put(&target, &content, PutMode::Overwrite)
+        } else {
+            put_unless_present(&target, &content)
         }
-        put(PutMode::Overwrite)
     }
 }
 
-impl Upload {
-    fn next_part(&self, limit_bytes: u64) -> io::Result<Bytes> {
-        let mut part = Vec::with_capacity(limit_bytes as usize);
-        (&self.file).take(limit_bytes).read_to_end(&mut part)?;
-        Ok(part.into())
+impl StagedUpload {
+    fn read_next(&mut self, limit_bytes: u64) -> io::Result<Bytes> {
+        let mut bytes = Vec::with_capacity(limit_bytes as usize);
+        (&self.file).take(limit_bytes).read_to_end(&mut bytes)?;
+        Ok(bytes.into())
     }
 
-    fn put_in_parts(&self, target: &Object, part_bytes: u64) -> io::Result<()> {
-        (&self.file).rewind()?;
+    /// An upload that fails is aborted, since its parts would be billed though no listing shows
+    /// them. If the abort fails too, the first error is the one to report.
+    fn put_in_parts(&mut self, target: &Object, part_bytes: u64) -> io::Result<()> {
+        self.file.rewind()?;
         let mut upload =
             target.request(|store, key| async move { store.put_multipart(&key).await })?;
-        let mut send_parts = || loop {
-            match self.next_part(part_bytes)? {
-                part if part.is_empty() => return Ok(()),
-                part => block_on(upload.put_part(part.into()))?,
-            }
-        };
-        let sent: io::Result<()> = send_parts();
-        let is_whole = sent.is_ok();
-        let ended = block_on(async move {
-            let completed = if is_whole {
-                Some(upload.complete().await)
-            } else {
-                None
-            };
-            // Parts that are left behind are billed, though no listing shows them.
-            if !matches!(completed, Some(Ok(_))) {
+        if let Err(error) = self.send_parts(&mut *upload, part_bytes) {
+            let _ = target.wait_for(async move { upload.abort().await });
+            return Err(error);
+        }
+        target.wait_for(async move {
+            if let Err(error) = upload.complete().await {
                 let _ = upload.abort().await;
+                return Err(error);
             }
-            completed.transpose().map(drop)
-        });
-        sent.and(ended)
+            Ok(())
+        })
     }
+
+    fn send_parts(&mut self, upload: &mut dyn MultipartUpload, part_bytes: u64) -> io::Result<()> {
+        loop {
+            let part = self.read_next(part_bytes)?;
+            if part.is_empty() {
+                return Ok(());
+            }
+            self.prefix.wait_for(upload.put_part(part.into()))?;
+        }
+    }
+}
+
+fn put(target: &Object, content: &Bytes, mode: PutMode) -> io::Result<()> {
+    target.request(|store, key| {
+        let payload = content.clone().into();
+        let options = mode.clone().into();
+        async move { store.put_opts(&key, payload, options).await }
+    })?;
+    Ok(())
+}
+
+/// A conditional write settles a race with another export, but not every server has one.
+fn put_unless_present(target: &Object, content: &Bytes) -> io::Result<()> {
+    // This look is for the servers that ignore the condition.
+    if target.size_bytes()?.is_some() {
+        return Ok(());
+    }
+    if put(target, content, PutMode::Create).is_ok() {
+        return Ok(());
+    }
+    // Either another export has won, or the server refuses conditions.
+    if target.size_bytes()?.is_some() {
+        return Ok(());
+    }
+    put(target, content, PutMode::Overwrite)
 }

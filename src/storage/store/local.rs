@@ -1,4 +1,12 @@
-//! A dataset in a folder. Files are staged in `_tmp/` and renamed into place.
+//! A dataset in a folder. A file is staged in `_tmp/`, and published by renaming it.
+//!
+//! ```text
+//! _tmp/steplake-ID.owner       locked by an export for as long as it runs
+//! _tmp/steplake-ID-RANDOM.tmp  a file that this export has staged
+//! ```
+//!
+//! The system releases the lock when a process dies. So an owner file that can be locked shows
+//! that its staged files were abandoned, and the next export removes them.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -17,77 +25,41 @@ const OWNER_SUFFIX: &str = ".owner";
 
 pub(super) struct LocalStore {
     folder: PathBuf,
-    /// Locked for as long as this process may have files staged. Their names start with its stem.
-    owner: Mutex<Option<NamedTempFile>>,
-}
-
-fn ignoring<T: Default>(kinds: &[ErrorKind], result: io::Result<T>) -> io::Result<T> {
-    result.or_else(|error| {
-        if kinds.contains(&error.kind()) {
-            Ok(T::default())
-        } else {
-            Err(error)
-        }
-    })
-}
-
-fn names_in(folder: &Path) -> io::Result<Vec<String>> {
-    let names = || {
-        fs::read_dir(folder)?
-            .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
-            .collect()
-    };
-    ignoring(&[ErrorKind::NotFound], names())
-}
-
-/// Creates a file with the permissions of any other, since other users will read it.
-fn create_in(folder: &Path, prefix: &str, suffix: &str) -> io::Result<NamedTempFile> {
-    let create = |path: &Path| File::options().write(true).create_new(true).open(path);
-    tempfile::Builder::new()
-        .prefix(prefix)
-        .suffix(suffix)
-        .rand_bytes(10)
-        .make_in(folder, create)
-}
-
-/// Some network file systems have no locks. Commits are still checked when they are read.
-fn lock_if_possible(file: &File) {
-    let _ = file.lock();
+    /// It is created when the first file is staged.
+    owner_file: Mutex<Option<NamedTempFile>>,
 }
 
 impl LocalStore {
     pub(super) fn new(folder: PathBuf) -> LocalStore {
         LocalStore {
             folder,
-            owner: Mutex::default(),
+            owner_file: Mutex::default(),
         }
     }
 
+    /// How the names of this export's staged files start.
     fn staged_prefix(&self, staging: &Path) -> io::Result<String> {
-        let mut slot = lock(&self.owner);
-        let owner = match &mut *slot {
-            Some(owner) => owner,
+        let mut slot = lock(&self.owner_file);
+        let owner_file = match &mut *slot {
+            Some(owner_file) => owner_file,
             None => {
                 fs::create_dir_all(staging)?;
-                let owner = slot.insert(create_in(staging, STAGED_PREFIX, OWNER_SUFFIX)?);
-                lock_if_possible(owner.as_file());
-                owner
+                let owner_file = create_in(staging, STAGED_PREFIX, OWNER_SUFFIX)?;
+                lock_if_possible(owner_file.as_file());
+                slot.insert(owner_file)
             }
         };
-        Ok(format!(
-            "{}-",
-            owner.path().file_stem().unwrap_or_default().display()
-        ))
+        let stem = owner_file.path().file_stem().unwrap_or_default();
+        Ok(format!("{}-", stem.display()))
     }
 }
 
 impl Store for LocalStore {
     fn describe(&self, path: &str) -> String {
         if path.is_empty() {
-            self.folder.display().to_string()
-        } else {
-            self.folder.join(path).display().to_string()
+            return self.folder.display().to_string();
         }
+        self.folder.join(path).display().to_string()
     }
 
     fn address(&self, path: &str) -> Address {
@@ -95,30 +67,24 @@ impl Store for LocalStore {
     }
 
     fn is_empty(&self) -> io::Result<bool> {
-        Ok(names_in(&self.folder)?
-            .iter()
-            .all(|name| name == STAGING_FOLDER)
-            && names_in(&self.folder.join(STAGING_FOLDER))?
-                .iter()
-                .all(|name| name.starts_with(STAGED_PREFIX)))
+        let names = names_in(&self.folder)?;
+        if names.iter().any(|name| name != STAGING_FOLDER) {
+            return Ok(false);
+        }
+        let staged = names_in(&self.folder.join(STAGING_FOLDER))?;
+        Ok(staged.iter().all(|name| name.starts_with(STAGED_PREFIX)))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
         let folder = self.folder.join(folder);
-        let with_size = |name: String| {
+        let mut files = Vec::new();
+        for name in names_in(&folder)? {
             // Another export may have just removed it.
-            let metadata = ignoring(
-                &[ErrorKind::NotFound],
-                fs::metadata(folder.join(&name)).map(Some),
-            );
-            metadata
-                .map(|metadata| metadata.map(|metadata| (name, metadata.len())))
-                .transpose()
-        };
-        names_in(&folder)?
-            .into_iter()
-            .filter_map(with_size)
-            .collect()
+            if let Some(metadata) = unless_missing(fs::metadata(folder.join(&name)))? {
+                files.push((name, metadata.len()));
+            }
+        }
+        Ok(files)
     }
 
     fn read(&self, path: &str) -> io::Result<Bytes> {
@@ -127,60 +93,60 @@ impl Store for LocalStore {
 
     fn stage(&self) -> io::Result<Box<dyn Staged>> {
         let staging = self.folder.join(STAGING_FOLDER);
-        let file = create_in(&staging, &self.staged_prefix(&staging)?, ".tmp")?;
+        let prefix = self.staged_prefix(&staging)?;
         Ok(Box::new(StagedFile {
-            file,
-            folder: self.folder.clone(),
+            file: create_in(&staging, &prefix, ".tmp")?,
+            dataset_folder: self.folder.clone(),
         }))
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {
-        ignoring(
-            &[ErrorKind::NotFound],
-            fs::remove_file(self.folder.join(path)),
-        )
+        remove_if_present(&self.folder.join(path))
     }
 
-    /// NFS only locks a file that is open for writing.
     fn lock(&self, path: &str) -> io::Result<Box<dyn Send>> {
         let path = self.folder.join(path);
-        let marker = File::options()
-            .write(true)
-            .open(&path)
-            .or_else(|_| File::open(&path))?;
-        lock_if_possible(&marker);
-        Ok(Box::new(marker))
+        // NFS only locks a file that is open for writing, but the file may be another user's.
+        let file = open_for_writing(&path).or_else(|_| File::open(&path))?;
+        lock_if_possible(&file);
+        Ok(Box::new(file))
     }
 
     fn sweep(&self) -> io::Result<()> {
         let staging = self.folder.join(STAGING_FOLDER);
         let names = names_in(&staging)?;
-        for stem in names
-            .iter()
-            .filter(|name| name.starts_with(STAGED_PREFIX))
-            .filter_map(|name| name.strip_suffix(OWNER_SUFFIX))
-        {
-            let owner_path = staging.join(format!("{stem}{OWNER_SUFFIX}"));
-            let Ok(owner) = File::options().write(true).open(&owner_path) else {
-                continue;
-            };
-            if owner.try_lock().is_ok() {
-                let staged = names
-                    .iter()
-                    .filter(|name| name.starts_with(&format!("{stem}-")))
-                    .map(|name| staging.join(name));
-                staged
-                    .chain([owner_path])
-                    .try_for_each(|path| ignoring(&[ErrorKind::NotFound], fs::remove_file(path)))?;
+        for name in &names {
+            if name.starts_with(STAGED_PREFIX)
+                && let Some(owner_stem) = name.strip_suffix(OWNER_SUFFIX)
+            {
+                remove_if_abandoned(&staging, owner_stem, &names)?;
             }
         }
         Ok(())
     }
 }
 
+/// Removes an owner file and those of `names` that it has staged, unless its export still runs.
+fn remove_if_abandoned(staging: &Path, owner_stem: &str, names: &[String]) -> io::Result<()> {
+    let owner_path = staging.join(format!("{owner_stem}{OWNER_SUFFIX}"));
+    let Ok(owner_file) = open_for_writing(&owner_path) else {
+        return Ok(());
+    };
+    if owner_file.try_lock().is_err() {
+        return Ok(());
+    }
+    let prefix = format!("{owner_stem}-");
+    for name in names {
+        if name.starts_with(&prefix) {
+            remove_if_present(&staging.join(name))?;
+        }
+    }
+    remove_if_present(&owner_path)
+}
+
 struct StagedFile {
     file: NamedTempFile,
-    folder: PathBuf,
+    dataset_folder: PathBuf,
 }
 
 impl Write for StagedFile {
@@ -195,19 +161,65 @@ impl Write for StagedFile {
 
 impl Staged for StagedFile {
     fn publish(self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()> {
-        let (staged, target) = (self.file.into_temp_path(), self.folder.join(path));
+        let staged = self.file.into_temp_path();
+        let target = self.dataset_folder.join(path);
         if may_replace {
-            return staged.persist(target).map_err(|failure| failure.error);
+            return Ok(staged.persist(target)?);
         }
         // These are the marker and each table's first file, so their folder may be new.
-        fs::create_dir_all(target.parent().unwrap_or(&self.folder))?;
-        match staged.persist_noclobber(&target) {
-            // Some mounted buckets can rename, but neither link nor refuse to replace.
-            Err(failure) if !target.exists() => failure
-                .path
-                .persist(target)
-                .map_err(|failure| failure.error),
-            _ => Ok(()),
+        fs::create_dir_all(target.parent().unwrap_or(&self.dataset_folder))?;
+        // Some mounted buckets can rename, but can neither link nor refuse to replace.
+        if let Err(refused) = staged.persist_noclobber(&target)
+            && !target.exists()
+        {
+            refused.path.persist(target)?;
+        }
+        Ok(())
+    }
+}
+
+/// `None` in place of the error that a file or folder does not exist.
+fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+fn remove_if_present(path: &Path) -> io::Result<()> {
+    unless_missing(fs::remove_file(path))?;
+    Ok(())
+}
+
+/// A missing folder has none.
+fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    if let Some(entries) = unless_missing(fs::read_dir(folder))? {
+        for entry in entries {
+            names.push(entry?.file_name().to_string_lossy().into_owned());
         }
     }
+    Ok(names)
+}
+
+fn open_for_writing(path: &Path) -> io::Result<File> {
+    File::options().write(true).open(path)
+}
+
+/// Creates a file with a random name. Unlike most temporary files it gets the usual permissions,
+/// since other users will read it.
+fn create_in(folder: &Path, prefix: &str, suffix: &str) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new()
+        .prefix(prefix)
+        .suffix(suffix)
+        .rand_bytes(10)
+        .make_in(folder, |path| {
+            File::options().write(true).create_new(true).open(path)
+        })
+}
+
+/// Some network file systems have no locks. Commits are still checked when they are read.
+fn lock_if_possible(file: &File) {
+    let _ = file.lock();
 }

@@ -1,4 +1,7 @@
 //! The few file operations that a dataset needs, on a disk or in a bucket.
+//!
+//! A file is written in two steps. It is first staged where no reader can see it, and then
+//! published, which makes it appear whole under its name.
 
 mod bucket;
 mod local;
@@ -8,10 +11,10 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
+use crate::error::{Error, Result};
 use crate::storage::bucket::{Connections, Object, is_url, without_secrets};
-use crate::{Error, Result};
 
-/// Paths are relative to the dataset, with `/` between their parts.
+/// The place of one dataset. Paths are relative to it, with `/` between their parts.
 pub(crate) trait Store: Send + Sync {
     /// The full path or URL, for messages.
     fn describe(&self, path: &str) -> String;
@@ -19,14 +22,16 @@ pub(crate) trait Store: Send + Sync {
     fn address(&self, path: &str) -> Address;
     /// Whether there is nothing here but what an unfinished creation leaves.
     fn is_empty(&self) -> io::Result<bool>;
-    /// The files in a folder, with their sizes. A missing folder has none.
+    /// The name and the size in bytes of each file in a folder. A missing folder has none.
     fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>>;
+    /// The whole of a file.
     fn read(&self, path: &str) -> io::Result<Bytes>;
     /// Starts a file that no reader can see yet.
     fn stage(&self) -> io::Result<Box<dyn Staged>>;
     /// Succeeds if the file is already gone.
     fn remove(&self, path: &str) -> io::Result<()>;
-    /// Keeps other writers from locking the file at `path` until the result is dropped, where the store can.
+    /// Keeps other writers from locking the file at `path` until the result is dropped, where
+    /// the store can.
     fn lock(&self, path: &str) -> io::Result<Box<dyn Send>>;
     /// Removes what killed exports have staged.
     fn sweep(&self) -> io::Result<()>;
@@ -38,6 +43,7 @@ pub(crate) trait Staged: Write + Send {
     fn publish(self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()>;
 }
 
+/// Where one file of a store lies.
 pub(crate) enum Address {
     Local(PathBuf),
     Bucket(Object),
@@ -48,13 +54,14 @@ pub(crate) fn local_store(folder: PathBuf) -> Box<dyn Store> {
 }
 
 pub(crate) fn bucket_store(prefix: Object) -> Box<dyn Store> {
-    Box::new(bucket::BucketStore(prefix))
+    Box::new(bucket::BucketStore { prefix })
 }
 
+/// The store at a path or a URL. A URL gets a connection of its own.
 pub(crate) fn store_at(location: &Path) -> Result<Box<dyn Store>> {
-    match location.to_str().filter(|text| is_url(text)) {
-        Some(url) => Connections::default().object(url).map(bucket_store),
-        None => std::path::absolute(location).map(local_store),
-    }
-    .map_err(Error::io("open", without_secrets(location)))
+    let store = match location.to_str() {
+        Some(url) if is_url(url) => Connections::default().object(url).map(bucket_store),
+        _ => std::path::absolute(location).map(local_store),
+    };
+    store.map_err(Error::io("open", without_secrets(location)))
 }
