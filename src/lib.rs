@@ -46,6 +46,8 @@ mod diagnostic;
 mod display;
 mod error;
 mod hash;
+#[cfg(any(feature = "report", feature = "timeline"))]
+mod lanes;
 mod outcome;
 mod parallel;
 mod runtime;

@@ -10,7 +10,6 @@ use super::args::{ReadArgs, parse_key_value};
 use super::progress::ProgressBar;
 use super::{Exit, terminal, timeline};
 use crate::display::units;
-use crate::timeline::Steps;
 use crate::{Compression, Error, ExportOptions, FileFormat, Inputs, ReadOptions, Result};
 
 const EXAMPLES: &str = "\
@@ -101,7 +100,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
             &args.sources,
             &args.read,
             &args.run,
-            &Steps(args.step.clone()),
+            &args.step,
         );
     }
     if args.run.len() > 1 {

@@ -1,56 +1,106 @@
-//! Profiles as a Chrome trace, for Perfetto.
+//! Profiles as a Chrome trace, the JSON that [Perfetto](https://ui.perfetto.dev) opens.
 //!
-//! The inputs are streamed twice: a survey finds what to draw and where time starts, and then the
-//! rows are drawn. At most one traced step's rows are held at a time.
+//! Each device of each host becomes a process, and each of its threads and streams a track. Each
+//! allocator becomes a counter. Every run starts at time 0.
+//!
+//! ```
+//! use steplake::timeline::{self, TimelineOptions};
+//! use steplake::{Control, Inputs, ReadOptions};
+//!
+//! let inputs = Inputs::open(["samples/recorded/logs/baseline"], &ReadOptions::default())?;
+//! let mut options = TimelineOptions::default();
+//! options.steps = vec![3..=4];
+//!
+//! let mut json = Vec::new();
+//! let written = timeline::write(&inputs, &options, &mut json, &Control::new())?;
+//! assert!(written.event_count > 0);
+//! assert!(String::from_utf8_lossy(&json).contains("step 3"));
+//! # Ok::<(), steplake::Error>(())
+//! ```
+//!
+//! The timeline is drawn from tables, whichever format filled them: `steps`, `node_stats` and
+//! `events` give slices, and `allocations` gives counters.
 
+// The inputs are read twice. `plan` finds what to draw and where time starts. Then `draw` takes
+// each of the `rows`, finds it a place in the `layout`, and hands it to `trace`, which writes the
+// JSON. Executions and allocations are held for one profile at a time, and events not at all.
 mod draw;
-pub(crate) mod lanes;
+mod layout;
 mod memory;
-mod survey;
+mod plan;
+mod rows;
 mod trace;
-mod tracks;
 
 use std::io::Write;
 use std::ops::RangeInclusive;
 
 use self::draw::Drawing;
-use self::survey::Survey;
-use self::trace::Trace;
-use crate::{Inputs, Outcome, Result};
+use self::plan::DrawingPlan;
+use self::trace::TraceWriter;
+use crate::control::Control;
+use crate::error::Result;
+use crate::inputs::Inputs;
+use crate::outcome::Outcome;
 
-/// The step numbers to draw. With no range, everything is drawn, also what lies outside every step.
+/// What to draw. Start from `TimelineOptions::default()` and set what you need.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Steps(pub Vec<RangeInclusive<i64>>);
+#[non_exhaustive]
+pub struct TimelineOptions {
+    /// The step numbers to draw. With no range, everything is drawn, even what lies in no step.
+    pub steps: Vec<RangeInclusive<i64>>,
+    /// What an error calls the output, such as its path. The default is `the timeline`.
+    pub output_name: Option<String>,
+}
 
-impl Steps {
-    fn include(&self, step: Option<i64>) -> bool {
-        self.0.is_empty()
-            || step.is_some_and(|step| self.0.iter().any(|range| range.contains(&step)))
+impl TimelineOptions {
+    fn includes_step(&self, step: Option<i64>) -> bool {
+        if self.steps.is_empty() {
+            return true;
+        }
+        step.is_some_and(|step| self.steps.iter().any(|range| range.contains(&step)))
     }
 }
 
-pub(crate) struct Drawn {
+/// What [`write()`] drew, and what it could not.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct TimelineOutcome {
+    /// What came of reading the inputs.
     pub outcome: Outcome,
-    pub events: u64,
-    /// Rows with no place in time, such as aggregated events.
-    pub untimed_rows: u64,
+    /// The slices and counter values in the trace.
+    pub event_count: u64,
+    /// Rows that were left out because they have no start or duration, such as aggregated events.
+    pub untimed_row_count: u64,
 }
 
-/// Writes the trace as JSON. `out_name` is for error messages.
-pub(crate) fn write(
+/// Writes the trace to `out`. It makes many small writes and does not flush, so give it a
+/// buffered writer, and flush that afterwards.
+///
+/// To draw only some runs, call [`Inputs::keep_runs`] first. The inputs are read twice, so the
+/// progress in `control` goes from start to end twice.
+///
+/// # Errors
+/// [`Error::NothingToDraw`](crate::Error::NothingToDraw) if the inputs hold no timed rows, and
+/// [`Error::UnknownStep`](crate::Error::UnknownStep) if they hold none of the chosen steps. Then
+/// nothing has been written. It also fails if nothing could be read, on damage in strict mode, if
+/// `out` fails, or if it is cancelled. What `out` has received by then is not a whole trace.
+pub fn write(
     inputs: &Inputs,
-    steps: &Steps,
+    options: &TimelineOptions,
     out: &mut (dyn Write + Send),
-    out_name: &str,
-    control: &crate::control::Control,
-) -> Result<Drawn> {
-    let survey = Survey::of(inputs, steps, control)?;
-    let mut drawing = Drawing::new(&survey, steps, Trace::start(out, out_name)?);
-    let outcome = inputs.stream(&draw::wanted(), control, |batch| drawing.add(&batch))?;
-    let untimed_rows = drawing.untimed_rows;
-    Ok(Drawn {
+    control: &Control,
+) -> Result<TimelineOutcome> {
+    let plan = DrawingPlan::of(inputs, options, control)?;
+
+    let output_name = options.output_name.as_deref().unwrap_or("the timeline");
+    let mut drawing = Drawing::new(&plan, options, TraceWriter::start(out, output_name)?);
+    let outcome = inputs.stream(&rows::wanted(), control, |batch| drawing.add(&batch))?;
+
+    let untimed_row_count = drawing.untimed_row_count();
+    let event_count = drawing.finish()?;
+    Ok(TimelineOutcome {
         outcome,
-        untimed_rows,
-        events: drawing.finish()?.finish(&survey.unix_origins_ns())?,
+        event_count,
+        untimed_row_count,
     })
 }
