@@ -1,6 +1,10 @@
 //! GPU copies, as the tracers of different years spell them.
+//!
+//! The current tracer names a copy like `MemcpyH2D`, and describes it with words that include
+//! `size:112` (XLA, xla/backends/profiler/gpu/cupti_collector.cc). The files of older ones have
+//! `MEMCPYHtoD` or `MemcpyHtoD`, and `112 bytes`, `bytes:112` or `num_bytes: 112`.
 
-use super::leading_number;
+use crate::tables::device::leading_number;
 
 /// A copy's direction, and the op type that stands for it in every format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -10,62 +14,77 @@ pub(crate) struct Memcpy {
 }
 
 impl Memcpy {
+    /// A copy whose direction is not recorded.
     pub(crate) const UNDIRECTED: Memcpy = Memcpy {
         op_type: "Memcpy",
         direction: None,
     };
 
-    /// Finds `MemcpyH2D`, `MEMCPYHtoD` and the like. A kernel merely called `memcpy32` is not one.
+    /// Finds `MemcpyH2D`, `MEMCPYHtoD` and the like anywhere in `text`. A kernel that is merely
+    /// called `memcpy32` is not a copy.
     pub(crate) fn find(text: &str) -> Option<Memcpy> {
-        let starts = text
-            .match_indices("Memcpy")
-            .chain(text.match_indices("MEMCPY"));
-        starts.into_iter().find_map(|(start, word)| {
-            let rest = &text.as_bytes()[start + word.len()..];
-            let (from, to) = match rest {
-                [from, b'2', to, ..] | [from, b't', b'o', to, ..] => (*from, *to),
-                _ if rest.starts_with(b"Other") || rest.starts_with(b"Unknown") => {
-                    return Some(Memcpy::UNDIRECTED);
+        for word in ["Memcpy", "MEMCPY"] {
+            for (start, _) in text.match_indices(word) {
+                if let Some(copy) = Memcpy::from_suffix(&text[start + word.len()..]) {
+                    return Some(copy);
                 }
-                _ => return None,
-            };
-            // `A` is a CUDA array, which lives on the device.
-            let (op_type, direction) = match (from, to) {
-                (b'H', b'D' | b'A') => ("MemcpyH2D", "host_to_device"),
-                (b'D' | b'A', b'H') => ("MemcpyD2H", "device_to_host"),
-                (b'D' | b'A', b'D' | b'A') => ("MemcpyD2D", "device_to_device"),
-                (b'P', b'P') => ("MemcpyP2P", "peer_to_peer"),
-                (b'H', b'H') => ("MemcpyH2H", "host_to_host"),
-                _ => return None,
-            };
-            Some(Memcpy {
-                op_type,
-                direction: Some(direction),
-            })
+            }
+        }
+        None
+    }
+
+    /// Reads what follows the word `Memcpy`.
+    fn from_suffix(suffix: &str) -> Option<Memcpy> {
+        match suffix.as_bytes() {
+            [from, b'2', to, ..] | [from, b't', b'o', to, ..] => Memcpy::between(*from, *to),
+            _ if suffix.starts_with("Other") || suffix.starts_with("Unknown") => {
+                Some(Memcpy::UNDIRECTED)
+            }
+            _ => None,
+        }
+    }
+
+    /// The letters are those of CUPTI's `CUPTI_ACTIVITY_MEMCPY_KIND_*`: `H` is the host, `D` a
+    /// device, `P` a peer device, and `A` a CUDA array, which lives on a device.
+    fn between(from: u8, to: u8) -> Option<Memcpy> {
+        let (op_type, direction) = match (from, to) {
+            (b'H', b'D' | b'A') => ("MemcpyH2D", "host_to_device"),
+            (b'D' | b'A', b'H') => ("MemcpyD2H", "device_to_host"),
+            (b'D' | b'A', b'D' | b'A') => ("MemcpyD2D", "device_to_device"),
+            (b'P', b'P') => ("MemcpyP2P", "peer_to_peer"),
+            (b'H', b'H') => ("MemcpyH2H", "host_to_host"),
+            _ => return None,
+        };
+        Some(Memcpy {
+            op_type,
+            direction: Some(direction),
         })
     }
 }
 
-/// The size in a label: `num_bytes: 112`, `bytes:112`, `size:112` or `112 bytes`.
+/// The size in a copy's label: `num_bytes: 112`, `bytes:112`, `size:112` or `112 bytes`.
+///
+/// A label can start with the name of an op, which could hold anything, so it is searched from
+/// the end.
 pub(crate) fn size_bytes(label: &str) -> Option<i64> {
-    let after = |key: &str| {
-        let (start, _) = label
-            .rmatch_indices(key)
-            .find(|(start, _)| *start == 0 || label[..*start].ends_with(' '))?;
-        leading_number(&label[start + key.len()..])
-    };
-    let before_bytes = || {
-        label[..label.rfind(" bytes")?]
-            .rsplit(' ')
-            .next()?
-            .parse()
-            .ok()
-            .filter(|size| *size >= 0)
-    };
-    ["num_bytes:", "bytes:", "size:"]
-        .into_iter()
-        .find_map(after)
-        .or_else(before_bytes)
+    for key in ["num_bytes:", "bytes:", "size:"] {
+        if let Some(size) = number_after(key, label) {
+            return Some(size);
+        }
+    }
+    let (before_unit, _) = label.rsplit_once(" bytes")?;
+    let last_word = before_unit.rsplit(' ').next()?;
+    last_word.parse().ok().filter(|size| *size >= 0)
+}
+
+/// The number after the last `key` that starts a word, so that `resize:7` is not a `size:`.
+fn number_after(key: &str, label: &str) -> Option<i64> {
+    for (start, _) in label.rmatch_indices(key) {
+        if start == 0 || label[..start].ends_with(' ') {
+            return leading_number(&label[start + key.len()..]);
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -98,13 +117,9 @@ mod tests {
             ),
             ("resize:7 memcpy32_post", None, None),
         ] {
-            assert_eq!(
-                (
-                    size_bytes(label),
-                    Memcpy::find(label).and_then(|copy| copy.direction)
-                ),
-                (size, direction)
-            );
+            assert_eq!(size_bytes(label), size, "{label}");
+            let found_direction = Memcpy::find(label).and_then(|copy| copy.direction);
+            assert_eq!(found_direction, direction, "{label}");
         }
     }
 }

@@ -1,7 +1,8 @@
-//! What the names in a profile mean: ops, copies and element types. All formats share these.
+//! What the names in a profile mean: ops, copies and element types.
+//!
+//! These rules hold for every format, so that the same op gets the same type and kind wherever it
+//! was recorded.
 
 pub(crate) mod copy;
 pub(crate) mod op;
 pub(crate) mod tensor;
-
-use crate::tables::device::leading_number;

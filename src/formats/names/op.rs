@@ -1,4 +1,14 @@
 //! Op names and types, and the kind of work that they imply.
+//!
+//! A profile names a framework op in one of four ways (XLA, `ParseTfOpFullname` in
+//! xla/tsl/profiler/utils/tf_op_utils.cc):
+//!
+//! | Text | Name | Type |
+//! |---|---|---|
+//! | `dense/MatMul:MatMul`, from TensorFlow | `dense/MatMul` | `MatMul` |
+//! | `jit(f)/dot:dot_general[dims=…]`, from JAX | `jit(f)/dot` | `dot_general` |
+//! | `jit(f)/reduce_sum_3:`, with the type implied | `jit(f)/reduce_sum_3` | `reduce_sum` |
+//! | `Iterator::Root::Map`, a stage of tf.data | the whole text | `Dataset` |
 
 use crate::tables::Kind;
 
@@ -10,8 +20,59 @@ pub(crate) struct OpName<'a> {
 }
 
 /// The type of tf.data's `Iterator::…` events.
-pub(crate) const DATASET: &str = "Dataset";
+const DATASET: &str = "Dataset";
 
+/// Parses any of the four forms. `None` means that the text does not name an op.
+pub(crate) fn parse(text: &str) -> Option<OpName<'_>> {
+    if text.starts_with("Iterator::") {
+        return Some(OpName {
+            name: text,
+            op_type: DATASET,
+        });
+    }
+    if let Some(op) = parse_tensorflow(text) {
+        return Some(op);
+    }
+    let (name, op_type) = text.split_once(':')?;
+    // The Python tracer's events start with `$` and hold a colon, as in `$array.py:268 sharding`.
+    if name.is_empty() || name.starts_with('$') {
+        return None;
+    }
+    if op_type.is_empty() {
+        return Some(with_implied_type(name));
+    }
+    let op_type = without_parameters(op_type);
+    is_jax_type(op_type).then_some(OpName { name, op_type })
+}
+
+/// Parses TensorFlow's `name:Type`.
+fn parse_tensorflow(text: &str) -> Option<OpName<'_>> {
+    let (name, op_type) = text.split_once(':')?;
+    if is_tensorflow_name(name) && is_tensorflow_type(op_type) {
+        Some(OpName { name, op_type })
+    } else {
+        None
+    }
+}
+
+/// This is XLA's `IsTfOpName`, except that a name may start with `_`, as do those of the nodes that
+/// TensorFlow adds to a graph.
+fn is_tensorflow_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.' || c == '_')
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_./>-".contains(&byte))
+}
+
+fn is_tensorflow_type(op_type: &str) -> bool {
+    is_identifier(op_type) && !op_type.starts_with(|c: char| c.is_ascii_lowercase())
+}
+
+fn is_jax_type(op_type: &str) -> bool {
+    is_identifier(op_type) && !op_type.bytes().any(|byte| byte.is_ascii_uppercase())
+}
+
+/// Whether the text is ASCII letters, digits and underscores, and does not start with a digit.
 pub(crate) fn is_identifier(text: &str) -> bool {
     !text.is_empty()
         && !text.starts_with(|c: char| c.is_ascii_digit())
@@ -20,72 +81,44 @@ pub(crate) fn is_identifier(text: &str) -> bool {
             .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-/// Parses TensorFlow's `name:Type`. The name may start with `_`, as those of added nodes do.
-fn parse_tensorflow(text: &str) -> Option<OpName<'_>> {
-    let (name, op_type) = text.split_once(':')?;
-    let name_is_valid = name
-        .starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.' || c == '_')
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_./>-".contains(&byte));
-    let type_is_valid =
-        is_identifier(op_type) && !op_type.starts_with(|c: char| c.is_ascii_lowercase());
-    (name_is_valid && type_is_valid).then_some(OpName { name, op_type })
-}
-
-/// Parses a TensorFlow op, a tf.data stage, a JAX `name:type[…]`, or a `name:` that leaves its type implied.
-pub(crate) fn parse(text: &str) -> Option<OpName<'_>> {
-    if text.starts_with("Iterator::") {
-        return Some(OpName {
-            name: text,
-            op_type: DATASET,
-        });
-    }
-    parse_tensorflow(text).or_else(|| {
-        let (name, op_type) = text
-            .split_once(':')
-            .filter(|(name, _)| !name.is_empty() && !name.starts_with('$'))?;
-        if op_type.is_empty() {
-            return Some(with_implied_type(name));
-        }
-        let op_type = without_parameters(op_type);
-        let is_jax =
-            is_identifier(op_type) && !op_type.bytes().any(|byte| byte.is_ascii_uppercase());
-        is_jax.then_some(OpName { name, op_type })
-    })
-}
-
-/// The type is the last path segment without its `_12`.
+/// An op whose type is the last segment of its name, without a suffix such as `_12`.
 pub(crate) fn with_implied_type(name: &str) -> OpName<'_> {
     let path = without_parameters(name);
+    let last_segment = path.rsplit('/').next().unwrap_or(path);
     OpName {
         name,
-        op_type: without_number(path.rsplit('/').next().unwrap_or(path), '_'),
+        op_type: without_number(last_segment, '_'),
     }
 }
 
+/// `transpose[permutation=(1, 0)]` without the part in brackets.
 fn without_parameters(text: &str) -> &str {
-    text.split_once('[')
-        .filter(|_| text.ends_with(']'))
-        .map_or(text, |(before, _)| before)
-}
-
-/// `fusion.12` without its `.12`.
-pub(crate) fn without_number(name: &str, separator: char) -> &str {
-    match name.rsplit_once(separator) {
-        Some((stem, digits))
-            if !stem.is_empty()
-                && !digits.is_empty()
-                && digits.bytes().all(|b| b.is_ascii_digit()) =>
-        {
-            stem
-        }
-        _ => name,
+    match text.split_once('[') {
+        Some((before, _)) if text.ends_with(']') => before,
+        _ => text,
     }
 }
 
-/// The innermost op in a tracer's annotation. Annotations nest with `::` and may carry `#k=v#`.
+/// A name without the number that makes it unique: `fusion.12` without its `.12`.
+pub(crate) fn without_number(name: &str, separator: char) -> &str {
+    let Some((stem, suffix)) = name.rsplit_once(separator) else {
+        return name;
+    };
+    let is_number = !suffix.is_empty() && suffix.bytes().all(|byte| byte.is_ascii_digit());
+    if is_number && !stem.is_empty() {
+        stem
+    } else {
+        name
+    }
+}
+
+/// The innermost TensorFlow op in a tracer's annotation.
+///
+/// Nested annotations are joined by `::`, outermost first, and each can end in arguments of the
+/// form `#key=value,key=value#` (XLA, `ParseAnnotationStack` in
+/// xla/tsl/profiler/utils/parse_annotation.h).
 pub(crate) fn in_annotation(annotation: &str) -> Option<OpName<'_>> {
+    // Every second piece between the `#` signs is a list of arguments.
     let outside_arguments = annotation.split('#').step_by(2);
     outside_arguments
         .flat_map(|text| text.split("::"))
@@ -93,29 +126,36 @@ pub(crate) fn in_annotation(annotation: &str) -> Option<OpName<'_>> {
         .last()
 }
 
-/// The kind of a TensorFlow or JAX op that runs where its row says.
+/// How the types of collective ops start, in TensorFlow and in the libraries that extend it.
+const COLLECTIVE_TYPE_PREFIXES: &[&str] = &[
+    "Collective",
+    "Nccl",
+    "_Nccl",
+    "Horovod",
+    "Byteps",
+    "XlaAllReduce",
+    "CrossReplicaSum",
+    "AllToAll",
+];
+
+/// These ops only set a collective up.
+const COLLECTIVE_SETUP_PREFIXES: &[&str] = &["CollectiveAssign", "CollectiveInitialize"];
+
+/// How the types of the ops that wait for input start.
+const INPUT_TYPE_PREFIXES: &[&str] = &[
+    "IteratorGetNext",
+    "MultiDeviceIteratorGetNext",
+    "QueueDequeue",
+    "InfeedDequeue",
+];
+
+/// The kind of a TensorFlow or JAX op, for a row that times the op itself and not its launch.
 pub(crate) fn kind_of_type(op_type: &str) -> Kind {
-    let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| op_type.starts_with(prefix));
-    let is_collective = starts_with(&[
-        "Nccl",
-        "_Nccl",
-        "Horovod",
-        "Byteps",
-        "XlaAllReduce",
-        "CrossReplicaSum",
-        "AllToAll",
-    ]) || (op_type.starts_with("Collective")
-        && !starts_with(&["CollectiveAssign", "CollectiveInitialize"]));
-    if is_collective {
-        Kind::Collective
-    } else if op_type == DATASET
-        || starts_with(&[
-            "IteratorGetNext",
-            "MultiDeviceIteratorGetNext",
-            "QueueDequeue",
-            "InfeedDequeue",
-        ])
+    if starts_with_any(op_type, COLLECTIVE_TYPE_PREFIXES)
+        && !starts_with_any(op_type, COLLECTIVE_SETUP_PREFIXES)
     {
+        Kind::Collective
+    } else if op_type == DATASET || starts_with_any(op_type, INPUT_TYPE_PREFIXES) {
         Kind::Input
     } else if matches!(op_type, "_Send" | "_Recv" | "_HostSend" | "_HostRecv") {
         Kind::Transfer
@@ -124,47 +164,50 @@ pub(crate) fn kind_of_type(op_type: &str) -> Kind {
     }
 }
 
+/// Prefixes also match the `-start` and `-done` of an asynchronous op, and `all-reduce fusion`.
+const COLLECTIVE_HLO_PREFIXES: &[&str] = &[
+    "all-reduce",
+    "all-gather",
+    "all-to-all",
+    "ragged-all-to-all",
+    "reduce-scatter",
+    "collective-",
+];
+
+const TRANSFER_HLO_PREFIXES: &[&str] = &["copy-start", "copy-done", "host send", "host recv"];
+
 /// The kind of an HLO instruction, from its category or else its name.
+///
+/// Most categories are opcodes (XLA, xla/tsl/profiler/convert/xla_op_utils.h). A name is usually
+/// the opcode and a number, though it can have `_` where the opcode has `-`.
 pub(crate) fn kind_of_hlo(category_or_name: &str) -> Kind {
     let text = category_or_name.replace('_', "-");
-    let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
-    let is = |opcodes: &[&str]| opcodes.contains(&without_number(&text, '.'));
-    if starts_with(&[
-        "all-reduce",
-        "all-gather",
-        "all-to-all",
-        "ragged-all-to-all",
-        "reduce-scatter",
-        "collective-",
-    ]) || is(&[
-        "cross-replica-sum",
-        "send",
-        "send-done",
-        "recv",
-        "recv-done",
-    ]) {
-        Kind::Collective
-    } else if is(&["infeed"]) {
-        Kind::Input
-    } else if starts_with(&["copy-start", "copy-done", "host send", "host recv"])
-        || is(&["outfeed"])
-    {
-        Kind::Transfer
-    } else {
-        Kind::Compute
+    // These must match whole, since `send_fusion` only computes.
+    match without_number(&text, '.') {
+        "cross-replica-sum" | "send" | "send-done" | "recv" | "recv-done" => Kind::Collective,
+        "infeed" => Kind::Input,
+        "outfeed" => Kind::Transfer,
+        _ if starts_with_any(&text, COLLECTIVE_HLO_PREFIXES) => Kind::Collective,
+        _ if starts_with_any(&text, TRANSFER_HLO_PREFIXES) => Kind::Transfer,
+        _ => Kind::Compute,
     }
 }
 
-/// Whether a GPU kernel belongs to NCCL or RCCL.
+/// Whether a GPU kernel belongs to NCCL, or to RCCL or MSCCL, which are built on it.
+///
+/// XProf also goes by the start of the name, though only for NCCL (XProf, `ClassifyGpuEvent` in
+/// xprof/convert/xplane_to_step_events.cc).
 pub(crate) fn is_collective_kernel(kernel_name: &str) -> bool {
-    let name = kernel_name.strip_prefix("void ").unwrap_or(kernel_name);
-    // A mangled name starts with `_Z` and a length.
-    let name = name.strip_prefix("_Z").map_or(name, |rest| {
-        rest.trim_start_matches(|c: char| c.is_ascii_digit())
-    });
-    ["nccl", "rccl", "msccl"]
-        .iter()
-        .any(|library| name.starts_with(library))
+    let mut name = kernel_name.strip_prefix("void ").unwrap_or(kernel_name);
+    // A mangled name starts with `_Z` and the length of the plain one.
+    if let Some(mangled) = name.strip_prefix("_Z") {
+        name = mangled.trim_start_matches(|c: char| c.is_ascii_digit());
+    }
+    starts_with_any(name, &["nccl", "rccl", "msccl"])
+}
+
+fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
 }
 
 #[cfg(test)]
@@ -220,35 +263,23 @@ mod tests {
 
     #[test]
     fn collectives_and_waits_are_not_compute() {
-        let kinds = [
-            "all-reduce-start.2",
-            "all_gather",
-            "infeed",
-            "copy-done",
-            "copy.3",
-            "send_fusion",
-        ]
-        .map(kind_of_hlo);
-        assert_eq!(
-            kinds,
-            [
-                Kind::Collective,
-                Kind::Collective,
-                Kind::Input,
-                Kind::Transfer,
-                Kind::Compute,
-                Kind::Compute
-            ]
-        );
-        assert!(
-            [
-                "ncclDevKernel_AllReduce",
-                "void rccl_main_kernel",
-                "_Z23ncclAllReduceKernel"
-            ]
-            .into_iter()
-            .all(is_collective_kernel)
-        );
+        for (name, kind) in [
+            ("all-reduce-start.2", Kind::Collective),
+            ("all_gather", Kind::Collective),
+            ("infeed", Kind::Input),
+            ("copy-done", Kind::Transfer),
+            ("copy.3", Kind::Compute),
+            ("send_fusion", Kind::Compute),
+        ] {
+            assert_eq!(kind_of_hlo(name), kind, "{name}");
+        }
+        for name in [
+            "ncclDevKernel_AllReduce",
+            "void rccl_main_kernel",
+            "_Z23ncclAllReduceKernel",
+        ] {
+            assert!(is_collective_kernel(name), "{name}");
+        }
         assert!(!is_collective_kernel("sgemm_nn"));
     }
 }

@@ -1,106 +1,145 @@
 //! Element types and the sizes of tensors.
+//!
+//! A profile gives an element type as a number of TensorFlow's enum `DataType`, which
+//! `proto/tensor.proto` repeats. The tables spell it as Python does.
 
 use std::borrow::Cow;
 
 use crate::proto::TensorShapeProto;
 use crate::tables::{Strings, Sym};
 
-/// Python's name and the width in bits, by `DataType` number from 1. Width 0 is not fixed.
-const DTYPES: [(&str, i64); 33] = [
-    ("float32", 32),
-    ("float64", 64),
-    ("int32", 32),
-    ("uint8", 8),
-    ("int16", 16),
-    ("int8", 8),
-    ("string", 0),
-    ("complex64", 64),
-    ("int64", 64),
-    ("bool", 8),
-    ("qint8", 8),
-    ("quint8", 8),
-    ("qint32", 32),
-    ("bfloat16", 16),
-    ("qint16", 16),
-    ("quint16", 16),
-    ("uint16", 16),
-    ("complex128", 128),
-    ("float16", 16),
-    ("resource", 0),
-    ("variant", 0),
-    ("uint32", 32),
-    ("uint64", 64),
-    ("float8_e5m2", 8),
-    ("float8_e4m3fn", 8),
-    ("float8_e4m3fnuz", 8),
-    ("float8_e4m3b11fnuz", 8),
-    ("float8_e5m2fnuz", 8),
-    // Whether types under a byte are packed depends on the runtime, so their size is unknown.
-    ("int4", 0),
-    ("uint4", 0),
-    ("int2", 0),
-    ("uint2", 0),
-    ("float4_e2m1fn", 0),
+struct ElementType {
+    python_name: &'static str,
+    size_bytes: Option<i64>,
+}
+
+impl ElementType {
+    const fn sized(python_name: &'static str, size_bytes: i64) -> ElementType {
+        ElementType {
+            python_name,
+            size_bytes: Some(size_bytes),
+        }
+    }
+
+    const fn of_unknown_size(python_name: &'static str) -> ElementType {
+        ElementType {
+            python_name,
+            size_bytes: None,
+        }
+    }
+}
+
+/// The types in the order of `DataType`, from number 1. Number 0 is `DT_INVALID`.
+const ELEMENT_TYPES: &[ElementType] = &[
+    ElementType::sized("float32", 4),
+    ElementType::sized("float64", 8),
+    ElementType::sized("int32", 4),
+    ElementType::sized("uint8", 1),
+    ElementType::sized("int16", 2),
+    ElementType::sized("int8", 1),
+    ElementType::of_unknown_size("string"),
+    ElementType::sized("complex64", 8),
+    ElementType::sized("int64", 8),
+    ElementType::sized("bool", 1),
+    ElementType::sized("qint8", 1),
+    ElementType::sized("quint8", 1),
+    ElementType::sized("qint32", 4),
+    ElementType::sized("bfloat16", 2),
+    ElementType::sized("qint16", 2),
+    ElementType::sized("quint16", 2),
+    ElementType::sized("uint16", 2),
+    ElementType::sized("complex128", 16),
+    ElementType::sized("float16", 2),
+    ElementType::of_unknown_size("resource"),
+    ElementType::of_unknown_size("variant"),
+    ElementType::sized("uint32", 4),
+    ElementType::sized("uint64", 8),
+    ElementType::sized("float8_e5m2", 1),
+    ElementType::sized("float8_e4m3fn", 1),
+    ElementType::sized("float8_e4m3fnuz", 1),
+    ElementType::sized("float8_e4m3b11fnuz", 1),
+    ElementType::sized("float8_e5m2fnuz", 1),
+    // Whether types under a byte are packed depends on the runtime.
+    ElementType::of_unknown_size("int4"),
+    ElementType::of_unknown_size("uint4"),
+    ElementType::of_unknown_size("int2"),
+    ElementType::of_unknown_size("uint2"),
+    ElementType::of_unknown_size("float4_e2m1fn"),
 ];
 
+/// A reference to a type has that type's number plus this (TensorFlow, `kDataTypeRefOffset` in
+/// tensorflow/core/framework/types.h).
 const REFERENCE_OFFSET: i32 = 100;
 
-fn lookup(code: i32) -> Option<(&'static str, i64)> {
-    let base = if code > REFERENCE_OFFSET {
+fn is_reference(code: i32) -> bool {
+    code > REFERENCE_OFFSET
+}
+
+/// The type with this number, or the one that it refers to.
+fn element_type(code: i32) -> Option<&'static ElementType> {
+    let plain_code = if is_reference(code) {
         code - REFERENCE_OFFSET
     } else {
         code
     };
-    DTYPES
-        .get(usize::try_from(base).ok()?.checked_sub(1)?)
-        .copied()
+    let position = usize::try_from(plain_code).ok()?.checked_sub(1)?;
+    ELEMENT_TYPES.get(position)
 }
 
-/// `None` for `DT_INVALID`. A type newer than this table keeps its number.
+/// `None` for `DT_INVALID`. A type that is newer than the table here is named by its number.
 pub(crate) fn dtype_name(code: i32) -> Option<Cow<'static, str>> {
-    match lookup(code) {
-        Some((name, _)) if code > REFERENCE_OFFSET => Some(format!("{name}_ref").into()),
-        Some((name, _)) => Some(name.into()),
-        None => (code != 0).then(|| format!("dtype_{code}").into()),
+    if code == 0 {
+        return None;
     }
+    let name = match element_type(code) {
+        Some(known) if is_reference(code) => Cow::Owned(format!("{}_ref", known.python_name)),
+        Some(known) => Cow::Borrowed(known.python_name),
+        None => Cow::Owned(format!("dtype_{code}")),
+    };
+    Some(name)
 }
 
+/// [`dtype_name`] as a column's value.
 pub(crate) fn dtype(code: i32, strings: &mut Strings) -> Sym {
     strings.optional(dtype_name(code).as_deref())
 }
 
-/// The dimensions, or `None` for unknown rank.
+/// The dimensions, or `None` if the rank is unknown.
 pub(crate) fn dims(shape: Option<&TensorShapeProto>) -> Option<Vec<i64>> {
-    shape
-        .filter(|shape| !shape.unknown_rank)
-        .map(|shape| shape.dim.iter().map(|dim| dim.size).collect())
+    let shape = shape?;
+    if shape.unknown_rank {
+        return None;
+    }
+    Some(shape.dim.iter().map(|dim| dim.size).collect())
 }
 
-/// The dimensions' names, if any has one.
+/// The names of the dimensions, if any has one.
 pub(crate) fn dim_names(
     shape: Option<&TensorShapeProto>,
     strings: &mut Strings,
 ) -> Option<Vec<Sym>> {
-    let named = shape.filter(|shape| shape.dim.iter().any(|dim| !dim.name.is_empty()))?;
-    Some(
-        named
-            .dim
-            .iter()
-            .map(|dim| strings.intern(&dim.name))
-            .collect(),
-    )
+    let dims = &shape?.dim;
+    if dims.iter().all(|dim| dim.name.is_empty()) {
+        return None;
+    }
+    Some(dims.iter().map(|dim| strings.intern(&dim.name)).collect())
 }
 
-/// Elements times their width. `None` if either is unknown, or if the product overflows.
+/// The number of elements times their size. `None` if either is unknown, or if that overflows.
 pub(crate) fn size_bytes(code: i32, dims: Option<&[i64]>) -> Option<i64> {
-    let (_, bits) = lookup(code).filter(|(_, bits)| *bits > 0)?;
-    let dims = dims.filter(|dims| dims.iter().all(|size| *size >= 0))?;
-    if dims.contains(&0) {
-        Some(0)
-    } else {
-        dims.iter()
-            .try_fold(bits / 8, |bytes, size| bytes.checked_mul(*size))
+    let mut bytes = element_type(code)?.size_bytes?;
+    let dims = dims?;
+    if dims.iter().any(|size| *size < 0) {
+        return None;
     }
+    // An empty tensor has no bytes, even if the dimensions before the 0 would overflow.
+    if dims.contains(&0) {
+        return Some(0);
+    }
+    for size in dims {
+        bytes = bytes.checked_mul(*size)?;
+    }
+    Some(bytes)
 }
 
 #[cfg(test)]

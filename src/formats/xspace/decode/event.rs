@@ -1,0 +1,158 @@
+//! An `XEvent`, and its decoding, which is the innermost loop of an export.
+//!
+//! Its fields are 1 `metadata_id`, 3 `duration_ps`, 4 `stats`, and either 2 `offset_ps` or
+//! 5 `num_occurrences`. An event with the latter is *aggregated*: it stands for several, has their
+//! total duration, and has no start.
+
+use super::interval::Interval;
+use super::known_stats::{KnownStat, KnownValues, StatSet};
+use super::metadata::EventMetadata;
+use super::name_class::NameClass;
+use super::stat::Stat;
+use super::timeline::Timeline;
+use crate::wire::{Reader, Wire, read_fields};
+
+/// The stats that give a TPU op's times on the device's own clock. Where an event has them, they
+/// replace its offset and duration (XLA, `GetDeviceEventTimespan` in
+/// xla/tsl/profiler/utils/xplane_utils.h).
+pub(crate) const DEVICE_TIMES: StatSet =
+    StatSet::of(&[KnownStat::DeviceOffsetPs, KnownStat::DeviceDurationPs]);
+
+/// Enough to find an event anywhere in the file, and to decode it again.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct EventAddress {
+    pub timeline_index: u32,
+    pub offset: u32,
+}
+
+/// A decoded event. One value is reused for many events, so that decoding allocates nothing.
+#[derive(Default)]
+pub(crate) struct Event<'a> {
+    pub metadata_id: i64,
+    /// The position among the plane's event metadata. `None` if the plane has none for this id.
+    pub metadata_position: Option<usize>,
+    /// The position of the event's line among the members of its timeline.
+    pub member: usize,
+    /// `None` for an aggregated event.
+    pub offset_ps: Option<i64>,
+    pub num_occurrences: Option<i64>,
+    pub duration_ps: i64,
+    /// When it ran. `None` for an aggregated event, and for one whose times cannot be true.
+    pub interval: Option<Interval>,
+    /// The interval without regard to [`DEVICE_TIMES`]. In TPU profiles it is shifted and clipped
+    /// to fit the event's module. That makes it wrong for durations, but right for telling which
+    /// module, and so which step, the event belongs to.
+    pub recorded_interval: Option<Interval>,
+    /// The stats on the event itself, in file order.
+    pub stats: Vec<Stat<'a>>,
+    /// The known stats, whether they are on the event or on its metadata.
+    pub known: KnownValues<'a>,
+}
+
+impl<'a> Timeline<'a> {
+    /// Decodes the event at `offset` into `event`.
+    #[inline(always)]
+    pub(crate) fn decode(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
+        self.read_event::<true>(offset, event)?;
+        event.metadata_position = self.plane.event_metadata.position(event.metadata_id);
+        match self.metadata(event) {
+            Some(metadata) => event.known.inherit(&metadata.known_values),
+            None => event.known.inherit(&[]),
+        }
+        if event.known.has_any(DEVICE_TIMES) {
+            event.interval = self.interval_on_device(event);
+        }
+        Ok(())
+    }
+
+    /// Decodes only the times of the event at `offset`, which is far quicker. The interval is right
+    /// only if the event has no [`DEVICE_TIMES`].
+    #[inline(always)]
+    pub(crate) fn decode_times(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
+        self.read_event::<false>(offset, event)
+    }
+
+    #[inline(always)]
+    fn read_event<const WITH_STATS: bool>(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
+        // The offset is that of the line's field, so a key and a length come before the message.
+        let mut line_field = Reader::new(self.bytes_at(offset));
+        line_field.key()?;
+        let message = line_field.bytes()?;
+
+        let mut metadata_id = 0;
+        let mut offset_ps = 0;
+        let mut duration_ps = 0;
+        let mut num_occurrences = None;
+        event.stats.clear();
+        event.known.clear();
+        read_fields!(field in message;
+            varint(1) => metadata_id = field.int64()?,
+            varint(2) => {
+                // Fields 2 and 5 are a `oneof`, so the later one in the message counts.
+                offset_ps = field.int64()?;
+                num_occurrences = None;
+            },
+            varint(3) => duration_ps = field.int64()?,
+            bytes(4) => {
+                let stat = field.bytes()?;
+                if WITH_STATS {
+                    self.add_stat(Stat::decode(stat)?, event);
+                }
+            },
+            varint(5) => num_occurrences = Some(field.int64()?),
+        );
+
+        event.metadata_id = metadata_id;
+        event.duration_ps = duration_ps;
+        event.num_occurrences = num_occurrences;
+        event.member = self.member_at(offset);
+        if num_occurrences.is_some() {
+            event.offset_ps = None;
+            event.recorded_interval = None;
+        } else {
+            event.offset_ps = Some(offset_ps);
+            event.recorded_interval = self.interval(event.member, offset_ps, duration_ps);
+        }
+        event.interval = event.recorded_interval;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add_stat(&self, stat: Stat<'a>, event: &mut Event<'a>) {
+        if let Some(known) = self.plane.stat_metadata.known_value(&stat) {
+            event.known.insert_if_absent(known);
+        }
+        event.stats.push(stat);
+    }
+
+    #[inline(always)]
+    fn interval_on_device(&self, event: &Event<'a>) -> Option<Interval> {
+        let recorded_offset_ps = event.offset_ps?;
+        let offset_ps = event.known.quantity(KnownStat::DeviceOffsetPs);
+        let duration_ps = event.known.quantity(KnownStat::DeviceDurationPs);
+        self.interval(
+            event.member,
+            offset_ps.unwrap_or(recorded_offset_ps),
+            duration_ps.unwrap_or(event.duration_ps),
+        )
+    }
+
+    /// The metadata of an event of this timeline.
+    #[inline(always)]
+    pub(crate) fn metadata(&self, event: &Event<'a>) -> Option<&'a EventMetadata<'a>> {
+        Some(&self.plane.event_metadata.entries[event.metadata_position?])
+    }
+
+    /// The name of an event of this timeline, which is empty if it has no metadata.
+    pub(crate) fn name(&self, event: &Event<'a>) -> &'a str {
+        self.metadata(event).map_or("", |metadata| &metadata.name)
+    }
+
+    #[inline(always)]
+    pub(crate) fn name_class(&self, event: &Event<'a>) -> NameClass {
+        match self.metadata(event) {
+            Some(metadata) => metadata.name_class,
+            None => NameClass::Other,
+        }
+    }
+}

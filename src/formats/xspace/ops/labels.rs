@@ -1,0 +1,171 @@
+//! The columns that say what an event is: its names, its type and its kind.
+//!
+//! Working them out means parsing and interning text. That is too slow to do for every event, so
+//! events that take all of it from their metadata share the result.
+
+use super::kind::{self, GpuWork};
+use super::names::OpNames;
+use super::recognise::is_op;
+use crate::formats::names::op;
+use crate::formats::xspace::decode::{Event, KnownStat, Plane, PlaneRole, StatSet, Timeline};
+use crate::formats::xspace::maybe_index::MaybeIndex;
+use crate::formats::xspace::profile::Profile;
+use crate::tables::{Kind, Strings, Sym};
+
+/// An event that has one of these stats itself does not share its labels.
+///
+/// A stat that any rule for labels reads belongs here, or else its first value would stand for all
+/// events of that name. Only `name` is left out, since it is read only together with `tf_op`.
+const LABEL_STATS: StatSet = StatSet::of(&[
+    KnownStat::TfOp,
+    KnownStat::HloOp,
+    KnownStat::HloModule,
+    KnownStat::HloCategory,
+    KnownStat::ProgramId,
+    KnownStat::Annotation,
+    KnownStat::CorrelationId,
+    KnownStat::KernelDetails,
+    KnownStat::MemcpyDetails,
+    KnownStat::MemsetDetails,
+]);
+
+/// The fields without a comment are the columns of `events` that have their names.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct EventLabels {
+    pub name: Sym,
+    pub display_name: Sym,
+    pub op_name: Sym,
+    pub op_type: Sym,
+    pub tf_op_name: Sym,
+    pub tf_op_type: Sym,
+    pub hlo_op: Sym,
+    pub hlo_module: Sym,
+    pub hlo_category: Sym,
+    pub kernel_name: Sym,
+    /// Whether the event is a GPU's copy, and so also a row of `transfers`.
+    pub is_copy: bool,
+    /// The direction of a copy.
+    pub direction: Sym,
+    /// The kind before it is known whether a host op launched anything.
+    pub kind: Kind,
+}
+
+impl EventLabels {
+    fn of<'a>(
+        profile: &Profile<'a>,
+        timeline: &Timeline<'a>,
+        event: &Event<'a>,
+        strings: &mut Strings,
+    ) -> EventLabels {
+        let event_name = timeline.name(event);
+        let is_op = is_op(timeline, event);
+        let mut names = OpNames::of(timeline, event);
+        let mut gpu_work = None;
+        if is_op && timeline.plane.role == PlaneRole::Gpu {
+            gpu_work = Some(GpuWork::of(event_name, event));
+            names.inherit_from_launch(profile, event);
+        }
+        let copy = match gpu_work {
+            Some(GpuWork::Copy(copy)) => Some(copy),
+            _ => None,
+        };
+        let kernel_name = match gpu_work {
+            Some(GpuWork::Kernel) => event_name,
+            _ => "",
+        };
+        let framework_name = names.framework_op.as_ref().map(|op| op.name.as_str());
+        let framework_type = names.framework_op.as_ref().map(|op| op.op_type.as_str());
+        let hlo_category = event.known.text(KnownStat::HloCategory);
+        let hlo = hlo_category.as_deref().or(names.hlo_op.as_deref());
+
+        let kind = if timeline.is_derived {
+            Kind::Duplicate
+        } else if !is_op {
+            Kind::Span
+        } else if let Some(work) = gpu_work {
+            kind::on_gpu(work, event_name, kind::by_names(hlo, framework_type))
+        } else {
+            kind::by_names(hlo, framework_type)
+        };
+
+        let metadata = timeline.metadata(event);
+        let mut labels = EventLabels {
+            name: strings.optional(metadata.map(|metadata| metadata.raw_name)),
+            display_name: metadata.map_or(Sym::NULL, |metadata| {
+                strings.non_empty(metadata.display_name)
+            }),
+            op_name: Sym::NULL,
+            op_type: strings.optional(op_type(gpu_work, framework_type, hlo)),
+            tf_op_name: strings.optional(framework_name),
+            tf_op_type: strings.optional(framework_type),
+            hlo_op: strings.optional(names.hlo_op.as_deref()),
+            hlo_module: strings.optional(names.hlo_module.as_deref()),
+            hlo_category: strings.optional(hlo_category.as_deref()),
+            kernel_name: strings.non_empty(kernel_name),
+            is_copy: copy.is_some(),
+            direction: strings.optional(copy.and_then(|copy| copy.direction)),
+            kind,
+        };
+        labels.op_name = labels.hlo_op.or(labels.tf_op_name).or(labels.name);
+        labels
+    }
+}
+
+/// `hlo` is the op's HLO category, or else its HLO name.
+fn op_type<'a>(
+    gpu_work: Option<GpuWork>,
+    framework_type: Option<&'a str>,
+    hlo: Option<&'a str>,
+) -> Option<&'a str> {
+    if let Some(GpuWork::Copy(copy)) = gpu_work {
+        Some(copy.op_type)
+    } else if framework_type.is_some() {
+        framework_type
+    } else if let Some(hlo) = hlo {
+        Some(op::without_number(hlo, '.'))
+    } else if gpu_work == Some(GpuWork::Memset) {
+        Some("Memset")
+    } else {
+        None
+    }
+}
+
+/// The labels that events share through their metadata.
+///
+/// Labels also depend on the timeline's role and on whether it is derived, and they hold handles
+/// into one chunk's text. So a cache serves one plane, one such class of line and one chunk.
+pub(crate) struct LabelCache {
+    /// For each entry of the plane's event metadata, where its labels are in `labels`.
+    slots: Vec<MaybeIndex>,
+    labels: Vec<EventLabels>,
+}
+
+impl LabelCache {
+    pub(crate) fn new(plane: &Plane<'_>) -> LabelCache {
+        LabelCache {
+            slots: vec![MaybeIndex::NONE; plane.event_metadata.entries.len()],
+            labels: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn labels<'a>(
+        &mut self,
+        profile: &Profile<'a>,
+        timeline: &Timeline<'a>,
+        event: &Event<'a>,
+        strings: &mut Strings,
+    ) -> EventLabels {
+        let position = match event.metadata_position {
+            Some(position) if !event.known.has_any_own(LABEL_STATS) => position,
+            _ => return EventLabels::of(profile, timeline, event, strings),
+        };
+        if let Some(slot) = self.slots[position].get() {
+            return self.labels[slot];
+        }
+        let labels = EventLabels::of(profile, timeline, event, strings);
+        self.slots[position] = MaybeIndex::new(self.labels.len());
+        self.labels.push(labels);
+        labels
+    }
+}

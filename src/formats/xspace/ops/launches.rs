@@ -1,0 +1,143 @@
+//! Pairs the host's calls, such as `cuLaunchKernel`, with the work that they queued on a device.
+//!
+//! Both have the same `correlation_id`, and the one on a host plane is the call (XLA,
+//! `GetKernelEventType` in xla/tsl/profiler/utils/group_events.cc). The pairing serves two ends. A
+//! kernel takes its names from the op around the call, and that op counts as a `launch`.
+
+use foldhash::HashMap;
+
+use crate::formats::xspace::decode::{Event, EventAddress, KnownStat, Plane, PlaneRole, Timeline};
+
+/// What a host op queued for an accelerator.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Launch {
+    Nothing,
+    /// Work for a device that the file does not tell.
+    ToUnknownDevice,
+    /// Work for the device of the plane at this position.
+    ToPlane(u32),
+}
+
+impl Launch {
+    /// The device that the work was queued for, if that is known.
+    pub(crate) fn device<'a>(self, planes: &'a [Plane<'_>]) -> Option<&'a str> {
+        match self {
+            Launch::ToPlane(plane_index) => planes[plane_index as usize].device.as_deref(),
+            Launch::Nothing | Launch::ToUnknownDevice => None,
+        }
+    }
+}
+
+/// A call that the host made within an op.
+struct CallInOp {
+    correlation_id: i64,
+    op_offset: u32,
+}
+
+/// What the first pass notes about launches on one timeline.
+#[derive(Default)]
+pub(crate) struct LaunchClues {
+    /// The calls, if the timeline is a host's.
+    calls: Vec<CallInOp>,
+    /// The correlation ids of the work, if the timeline is a device's.
+    work_ids: Vec<i64>,
+}
+
+impl LaunchClues {
+    /// Notes an event, and returns whether it is a call that queues work for a device. `op_offset`
+    /// is that of the innermost op that is the event or encloses it.
+    #[inline(always)]
+    pub(crate) fn note(
+        &mut self,
+        timeline: &Timeline<'_>,
+        event: &Event<'_>,
+        op_offset: Option<u32>,
+    ) -> bool {
+        let Some(correlation_id) = event.known.id(KnownStat::CorrelationId) else {
+            return false;
+        };
+        if timeline.plane.role != PlaneRole::Host {
+            self.work_ids.push(correlation_id);
+            return false;
+        }
+        if let Some(op_offset) = op_offset {
+            self.calls.push(CallInOp {
+                correlation_id,
+                op_offset,
+            });
+        }
+        true
+    }
+}
+
+/// Both ends of each launch, by correlation id. If an id is reused, the last use counts.
+#[derive(Default)]
+pub(crate) struct Launches {
+    launching_ops: HashMap<i64, EventAddress>,
+    /// The position of the plane where the work ran.
+    work_planes: HashMap<i64, u32>,
+}
+
+impl Launches {
+    /// Joins the clues of all timelines, of which there is one for each.
+    pub(crate) fn resolve(timelines: &[Timeline<'_>], clues: Vec<LaunchClues>) -> Launches {
+        let mut launches = Launches::default();
+        for (timeline_index, clues) in clues.into_iter().enumerate() {
+            let launching_ops = clues.calls.into_iter().map(|call| {
+                let op = EventAddress {
+                    timeline_index: timeline_index as u32,
+                    offset: call.op_offset,
+                };
+                (call.correlation_id, op)
+            });
+            launches.launching_ops.extend(launching_ops);
+
+            let plane_index = timelines[timeline_index].plane_index as u32;
+            let work_planes = clues.work_ids.into_iter().map(|id| (id, plane_index));
+            launches.work_planes.extend(work_planes);
+        }
+        launches
+    }
+
+    /// The host op that launched some work on a device.
+    pub(super) fn launching_op(&self, work: &Event<'_>) -> Option<EventAddress> {
+        let correlation_id = work.known.id(KnownStat::CorrelationId)?;
+        self.launching_ops.get(&correlation_id).copied()
+    }
+
+    /// Where the work of a call went. That work may be missing from the file, and then the call's
+    /// own `device_id` tells, or else the fact that only one GPU was used.
+    pub(crate) fn launch_by(&self, call: &Event<'_>, planes: &[Plane<'_>]) -> Launch {
+        if let Some(correlation_id) = call.known.id(KnownStat::CorrelationId)
+            && let Some(plane_index) = self.work_planes.get(&correlation_id)
+        {
+            return Launch::ToPlane(*plane_index);
+        }
+        match addressed_gpu(call, planes).or_else(|| only_used_gpu(planes)) {
+            Some(plane_index) => Launch::ToPlane(plane_index as u32),
+            None => Launch::ToUnknownDevice,
+        }
+    }
+}
+
+/// The position of the plane of the GPU that a call names.
+fn addressed_gpu(call: &Event<'_>, planes: &[Plane<'_>]) -> Option<usize> {
+    let device = format!("GPU:{}", call.known.quantity(KnownStat::DeviceId)?);
+    planes
+        .iter()
+        .position(|plane| plane.device.as_ref() == Some(&device))
+}
+
+/// The position of the GPU plane that has lines, if there is exactly one.
+fn only_used_gpu(planes: &[Plane<'_>]) -> Option<usize> {
+    let mut found = None;
+    for (plane_index, plane) in planes.iter().enumerate() {
+        if plane.role == PlaneRole::Gpu && !plane.lines.is_empty() {
+            if found.is_some() {
+                return None;
+            }
+            found = Some(plane_index);
+        }
+    }
+    found
+}

@@ -1,0 +1,31 @@
+//! Which events are ops, what they are called, what kind of work they are, and how long they took.
+//!
+//! An *op* is an event that stands for work, and so becomes a row of the `ops` view. Any other
+//! event, such as an annotation or a call into the runtime, is a *span*.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `recognise` | Tells ops from spans |
+//! | `names` | Finds the framework op and the HLO op behind an event |
+//! | `kind` | Decides the `kind` |
+//! | `labels` | Turns names and kinds into columns, once for all events that share them |
+//! | `launches` | Pairs the host's calls with the work that they queued on a device |
+//! | `nesting` | Works out depth, parent and self time, in the second pass |
+//! | `kernel_details` | Parses a kernel's launch settings |
+//!
+//! The rules that hold for the names in every format are in `formats::names`.
+
+mod kernel_details;
+mod kind;
+mod labels;
+mod launches;
+mod names;
+mod nesting;
+mod recognise;
+
+pub(super) use self::kernel_details::KernelDetails;
+pub(super) use self::kind::with_launch;
+pub(super) use self::labels::{EventLabels, LabelCache};
+pub(super) use self::launches::{LaunchClues, Launches};
+pub(super) use self::nesting::{Nesting, PlacedEvent};
+pub(super) use self::recognise::is_op;

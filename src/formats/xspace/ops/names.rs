@@ -1,0 +1,134 @@
+//! The framework op, the HLO op and the HLO module behind an event.
+//!
+//! Where these are recorded depends on what ran the op:
+//!
+//! | Event | Framework op | HLO op |
+//! |---|---|---|
+//! | TensorFlow on a host | its name | none |
+//! | XLA on a CPU | none | the stat `hlo_op` |
+//! | A GPU kernel | the stat `tf_op`, or the op that launched it | the stat `hlo_op` |
+//! | A TPU op | the stat `tf_op` | its display name, or its name |
+
+use std::borrow::Cow;
+
+use crate::formats::names::op::{self, OpName};
+use crate::formats::xspace::decode::{Event, KnownStat, LineRole, NameClass, Timeline};
+use crate::formats::xspace::profile::Profile;
+
+/// An [`OpName`] that owns its text.
+pub(super) struct FrameworkOp {
+    pub name: String,
+    pub op_type: String,
+}
+
+impl From<OpName<'_>> for FrameworkOp {
+    fn from(op: OpName<'_>) -> FrameworkOp {
+        FrameworkOp {
+            name: op.name.to_owned(),
+            op_type: op.op_type.to_owned(),
+        }
+    }
+}
+
+pub(super) struct OpNames<'a> {
+    pub framework_op: Option<FrameworkOp>,
+    pub hlo_op: Option<Cow<'a, str>>,
+    pub hlo_module: Option<Cow<'a, str>>,
+}
+
+impl<'a> OpNames<'a> {
+    /// The names that the event itself, or its metadata, gives.
+    pub(super) fn of(timeline: &Timeline<'a>, event: &Event<'a>) -> OpNames<'a> {
+        OpNames {
+            framework_op: framework_op(timeline, event),
+            hlo_op: hlo_op_in_name(timeline, event).or_else(|| hlo_op_in_stat(event)),
+            hlo_module: hlo_module(timeline, event),
+        }
+    }
+
+    /// For work on a GPU that names no framework op, fills in what is missing from the host op that
+    /// launched it, or else from its annotation.
+    pub(super) fn inherit_from_launch(&mut self, profile: &Profile<'a>, gpu_event: &Event<'a>) {
+        if self.framework_op.is_some() {
+            return;
+        }
+        if let Some(launcher) = OpNames::of_launching_op(profile, gpu_event) {
+            self.framework_op = launcher.framework_op;
+            if self.hlo_op.is_none() {
+                self.hlo_op = launcher.hlo_op;
+            }
+            if self.hlo_module.is_none() {
+                self.hlo_module = launcher.hlo_module;
+            }
+        }
+        if self.framework_op.is_none()
+            && let Some(annotation) = gpu_event.known.text(KnownStat::Annotation)
+        {
+            self.framework_op = op::in_annotation(&annotation).map(FrameworkOp::from);
+        }
+    }
+
+    fn of_launching_op(profile: &Profile<'a>, gpu_event: &Event<'a>) -> Option<OpNames<'a>> {
+        let address = profile.launches.launching_op(gpu_event)?;
+        let mut host_op = Event::default();
+        let timeline = profile.decode(address, &mut host_op)?;
+        Some(OpNames::of(timeline, &host_op))
+    }
+}
+
+fn framework_op<'a>(timeline: &Timeline<'a>, event: &Event<'a>) -> Option<FrameworkOp> {
+    if timeline.name_class(event) == NameClass::FrameworkOp
+        && let Some(op) = op::parse(timeline.name(event))
+    {
+        return Some(op.into());
+    }
+    let tf_op = event.known.text(KnownStat::TfOp)?;
+    if tf_op != "XlaModule:" {
+        return op::parse(&tf_op).map(FrameworkOp::from);
+    }
+    // The GPU tracer fills `tf_op` with the name of the outermost annotation (XLA,
+    // xla/backends/profiler/gpu/cupti_collector.cc), which under JAX is the one around the whole
+    // module. The op is then in the stat `name`, as a path such as `jit(f)/dot_general`.
+    let name = event.known.text(KnownStat::Name)?;
+    if !name.contains('/') {
+        return None;
+    }
+    Some(op::with_implied_type(&name).into())
+}
+
+/// On a TPU's line of ops, the display name is the instruction's name, and the name is its whole
+/// text, such as `%fusion.1 = f32[8] fusion(…)`.
+fn hlo_op_in_name<'a>(timeline: &Timeline<'a>, event: &Event<'a>) -> Option<Cow<'a, str>> {
+    if timeline.role != LineRole::HloOps {
+        return None;
+    }
+    let metadata = timeline.metadata(event)?;
+    if !metadata.display_name.is_empty() {
+        return Some(String::from_utf8_lossy(metadata.display_name));
+    }
+    let instruction = match metadata.name.split_once(" = ") {
+        Some((instruction, _definition)) => instruction,
+        None => &metadata.name,
+    };
+    Some(Cow::Borrowed(instruction.trim_start_matches('%')))
+}
+
+/// The stat lists nested ops from the outermost in, joined by `::` (TensorFlow,
+/// tensorflow/core/profiler/utils/gpu_event_stats.cc). The innermost did the work.
+fn hlo_op_in_stat<'a>(event: &Event<'a>) -> Option<Cow<'a, str>> {
+    let nested_ops = event.known.text(KnownStat::HloOp)?;
+    match nested_ops.rsplit_once("::") {
+        Some((_outer, innermost)) => Some(Cow::Owned(innermost.to_owned())),
+        None => Some(nested_ops),
+    }
+}
+
+/// A TPU's ops give only the id of their program, and its name is on the line of modules.
+fn hlo_module<'a>(timeline: &Timeline<'a>, event: &Event<'a>) -> Option<Cow<'a, str>> {
+    if let Some(name) = event.known.text(KnownStat::HloModule) {
+        return Some(name);
+    }
+    let program_id = event.known.id(KnownStat::ProgramId)?;
+    let name = timeline.plane.module_names.get(&program_id)?;
+    Some(Cow::Borrowed(name))
+}
