@@ -71,6 +71,7 @@ mod import;
 mod inputs;
 
 // What is done with them.
+pub mod ddl;
 mod export;
 #[cfg(feature = "query")]
 mod query;
@@ -107,5 +108,5 @@ pub use inputs::{InputFile, Inputs, ListedFile, Listing, ReadOptions, is_profile
 pub use outcome::Outcome;
 #[cfg(feature = "query")]
 pub use query::{Answer, QueryOptions, Session};
-pub use tables::{Table, tables};
+pub use tables::{ColumnSpec, Table, tables, views};
 pub use write::{Compression, FileFormat};

@@ -1,14 +1,22 @@
-//! Where a result goes: standard output, or a file that appears whole and never replaces an input or a profile.
+//! Where a result goes: to standard output, or to a file.
+//!
+//! A file appears whole or not at all, and never replaces an input or a profile.
 
+use std::fs::File;
 use std::io::{BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use steplake::{Error, Result};
 
-use super::terminal;
 use crate::cli::render::{self, Format, Target};
-use crate::{Error, Result};
+use crate::cli::terminal;
+
+/// What errors call standard output.
+pub(super) const STANDARD_OUTPUT: &str = "standard output";
+
+const FILE_BUFFER_BYTES: usize = 256 << 10;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -23,45 +31,28 @@ pub(super) struct OutputArgs {
 
 impl OutputArgs {
     pub(super) fn format(&self) -> Result<Format> {
-        let Some(path) = self.output.as_ref().filter(|_| self.format.is_none()) else {
-            return Ok(self.format.unwrap_or_default());
-        };
-        Ok(
-            match &*path
-                .extension()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .to_lowercase()
-            {
-                "csv" => Format::Csv,
-                "json" => Format::Json,
-                "ndjson" | "jsonl" => Format::Ndjson,
-                "md" | "markdown" => Format::Markdown,
-                "txt" => Format::Table,
-                "parquet" => Format::Parquet,
-                "arrow" | "feather" => Format::Arrow,
-                _ => {
-                    let advice = "End it in .csv, .json, .ndjson, .md, .txt, .parquet or .arrow, or give --format";
-                    return Err(Error::Usage(format!(
-                        "cannot tell a format from the name {}. {advice}",
-                        path.display()
-                    )));
-                }
-            },
-        )
+        if let Some(format) = self.format {
+            return Ok(format);
+        }
+        match &self.output {
+            Some(path) => format_by_extension(path),
+            None => Ok(Format::default()),
+        }
     }
 
-    /// Call this before long work. It reports a wrong extension, and refuses to write over one of `inputs`.
+    /// Reports a wrong extension, and refuses to write over one of `inputs`. Call it before long
+    /// work.
     pub(super) fn check(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
         self.format()?;
-        self.output
-            .as_ref()
-            .map_or(Ok(()), |path| refuse_input_as_output(path, inputs))
+        match &self.output {
+            Some(path) => refuse_input_as_output(path, inputs),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn write_batch(&self, batch: RecordBatch) -> Result<()> {
-        self.write(&batch.schema(), std::iter::once(Ok(batch)))
-            .map(drop)
+        self.write(&batch.schema(), std::iter::once(Ok(batch)))?;
+        Ok(())
     }
 
     /// Writes a result, and returns its number of rows.
@@ -76,20 +67,18 @@ impl OutputArgs {
 
     /// Writes text that is already laid out and escaped.
     pub(super) fn write_text(&self, text: &str) -> Result<()> {
-        self.with_target(|Target { out, name, .. }| {
-            out.write_all(text.as_bytes())
-                .and_then(|()| out.flush())
-                .map_err(Error::io("write", name))
+        self.with_target(|mut target| {
+            target.write_text(text)?;
+            target.flush()
         })
     }
 
     fn with_target<T>(&self, write: impl FnOnce(Target<'_>) -> Result<T>) -> Result<T> {
         let Some(path) = &self.output else {
-            let terminal_width = std::io::stdout().is_terminal().then(terminal::width);
             return write(Target {
                 out: &mut BufWriter::new(std::io::stdout()),
-                name: "standard output",
-                terminal_width,
+                name: STANDARD_OUTPUT,
+                terminal_width: std::io::stdout().is_terminal().then(terminal::width),
             });
         };
         write_file(path, |out| {
@@ -102,20 +91,40 @@ impl OutputArgs {
     }
 }
 
+fn format_by_extension(path: &Path) -> Result<Format> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    match extension.to_lowercase().as_str() {
+        "csv" => Ok(Format::Csv),
+        "json" => Ok(Format::Json),
+        "ndjson" | "jsonl" => Ok(Format::Ndjson),
+        "md" | "markdown" => Ok(Format::Markdown),
+        "txt" => Ok(Format::Table),
+        "parquet" => Ok(Format::Parquet),
+        "arrow" | "feather" => Ok(Format::Arrow),
+        _ => Err(Error::Usage(format!(
+            "cannot tell a format from the name {}. End it in .csv, .json, .ndjson, .md, .txt, \
+             .parquet or .arrow, or give --format",
+            path.display()
+        ))),
+    }
+}
+
+/// Fails if `output` is one of `inputs` under any name, or is some other profile.
 pub(super) fn refuse_input_as_output(
     output: &Path,
     inputs: impl IntoIterator<Item = PathBuf>,
 ) -> Result<()> {
-    let Ok(real) = output.canonicalize() else {
+    let Ok(real_output) = output.canonicalize() else {
+        // There is no such file yet, so nothing can be lost.
         return Ok(());
     };
-    let problem = if inputs
+    let is_input = inputs
         .into_iter()
-        .any(|input| input.canonicalize().is_ok_and(|input| input == real))
-    {
+        .any(|input| input.canonicalize().is_ok_and(|real| real == real_output));
+    let problem = if is_input {
         "is an input, and inputs are never written to"
-    } else if steplake::is_profile(&real) {
-        // As in `-o logs/*.pb`, where the name was forgotten and the shell gave the first profile.
+    } else if steplake::is_profile(&real_output) {
+        // In `-o logs/*.pb` the name was forgotten, and the shell gives the first profile instead.
         "is a profile, and profiles are never written over"
     } else {
         return Ok(());
@@ -126,33 +135,43 @@ pub(super) fn refuse_input_as_output(
     )))
 }
 
-/// Writes a file that appears whole or not at all. A device or a pipe is written directly.
+/// Writes a file that appears whole or not at all.
 pub(super) fn write_file<T>(
     path: &Path,
     write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
 ) -> Result<T> {
-    let failed = |error| Error::io("write", path.display())(error);
-    let write_to = |file: &std::fs::File| {
-        let mut out = BufWriter::with_capacity(256 << 10, file);
-        write(&mut out).and_then(|result| out.flush().map(|()| result).map_err(failed))
-    };
+    // Renaming over a device, a pipe or a link would replace it, so those are written directly.
     if path
         .symlink_metadata()
         .is_ok_and(|metadata| !metadata.is_file())
     {
-        return write_to(&std::fs::File::create(path).map_err(failed)?);
+        let file = File::create(path).map_err(Error::io("write", path.display()))?;
+        return write_buffered(&file, path, write);
     }
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
+    let folder = match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    };
+    // Creating the file here gives it the usual permissions, where tempfile would make it private.
     let staged = tempfile::Builder::new()
         .prefix(".steplake-")
-        .make_in(folder, |path| std::fs::File::create_new(path))
-        .map_err(failed)?;
-    let result = write_to(staged.as_file())?;
+        .make_in(folder, |staged_path| File::create_new(staged_path))
+        .map_err(Error::io("write", path.display()))?;
+    let result = write_buffered(staged.as_file(), path, write)?;
     staged
         .persist(path)
-        .map_err(|failure| failed(failure.error))?;
+        .map_err(|failure| Error::io("write", path.display())(failure.error))?;
+    Ok(result)
+}
+
+/// `path` is what errors call the file.
+fn write_buffered<T>(
+    file: &File,
+    path: &Path,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
+) -> Result<T> {
+    let mut out = BufWriter::with_capacity(FILE_BUFFER_BYTES, file);
+    let result = write(&mut out)?;
+    out.flush().map_err(Error::io("write", path.display()))?;
     Ok(result)
 }

@@ -1,55 +1,46 @@
-//! Text from a profile stays text, wherever it is shown.
+//! Escaping, so that text from a profile stays text wherever it is shown.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
-/// Control characters, and the marks that reorder or break a line.
-fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-fn replace(
-    text: &str,
-    is_replaced: impl Fn(char) -> bool,
-    write: impl Fn(char, &mut String),
-) -> Cow<'_, str> {
-    if !text.contains(&is_replaced) {
-        return text.into();
-    }
-    let mut escaped = String::with_capacity(text.len() + 8);
-    text.chars().for_each(|character| {
-        if is_replaced(character) {
-            write(character, &mut escaped)
-        } else {
-            escaped.push(character)
-        }
-    });
-    escaped.into()
+/// Whether a terminal or a viewer would act on the character rather than show it.
+fn is_acted_on(character: char) -> bool {
+    // The line and paragraph separators, then the marks that embed or override a direction.
+    let breaks_or_reorders = matches!(character, '\u{2028}'..='\u{202e}');
+    let isolates_direction = matches!(character, '\u{2066}'..='\u{2069}');
+    character.is_control() || breaks_or_reorders || isolates_direction
 }
 
 /// One line that cannot move a terminal's cursor or change its colours.
 pub(crate) fn terminal(text: &str) -> Cow<'_, str> {
-    replace(text, is_unsafe, |character, out| {
-        out.extend(character.escape_default())
-    })
+    if !text.contains(is_acted_on) {
+        return Cow::Borrowed(text);
+    }
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_acted_on(character) {
+            escaped.extend(character.escape_default());
+        } else {
+            escaped.push(character);
+        }
+    }
+    Cow::Owned(escaped)
 }
 
 /// One line that Markdown shows as it is, in a table cell or outside.
+#[cfg(feature = "cli")]
 pub(crate) fn markdown(text: &str) -> String {
     let text = terminal(text);
     let mut escaped = String::with_capacity(text.len());
     for (index, character) in text.char_indices() {
-        let is_word = |neighbour: Option<char>| neighbour.is_some_and(char::is_alphanumeric);
-        let is_inside_word = || {
-            is_word(text[..index].chars().next_back()) && is_word(text[index + 1..].chars().next())
-        };
         match character {
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),
             '&' => escaped.push_str("&amp;"),
-            '_' if is_inside_word() => escaped.push('_'),
+            // Inside a word it is not emphasis, and op names read better without backslashes.
+            '_' if is_inside_word(&text, index) => escaped.push('_'),
             '\\' | '|' | '`' | '*' | '_' | '[' | ']' | '~' | '$' => {
-                escaped.extend(['\\', character])
+                escaped.push('\\');
+                escaped.push(character);
             }
             _ => escaped.push(character),
         }
@@ -57,23 +48,43 @@ pub(crate) fn markdown(text: &str) -> String {
     escaped
 }
 
+/// Whether there is a letter or a digit on each side of the ASCII character at `index`.
+#[cfg(feature = "cli")]
+fn is_inside_word(text: &str, index: usize) -> bool {
+    text[..index].ends_with(char::is_alphanumeric)
+        && text[index + 1..].starts_with(char::is_alphanumeric)
+}
+
 /// A CSV cell. Empty text is quoted, which tells it from NULL.
+#[cfg(feature = "cli")]
 pub(crate) fn csv(text: &str) -> Cow<'_, str> {
     let needs_quotes = text.is_empty() || text.contains([',', '"', '\n', '\r']);
     if needs_quotes {
-        format!("\"{}\"", text.replace('"', "\"\"")).into()
+        Cow::Owned(format!("\"{}\"", text.replace('"', "\"\"")))
     } else {
-        text.into()
+        Cow::Borrowed(text)
     }
 }
 
-/// Finished JSON with the controls escaped that JSON allows raw but a terminal obeys.
+/// Finished JSON, with the characters escaped that JSON allows raw but a terminal acts on.
+#[cfg(feature = "cli")]
 pub(crate) fn json(encoded: &str) -> Cow<'_, str> {
-    replace(
-        encoded,
-        |character| character > '~' && is_unsafe(character),
-        |character, out| {
-            let _ = write!(out, "\\u{:04x}", u32::from(character));
-        },
-    )
+    if !encoded.contains(is_left_raw_by_json) {
+        return Cow::Borrowed(encoded);
+    }
+    let mut escaped = String::with_capacity(encoded.len());
+    for character in encoded.chars() {
+        if is_left_raw_by_json(character) {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    Cow::Owned(escaped)
+}
+
+/// An encoder has already escaped the controls below the space. Any that remain are its layout.
+#[cfg(feature = "cli")]
+fn is_left_raw_by_json(character: char) -> bool {
+    character > '~' && is_acted_on(character)
 }

@@ -1,18 +1,25 @@
 //! What a mistyped name was meant to be.
 
-/// The candidate that `wrong` most likely meant, if any is near.
+/// A candidate must be more like the wrong name than this, on Jaro-Winkler's scale from 0 to 1.
+const MIN_SIMILARITY: f64 = 0.75;
+
+/// The candidate that `wrong` most likely meant, if any is near. It is compared in lower case, and
+/// the first candidate wins a tie.
 pub(crate) fn closest<T: AsRef<str>>(
     wrong: &str,
     candidates: impl IntoIterator<Item = T>,
 ) -> Option<T> {
     let wrong = wrong.to_lowercase();
-    let scored = candidates
-        .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(&wrong, candidate.as_ref()), candidate));
-    scored
-        .filter(|(score, _)| *score > 0.75)
-        .min_by(|a, b| b.0.total_cmp(&a.0))
-        .map(|(_, candidate)| candidate)
+    let mut best = None;
+    let mut best_similarity = MIN_SIMILARITY;
+    for candidate in candidates {
+        let similarity = strsim::jaro_winkler(&wrong, candidate.as_ref());
+        if similarity > best_similarity {
+            best = Some(candidate);
+            best_similarity = similarity;
+        }
+    }
+    best
 }
 
 /// `advice`, after a question about the closest candidate if there is one.

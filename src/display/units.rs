@@ -1,53 +1,93 @@
 //! Quantities as people read them.
 
-/// Three significant digits.
-fn scaled(value: f64, unit: &str) -> String {
-    let decimals = [9.995, 99.95]
-        .iter()
-        .filter(|limit| value.abs() < **limit)
-        .count();
-    format!("{value:.decimals$} {unit}")
+struct Unit {
+    symbol: &'static str,
+    /// How many of the smallest unit it holds.
+    size: f64,
 }
 
+/// Largest first.
+const BYTE_UNITS: [Unit; 4] = [
+    Unit {
+        symbol: "TiB",
+        size: (1_u64 << 40) as f64,
+    },
+    Unit {
+        symbol: "GiB",
+        size: (1_u64 << 30) as f64,
+    },
+    Unit {
+        symbol: "MiB",
+        size: (1_u64 << 20) as f64,
+    },
+    Unit {
+        symbol: "KiB",
+        size: (1_u64 << 10) as f64,
+    },
+];
+
+/// Largest first.
+const TIME_UNITS: [Unit; 3] = [
+    Unit {
+        symbol: "s",
+        size: 1e9,
+    },
+    Unit {
+        symbol: "ms",
+        size: 1e6,
+    },
+    Unit {
+        symbol: "µs",
+        size: 1e3,
+    },
+];
+
+/// `512 B`, `27.4 MiB`.
 pub(crate) fn bytes(count: f64) -> String {
-    let units = [("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10)]
-        .map(|(unit, bits)| (unit, (1_u64 << bits) as f64));
-    let fitting = units.into_iter().find(|(_, size)| count.abs() >= *size);
-    fitting.map_or_else(
-        || format!("{count:.0} B"),
-        |(unit, size)| scaled(count / size, unit),
-    )
+    in_largest_unit(count, &BYTE_UNITS, "B")
 }
 
+/// `999 ns`, `187 µs`.
 pub(crate) fn duration(time_ns: f64) -> String {
-    let fitting = [("s", 1e9), ("ms", 1e6), ("µs", 1e3)]
-        .into_iter()
-        .find(|(_, size)| time_ns.abs() >= *size);
-    fitting.map_or_else(
-        || format!("{time_ns:.0} ns"),
-        |(unit, size)| scaled(time_ns / size, unit),
-    )
+    in_largest_unit(time_ns, &TIME_UNITS, "ns")
+}
+
+/// Three significant digits of the largest unit that `value` fills, or else a whole number of the
+/// smallest.
+fn in_largest_unit(value: f64, units: &[Unit], smallest_symbol: &str) -> String {
+    let Some(unit) = units.iter().find(|unit| value.abs() >= unit.size) else {
+        return format!("{value:.0} {smallest_symbol}");
+    };
+    let scaled = value / unit.size;
+    // These are the values from which rounding gives one more digit before the point.
+    let decimals = if scaled.abs() < 9.995 {
+        2
+    } else if scaled.abs() < 99.95 {
+        1
+    } else {
+        0
+    };
+    format!("{scaled:.decimals$} {}", unit.symbol)
 }
 
 /// `12,345`.
 pub(crate) fn number(number: u64) -> String {
     let digits = number.to_string();
-    digits
-        .as_bytes()
-        .rchunks(3)
-        .rev()
-        .map(String::from_utf8_lossy)
-        .collect::<Vec<_>>()
-        .join(",")
+    let mut text = String::new();
+    for (index, digit) in digits.char_indices() {
+        let digits_left = digits.len() - index;
+        if index > 0 && digits_left.is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
 }
 
 /// `1 file`, `12,345 rows`.
 pub(crate) fn count(count: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        number(count),
-        if count == 1 { "" } else { "s" }
-    )
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", number(count))
 }
 
 #[cfg(test)]

@@ -10,9 +10,9 @@ use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, SchemaRef, UInt32Type};
 use arrow::error::ArrowError;
 
-use super::Table;
+use super::table::Table;
 
-/// Rows per Arrow batch handed to users.
+/// The most rows in an Arrow batch that is handed to users.
 const RECORD_BATCH_ROWS: usize = 8192;
 
 /// Arrow arrays in the order of `table.columns`.
@@ -32,20 +32,23 @@ impl Batch {
         table: &'static Table,
         stored: &RecordBatch,
     ) -> Result<Batch, ArrowError> {
-        let column = |spec: &super::ColumnSpec| {
-            stored
-                .column_by_name(spec.name)
-                .map(|array| cast(array, &spec.column_type.data_type(&DataType::Utf8)))
-                .transpose()
-        };
+        let mut columns = Vec::with_capacity(table.columns.len());
+        for column in table.columns {
+            let data_type = column.column_type.data_type(&DataType::Utf8);
+            columns.push(match stored.column_by_name(column.name) {
+                Some(array) => Some(cast(array, &data_type)?),
+                None => None,
+            });
+        }
         Ok(Batch {
             table,
             rows: stored.num_rows(),
-            columns: table.columns.iter().map(column).collect::<Result<_, _>>()?,
+            columns,
         })
     }
 
-    /// Plain Arrow batches of the columns that `schema` names, in its types.
+    /// Plain Arrow batches of the columns that `schema` names, in its types. A column that this
+    /// batch lacks is NULL.
     pub(crate) fn to_record_batches(
         &self,
         schema: &SchemaRef,
@@ -59,81 +62,99 @@ impl Batch {
         max_rows: usize,
         schema: &SchemaRef,
     ) -> impl Iterator<Item = Result<RecordBatch, ArrowError>> + use<> {
-        let column = |name: &str| {
-            self.columns[self
-                .table
-                .columns
+        let mut cutter = Cutter {
+            schema: Arc::clone(schema),
+            columns: schema
+                .fields()
                 .iter()
-                .position(|spec| spec.name == name)?]
-            .clone()
+                .map(|field| CutColumn::Unprepared(self.column(field.name())))
+                .collect(),
         };
-        let mut columns: Vec<_> = schema
-            .fields()
-            .iter()
-            .map(|field| column(field.name()))
-            .collect();
-        let (rows, schema) = (self.rows, Arc::clone(schema));
-        let mut is_repeated: Vec<_> = columns
-            .iter()
-            .map(|array| array.as_ref().is_none_or(|a| a.len() == 1))
-            .collect();
-        (0..rows).step_by(max_rows).map(move |start| {
-            let length = max_rows.min(rows - start);
-            let mut arrays = Vec::with_capacity(columns.len());
-            for ((column, is_repeated), field) in columns
-                .iter_mut()
-                .zip(&mut is_repeated)
-                .zip(schema.fields())
-            {
-                if start == 0 {
-                    *column = Some(prepare(
-                        column.as_ref(),
-                        field.data_type(),
-                        is_repeated.then_some(length),
-                    )?);
-                }
-                let Some(array) = column else { continue };
-                arrays.push(plain(
-                    &array.slice(if *is_repeated { 0 } else { start }, length),
-                    field.data_type(),
-                )?);
+        let rows = self.rows;
+        (0..rows)
+            .step_by(max_rows)
+            .map(move |start| cutter.cut(start, max_rows.min(rows - start)))
+    }
+
+    fn column(&self, name: &str) -> Option<ArrayRef> {
+        self.columns[self.table.position_of(name)?].clone()
+    }
+}
+
+/// Expands a [`Batch`] one piece at a time, so that it is never in memory whole in plain form.
+struct Cutter {
+    schema: SchemaRef,
+    /// One for each field of `schema`.
+    columns: Vec<CutColumn>,
+}
+
+impl Cutter {
+    /// No piece may be longer than the first.
+    fn cut(&mut self, start: usize, length: usize) -> Result<RecordBatch, ArrowError> {
+        let mut arrays = Vec::with_capacity(self.columns.len());
+        for (column, field) in self.columns.iter_mut().zip(self.schema.fields()) {
+            arrays.push(column.cut(start, length, field.data_type())?);
+        }
+        // A batch with no columns still has rows, as for `count(*)`.
+        let options = RecordBatchOptions::new().with_row_count(Some(length));
+        RecordBatch::try_new_with_options(Arc::clone(&self.schema), arrays, &options)
+    }
+}
+
+enum CutColumn {
+    /// As it is in the [`Batch`], before the first piece is cut.
+    Unprepared(Option<ArrayRef>),
+    /// One value, repeated to the length of the first piece. All pieces share it.
+    Repeated(ArrayRef),
+    /// A value for each row.
+    Varying(ArrayRef),
+}
+
+impl CutColumn {
+    fn cut(&mut self, start: usize, length: usize, to: &DataType) -> Result<ArrayRef, ArrowError> {
+        match self {
+            CutColumn::Unprepared(array) => {
+                *self = CutColumn::prepare(array.as_ref(), length, to)?;
+                self.cut(start, length, to)
             }
-            let options = RecordBatchOptions::new().with_row_count(Some(length));
-            RecordBatch::try_new_with_options(Arc::clone(&schema), arrays, &options)
-        })
-    }
-}
-
-/// The work that a column needs only once, however many batches it is cut into.
-fn prepare(
-    column: Option<&ArrayRef>,
-    to: &DataType,
-    repeats: Option<usize>,
-) -> Result<ArrayRef, ArrowError> {
-    let Some(array) = column else {
-        return Ok(new_null_array(to, repeats.unwrap_or(1)));
-    };
-    match (repeats, array.as_dictionary_opt::<UInt32Type>()) {
-        (Some(length), _) => {
-            let single = cast(&cast_text_first(array, to)?, to)?;
-            take(&single, &UInt32Array::from(vec![0; length]), None)
+            CutColumn::Repeated(array) => Ok(array.slice(0, length)),
+            CutColumn::Varying(array) => convert(&array.slice(start, length), to),
         }
-        (None, Some(coded)) if *to == DataType::Utf8View => {
+    }
+
+    /// Does the work that a column needs only once, however many pieces it is cut into.
+    fn prepare(
+        array: Option<&ArrayRef>,
+        piece_rows: usize,
+        to: &DataType,
+    ) -> Result<CutColumn, ArrowError> {
+        let Some(array) = array else {
+            return Ok(CutColumn::Repeated(new_null_array(to, piece_rows)));
+        };
+        if array.len() == 1 {
+            let zeros = UInt32Array::from(vec![0; piece_rows]);
+            let repeated = take(&convert(array, to)?, &zeros, None)?;
+            return Ok(CutColumn::Repeated(repeated));
+        }
+        if *to == DataType::Utf8View
+            && let Some(coded) = array.as_dictionary_opt::<UInt32Type>()
+        {
+            // Each piece then picks from these views, and copies no text.
             let views = StringViewArray::from(coded.values().as_string::<i64>());
-            Ok(Arc::new(coded.with_values(Arc::new(views))))
+            let coded = coded.with_values(Arc::new(views));
+            return Ok(CutColumn::Varying(Arc::new(coded)));
         }
-        (None, _) => Ok(Arc::clone(array)),
+        Ok(CutColumn::Varying(Arc::clone(array)))
     }
 }
 
-/// Picks the used entries out of a dictionary, which `cast` would first convert whole.
-fn cast_text_first(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    match array.as_dictionary_opt::<UInt32Type>() {
-        Some(coded) if array.data_type() != to => take(coded.values(), coded.keys(), None),
-        _ => Ok(Arc::clone(array)),
+fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    // A dictionary holds the text of the whole chunk, all of which `cast` would convert. So the
+    // entries in use are picked out first.
+    if array.data_type() != to
+        && let Some(coded) = array.as_dictionary_opt::<UInt32Type>()
+    {
+        return cast(&take(coded.values(), coded.keys(), None)?, to);
     }
-}
-
-fn plain(array: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    cast(&cast_text_first(array, to)?, to)
+    cast(array, to)
 }

@@ -1,4 +1,57 @@
-//! Hosts and devices, from names such as `/job:worker/replica:0/task:1/device:GPU:0/stream:7`.
+//! The `host` and `device` columns, from the names that profiles give to devices.
+//!
+//! A full name is `/job:worker/replica:0/task:1/device:GPU:0`. Any part can be missing, and older
+//! files write `/gpu:0` (TensorFlow, tensorflow/core/util/device_name_utils.h). Tracers add parts
+//! such as `/stream:7`, and call the host's own threads `/host:CPU`.
+
+/// Stands in where nothing names the host, since `host` is never NULL.
+pub(crate) const UNKNOWN_HOST: &str = "unknown";
+
+/// The device of all work and memory on the host.
+const HOST_DEVICE: &str = "CPU:0";
+
+/// `/job:worker/task:1`, with the replica only where it is not 0. `None` if there is no job.
+pub(crate) fn host(device_name: &str) -> Option<String> {
+    let mut host = format!("/job:{}", part_after(device_name, "job:")?);
+    if let Some(replica) = part_after(device_name, "replica:")
+        && replica != "0"
+    {
+        host += "/replica:";
+        host += replica;
+    }
+    if let Some(task) = part_after(device_name, "task:") {
+        host += "/task:";
+        host += task;
+    }
+    Some(host)
+}
+
+/// The rest of the first part that starts with `prefix`.
+fn part_after<'a>(device_name: &'a str, prefix: &str) -> Option<&'a str> {
+    device_name
+        .split('/')
+        .find_map(|part| part.strip_prefix(prefix))
+}
+
+/// `GPU:0`, however it was spelled. `None` if no part names one device.
+pub(crate) fn normalise(device_name: &str) -> Option<String> {
+    device_name.split('/').find_map(device_in_part)
+}
+
+fn device_in_part(part: &str) -> Option<String> {
+    if part == "host:CPU" || part.starts_with("host:CPU ") {
+        return Some(HOST_DEVICE.to_owned());
+    }
+    let part = part.strip_prefix("device:").unwrap_or(part);
+    let (family, index) = part.split_once(':')?;
+    if matches!(family, "" | "job" | "replica" | "task" | "stream" | "host") {
+        return None;
+    }
+    let family = family.to_ascii_uppercase();
+    // `XLA_GPU:0` is the same card as `GPU:0`.
+    let family = family.strip_prefix("XLA_").unwrap_or(&family);
+    Some(format!("{family}:{}", leading_number(index)?))
+}
 
 /// The number that `text` starts with, after any spaces.
 pub(crate) fn leading_number(text: &str) -> Option<i64> {
@@ -7,67 +60,25 @@ pub(crate) fn leading_number(text: &str) -> Option<i64> {
     text[..digit_count].parse().ok()
 }
 
-/// Stands in where nothing names the host, since `host` is never NULL.
-pub(crate) const UNKNOWN_HOST: &str = "unknown";
-
-/// `/job:worker/task:1`, with the replica only where it is not 0.
-pub(crate) fn host(device_name: &str) -> Option<String> {
-    let part = |prefix: &str| {
-        device_name
-            .split('/')
-            .find_map(|part| part.strip_prefix(prefix))
-    };
-    let mut host = format!("/job:{}", part("job:")?);
-    if let Some(replica) = part("replica:").filter(|replica| *replica != "0") {
-        host = format!("{host}/replica:{replica}");
-    }
-    Some(
-        part("task:")
-            .map(|task| format!("{host}/task:{task}"))
-            .unwrap_or(host),
-    )
-}
-
-/// `GPU:0`, however it was spelled. `XLA_GPU:0` is the same card.
-pub(crate) fn normalise(device_name: &str) -> Option<String> {
-    device_name.split('/').find_map(|part| {
-        if part == "host:CPU" || part.starts_with("host:CPU ") {
-            return Some("CPU:0".to_owned());
-        }
-        let (family, index) = part
-            .strip_prefix("device:")
-            .unwrap_or(part)
-            .split_once(':')?;
-        if matches!(family, "" | "job" | "replica" | "task" | "stream" | "host") {
-            return None;
-        }
-        let family = family.to_ascii_uppercase();
-        Some(format!(
-            "{}:{}",
-            family.strip_prefix("XLA_").unwrap_or(&family),
-            leading_number(index)?
-        ))
-    })
-}
-
-/// Of a name that [`normalise`] gave.
-#[cfg(feature = "cli")]
+/// Whether a name that [`normalise`] gave is that of a CPU.
+#[cfg(any(feature = "analysis", feature = "timeline"))]
 pub(crate) fn is_cpu(device: &str) -> bool {
     device.starts_with("CPU")
 }
 
-/// The device whose memory an allocator hands out: `GPU_4_bfc` is on `GPU:4`, `gpu_host_bfc` on the host.
+/// The device whose memory an allocator hands out.
+///
+/// `GPU_4_bfc` is on `GPU:4`, but `gpu_host_bfc` is memory on the host (TensorFlow,
+/// tensorflow/core/common_runtime/gpu/gpu_process_state.cc).
 pub(crate) fn of_allocator(allocator_name: &str) -> String {
     let mut words = allocator_name.split('_');
     let family = words.next().unwrap_or_default().to_ascii_uppercase();
-    match words.find_map(|word| word.parse::<u32>().ok()) {
-        Some(index)
-            if matches!(&family[..], "GPU" | "TPU" | "XPU") && !allocator_name.contains("host") =>
-        {
-            format!("{family}:{index}")
-        }
-        _ => "CPU:0".to_owned(),
+    let is_on_accelerator =
+        matches!(family.as_str(), "GPU" | "TPU" | "XPU") && !allocator_name.contains("host");
+    if is_on_accelerator && let Some(index) = words.find_map(|word| word.parse::<u32>().ok()) {
+        return format!("{family}:{index}");
     }
+    HOST_DEVICE.to_owned()
 }
 
 #[cfg(test)]

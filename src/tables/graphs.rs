@@ -38,8 +38,8 @@ table! {
 }
 
 table! {
-    /// A tensor that an XLA program declares it will exchange with its host. These have no times: see
-    /// `transfers` for measured copies. A key with no tensors keeps one row.
+    /// A tensor that an XLA program declares it will exchange with its host. These have no times:
+    /// see `transfers` for measured copies. A key with no tensors keeps one row.
     host_transfers: HostTransferRow, HostTransfers {
         run: Text,
         source_id: Int,
@@ -190,7 +190,8 @@ table! {
 }
 
 table! {
-    /// A distinct ConfigProto in a source: a file of its own, or a `config_proto` attribute in a graph.
+    /// A distinct ConfigProto in a source: a file of its own, or a `config_proto` attribute in a
+    /// graph.
     session_configs: SessionConfigRow, SessionConfigs {
         run: Text,
         source_id: Int,

@@ -1,34 +1,53 @@
-//! The tables: each is declared once, and format readers push rows into them.
+//! The tables. Each is declared once with `table!`, and the formats' readers push rows into them.
+//!
+//! A reader fills a [`Rows`], which has a builder for every table and one pool of [`Strings`].
+//! Finishing it gives a [`Batch`] for each table that got rows, and those go to the writers or to
+//! the query engine. [`Wanted`] says which tables and columns are built at all.
+//!
+//! To add a table, declare it as `declare.rs` shows, and list it in `all_tables!` below.
 
-mod batch;
-pub(crate) mod column;
-mod declare;
-pub(crate) mod device;
+// The declarations.
 pub(crate) mod graphs;
 pub(crate) mod ops;
-#[cfg(any(feature = "analysis", feature = "timeline"))]
-mod read;
 pub(crate) mod shared;
-mod source_record;
 pub(crate) mod step_stats;
-mod strings;
 pub(crate) mod xspace;
 
-pub(crate) use batch::Batch;
-pub(crate) use column::ColumnType;
-pub use declare::Table;
-pub(crate) use declare::{Builder, ColumnSpec};
-pub(crate) use ops::Kind;
-#[cfg(any(feature = "analysis", feature = "timeline"))]
-pub(crate) use read::Columns;
-pub(crate) use source_record::SourceRecord;
-pub(crate) use strings::{Strings, Sym};
+// What a declaration is made of.
+mod cells;
+mod column;
+mod column_type;
+mod declare;
+mod table;
 
-use crate::diagnostic::{Code, Problem, Problems};
+// Rows, from being pushed to being read.
+mod batch;
+pub(crate) mod device;
+#[cfg(any(feature = "analysis", feature = "timeline"))]
+mod read;
+mod rows;
+mod source_record;
+mod strings;
+mod wanted;
+
+use arrow::array::ArrayRef;
+
+pub(crate) use self::batch::Batch;
+pub(crate) use self::column_type::ColumnType;
+pub(crate) use self::declare::Builder;
+pub(crate) use self::ops::Kind;
+#[cfg(any(feature = "analysis", feature = "timeline"))]
+pub(crate) use self::read::Columns;
+pub(crate) use self::rows::{Rows, Tally, invalid_utf8};
+pub(crate) use self::source_record::SourceRecord;
+pub(crate) use self::strings::{Strings, Sym};
+pub use self::table::{ColumnSpec, Table};
+pub(crate) use self::wanted::Wanted;
 
 /// No Unix time in a profile is earlier than 1973, and no relative one is that late.
 pub(crate) const EARLIEST_UNIX_NS: i64 = 100_000_000_000_000_000;
 
+/// Makes the list of tables and the struct of their builders from one list, so that they agree.
 macro_rules! all_tables {
     ($($name:ident: $builder:ty,)+) => {
         /// Every stored table.
@@ -44,7 +63,8 @@ macro_rules! all_tables {
                 Builders { $($name: Builder::new(wanted.columns(<$builder>::TABLE)),)+ }
             }
 
-            fn finish(self, strings: &arrow::array::ArrayRef) -> Vec<Batch> {
+            /// A batch for each table that has rows.
+            fn finish(self, strings: &ArrayRef) -> Vec<Batch> {
                 [$(self.$name.finish(strings),)+].into_iter().flatten().collect()
             }
         }
@@ -86,120 +106,15 @@ pub fn tables() -> &'static [&'static Table] {
     TABLES
 }
 
+/// The views that a session and the statements of [`ddl`](crate::ddl) define over the tables. They
+/// have no files, and no batches are read for them.
+pub fn views() -> &'static [&'static Table] {
+    &[ops::OPS]
+}
+
+/// The stored table of this name.
 pub(crate) fn find(name: &str) -> Option<&'static Table> {
     TABLES.iter().copied().find(|table| table.name == name)
-}
-
-/// The tables and columns that someone will read. The rest are not built.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Wanted(std::collections::BTreeMap<&'static str, u64>);
-
-impl Wanted {
-    pub(crate) fn everything() -> Wanted {
-        Wanted(TABLES.iter().map(|table| (table.name, u64::MAX)).collect())
-    }
-
-    /// Adds a table, with the columns at these positions. With none, its rows are still counted.
-    pub(crate) fn add(&mut self, table: &'static Table, columns: impl IntoIterator<Item = usize>) {
-        *self.0.entry(table.name).or_default() |= columns
-            .into_iter()
-            .fold(0, |bits, column| bits | 1 << column);
-    }
-
-    #[cfg(feature = "query")]
-    pub(crate) fn union(&self, other: &Wanted) -> Wanted {
-        let mut union = self.clone();
-        other
-            .0
-            .iter()
-            .for_each(|(table, bits)| *union.0.entry(table).or_default() |= bits);
-        union
-    }
-
-    pub(crate) fn has_table(&self, table: &Table) -> bool {
-        self.columns(table).is_some()
-    }
-
-    /// Whether any of the named columns of `table` is wanted.
-    pub(crate) fn has_any(&self, table: &Table, names: &[&str]) -> bool {
-        let mut is_wanted = Wanted::bits(self.columns(table));
-        table
-            .columns
-            .iter()
-            .any(|column| is_wanted() && names.contains(&column.name))
-    }
-
-    fn columns(&self, table: &Table) -> Option<u64> {
-        self.0.get(table.name).copied()
-    }
-
-    /// Says of each column in turn whether it is wanted.
-    #[inline(always)]
-    fn bits(columns: Option<u64>) -> impl FnMut() -> bool {
-        let mut bits = columns.unwrap_or(0);
-        move || {
-            let is_wanted = bits & 1 == 1;
-            bits >>= 1;
-            is_wanted
-        }
-    }
-}
-
-/// One chunk of output: the rows of every table, their text, and the problems met on the way.
-pub(crate) struct Rows {
-    pub tables: Builders,
-    pub strings: Strings,
-    pub problems: Problems,
-    pub tally: Tally,
-}
-
-/// What a source held, counted whichever tables are wanted.
-#[derive(Debug, Default, Clone)]
-pub(crate) struct Tally {
-    pub profiles: u64,
-    /// One for each profile that has timings; equal if the timings are.
-    pub fingerprints: Vec<i64>,
-}
-
-impl Rows {
-    pub(crate) fn new(wanted: &Wanted) -> Box<Rows> {
-        let (strings, problems, tally) = Default::default();
-        Box::new(Rows {
-            tables: Builders::new(wanted),
-            strings,
-            problems,
-            tally,
-        })
-    }
-
-    /// Notes that a derived value did not fit its column.
-    #[cold]
-    pub(crate) fn out_of_range(&mut self, what: &str) {
-        let message = format!(
-            "{what} is negative or too large to be true, so the columns derived from it are NULL"
-        );
-        self.problems.push(Problem::new(Code::OutOfRange, message));
-    }
-
-    pub(crate) fn finish(self) -> (Vec<Batch>, Problems, Tally) {
-        let Rows {
-            tables,
-            strings,
-            mut problems,
-            tally,
-        } = self;
-        if strings.replaced_utf8 {
-            problems.push(invalid_utf8());
-        }
-        (tables.finish(&strings.into_array()), problems, tally)
-    }
-}
-
-pub(crate) fn invalid_utf8() -> Problem {
-    Problem::new(
-        Code::InvalidUtf8,
-        "some text is not valid UTF-8; it is kept with U+FFFD in place of the bad bytes",
-    )
 }
 
 #[cfg(test)]
@@ -208,24 +123,16 @@ mod tests {
 
     #[test]
     fn every_column_is_documented_and_named_once() {
-        for table in TABLES.iter().chain([&ops::OPS]) {
+        for table in tables().iter().chain(views()) {
             assert!(
                 table.columns.len() <= 64,
-                "`Wanted` has 64 bits for the columns of {}",
+                "`ColumnMask` has 64 bits for the columns of {}",
                 table.name
             );
-            for (index, column) in table.columns.iter().enumerate() {
-                assert!(
-                    !column.meaning().is_empty(),
-                    "{}.{} has no doc",
-                    table.name,
-                    column.name
-                );
-                assert!(
-                    table.columns[..index]
-                        .iter()
-                        .all(|earlier| earlier.name != column.name)
-                );
+            for (position, column) in table.columns.iter().enumerate() {
+                let name = format!("{}.{}", table.name, column.name);
+                assert!(!column.description().is_empty(), "{name} has no doc");
+                assert_eq!(table.position_of(column.name), Some(position), "{name}");
             }
         }
     }

@@ -1,6 +1,15 @@
 //! The `ops` view, in which each piece of work counts once, and the `kind` that decides it.
+//!
+//! The view is the union of every table whose `table!` ends in an `ops` block, without the rows
+//! whose `kind` is not work. A table fills each column of the view from its own column of that
+//! name, or with NULL if it has none. Its `ops` block lists only the exceptions, as SQL.
+//!
+//! A new format that fills `events` needs no change here. Nor does a new timed table: it needs a
+//! `kind` column and an `ops` block.
 
-use super::{ColumnSpec, ColumnType, Table};
+use super::TABLES;
+use super::column_type::ColumnType;
+use super::table::{ColumnSpec, OpsOverride, Table};
 
 /// What a timed row stands for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -11,13 +20,15 @@ pub(crate) enum Kind {
     Input,
     /// Host time spent queueing work for an accelerator.
     Launch,
-    /// Restates other rows.
+    /// Work that other rows already account for.
     Duplicate,
+    /// A stretch of time that is not itself work, such as a step or a scope.
     #[default]
     Span,
 }
 
 impl Kind {
+    /// The values of the `kind` column, in the order of the variants.
     pub(crate) const NAMES: [&str; 7] = [
         "compute",
         "collective",
@@ -28,83 +39,131 @@ impl Kind {
         "span",
     ];
 
+    /// The kinds that the view leaves out.
+    const NOT_OPS: [Kind; 2] = [Kind::Span, Kind::Duplicate];
+
     /// Whether rows of this kind are in `ops`.
+    #[inline]
     pub(crate) fn is_op(self) -> bool {
-        !matches!(self, Kind::Duplicate | Kind::Span)
+        !Kind::NOT_OPS.contains(&self)
     }
 }
 
-macro_rules! ops_view {
-    ($($(#[doc = $doc:literal])* $column:ident: $type:ident = $from_node_stats:literal, $from_events:literal;)+) => {
-        pub(crate) const OPS: &Table = &Table {
-            name: "ops",
-            doc: "A view: a piece of work from either format, counted once. Sum `self_ns`, and keep `launch` apart.",
-            columns: &[$(ColumnSpec {
-                name: stringify!($column),
-                column_type: ColumnType::$type,
-                doc: concat!($($doc),*),
-                unit: "",
-            },)+],
-        };
-
-        const EXPRESSIONS: &[[&str; 2]] = &[$([$from_node_stats, $from_events],)+];
+/// Columns as `table!` declares them, but with a [`ColumnType`] each, since a view has no builder.
+macro_rules! view_columns {
+    ($($(#[doc = $doc:literal])* $column:ident: $type:ident,)+) => {
+        &[$(ColumnSpec {
+            name: stringify!($column),
+            column_type: ColumnType::$type,
+            doc: concat!($($doc),*),
+            declared_unit: "",
+        },)+]
     };
 }
 
-ops_view! {
-    run: Text = "run", "run";
-    profile_id: Int = "profile_id", "profile_id";
-    step: Int = "step", "step";
-    step_index: Int = "CAST(0 AS BIGINT)", "step_index";
-    exec_id: Int = "exec_id", "NULL";
-    event_id: Int = "NULL", "event_id";
-    host: Text = "host", "host";
-    /// The device that did the work; for a `launch`, the accelerator that it feeds.
-    device: Text = "device", "device";
-    /// The track or line that it was recorded on.
-    lane: Text = "device_name", "line";
-    /// The graph node or HLO op. A kernel has the name of the op that launched it.
-    name: Text = "op_name", "op_name";
-    op_type: Text = "op_type", "op_type";
-    /// `compute`, `collective`, `transfer`, `input` or `launch`.
-    kind: Text = "kind", "kind";
-    start_ns: Int = "start_ns", "start_ns";
-    duration_ns: Int = "duration_ns", "duration_ns";
-    /// The duration without the ops nested in it.
-    self_ns: Int = "duration_ns", "self_ns";
-    /// For an aggregated event, how many it stands for.
-    num_occurrences: Int = "NULL", "num_occurrences";
-    /// The framework op's name with its scopes, also for HLO ops that have one.
-    framework_name: Text = "op_name", "tf_op_name";
-    /// The HLO module. HLO op names repeat between modules.
-    hlo_module: Text = "NULL", "hlo_module";
-    /// Floating-point operations per occurrence, where recorded.
-    flops: Int = "NULL", "flops";
-    /// Memory traffic per occurrence, where recorded.
-    bytes_accessed: Int = "NULL", "bytes_accessed";
-}
+pub(crate) const OPS: &Table = &Table {
+    name: "ops",
+    doc: "A view: a piece of work from any format, counted once. Sum `self_ns`, and keep `launch` \
+          apart.",
+    columns: view_columns! {
+        run: Text,
+        profile_id: Int,
+        step: Int,
+        step_index: Int,
+        exec_id: Int,
+        event_id: Int,
+        host: Text,
+        /// The device that did the work; for a `launch`, the accelerator that it feeds.
+        device: Text,
+        /// The track or line that it was recorded on.
+        lane: Text,
+        /// The graph node or HLO op. A kernel has the name of the op that launched it.
+        name: Text,
+        op_type: Text,
+        /// `compute`, `collective`, `transfer`, `input` or `launch`.
+        kind: Text,
+        start_ns: Int,
+        duration_ns: Int,
+        /// The duration without the ops nested in it.
+        self_ns: Int,
+        /// For an aggregated event, how many it stands for.
+        num_occurrences: Int,
+        /// The framework op's name with its scopes, also for HLO ops that have one.
+        framework_name: Text,
+        /// The HLO module. HLO op names repeat between modules.
+        hlo_module: Text,
+        /// Floating-point operations per occurrence, where recorded.
+        flops: Int,
+        /// Memory traffic per occurrence, where recorded.
+        bytes_accessed: Int,
+    },
+    ops_overrides: None,
+};
 
 /// The view's query, in the SQL that DataFusion, DuckDB and Spark share.
 pub(crate) fn view_sql() -> String {
-    let select = |side: usize, table: &str| {
-        let item = |(column, from): (&ColumnSpec, &[&str; 2])| match from[side] {
-            same if same == column.name => same.to_owned(),
-            "NULL" => format!(
-                "CAST(NULL AS {}) AS {}",
-                column.column_type.sql_name(),
-                column.name
-            ),
-            expression => format!("{expression} AS {}", column.name),
-        };
-        let items: Vec<_> = OPS.columns.iter().zip(EXPRESSIONS).map(item).collect();
-        format!(
-            "SELECT {}\nFROM {table} WHERE kind <> 'span' AND kind <> 'duplicate'",
-            items.join(", ")
-        )
-    };
+    let mut selects = Vec::new();
+    for table in TABLES {
+        if let Some(overrides) = table.ops_overrides {
+            selects.push(select_from(table, overrides));
+        }
+    }
+    selects.join("\nUNION ALL\n")
+}
+
+fn select_from(table: &Table, overrides: &[OpsOverride]) -> String {
+    let items: Vec<_> = OPS
+        .columns
+        .iter()
+        .map(|column| select_item(column, table, overrides))
+        .collect();
+    let conditions = Kind::NOT_OPS.map(|kind| format!("kind <> '{}'", Kind::NAMES[kind as usize]));
     format!(
-        "{}\nUNION ALL\n{}",
-        select(0, "node_stats"),
-        select(1, "events")
+        "SELECT {}\nFROM {} WHERE {}",
+        items.join(", "),
+        table.name,
+        conditions.join(" AND ")
     )
+}
+
+/// How `table` fills one column of the view.
+fn select_item(column: &ColumnSpec, table: &Table, overrides: &[OpsOverride]) -> String {
+    let name = column.name;
+    if let Some(found) = overrides.iter().find(|entry| entry.column == name) {
+        format!("{} AS {name}", found.expression)
+    } else if table.position_of(name).is_some() {
+        name.to_owned()
+    } else {
+        format!("CAST(NULL AS {}) AS {name}", column.sql_type())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A misspelled override would be ignored, and its column of the view silently NULL.
+    #[test]
+    fn every_table_that_feeds_the_view_fits_it() {
+        for table in TABLES {
+            let Some(overrides) = table.ops_overrides else {
+                continue;
+            };
+            assert!(table.position_of("kind").is_some(), "{}", table.name);
+            for entry in overrides {
+                assert!(OPS.position_of(entry.column).is_some(), "{entry:?}");
+            }
+            for column in OPS.columns {
+                let is_overridden = overrides.iter().any(|entry| entry.column == column.name);
+                if !is_overridden && let Some(position) = table.position_of(column.name) {
+                    let own_type = table.columns[position].column_type;
+                    assert_eq!(
+                        own_type, column.column_type,
+                        "{}.{}",
+                        table.name, column.name
+                    );
+                }
+            }
+        }
+    }
 }

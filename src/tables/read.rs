@@ -2,31 +2,27 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 
 use super::{Batch, Table, Wanted};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
-/// Some integer and text columns, by name. A row arrives as two arrays in the same order.
+/// Some integer and text columns, by name. A row arrives as an array of the integers and an array
+/// of the texts, each in the order of these names, with `None` for NULL.
 pub(crate) struct Columns<const INTS: usize, const TEXTS: usize> {
     pub ints: [&'static str; INTS],
     pub texts: [&'static str; TEXTS],
 }
 
 impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
-    fn positions(&self, table: &Table) -> Vec<usize> {
-        let is_listed = |name: &str| self.ints.contains(&name) || self.texts.contains(&name);
-        (0..table.columns.len())
-            .filter(|position| is_listed(table.columns[*position].name))
-            .collect()
-    }
-
+    /// Adds these columns of `table` to `wanted`.
     pub(crate) fn want(&self, table: &'static Table, wanted: &mut Wanted) {
         wanted.add(table, self.positions(table));
     }
 
+    /// Calls `visit` with each row of a table's batch.
     pub(crate) fn read(
         &self,
         batch: &Batch,
@@ -35,37 +31,50 @@ impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
         let schema = batch
             .table
             .schema_with(&DataType::Utf8View)
-            .project(&self.positions(batch.table));
-        let mut batches = batch.to_record_batches(&Arc::new(schema.map_err(Error::encoding)?));
-        batches.try_for_each(|batch| self.read_arrow(&batch.map_err(Error::encoding)?, &mut visit))
+            .project(&self.positions(batch.table))
+            .map_err(Error::encoding)?;
+        for piece in batch.to_record_batches(&Arc::new(schema)) {
+            self.read_arrow(&piece.map_err(Error::encoding)?, &mut visit)?;
+        }
+        Ok(())
     }
 
+    /// Calls `visit` with each row of any Arrow batch that has these columns.
     pub(crate) fn read_arrow(
         &self,
         batch: &RecordBatch,
         mut visit: impl FnMut([Option<i64>; INTS], [Option<&str>; TEXTS]) -> Result<()>,
     ) -> Result<()> {
-        let typed = |names: &[&str], data_type: DataType| {
-            let column =
-                |name: &&str| cast(batch.column(batch.schema_ref().index_of(name)?), &data_type);
-            names
-                .iter()
-                .map(column)
-                .collect::<Result<Vec<_>, _>>()
-                .map_err(Error::encoding)
-        };
-        let (ints, texts) = (
-            typed(&self.ints, DataType::Int64)?,
-            typed(&self.texts, DataType::Utf8View)?,
-        );
-        let ints: [_; INTS] =
-            std::array::from_fn(|column| ints[column].as_primitive::<Int64Type>());
-        let texts: [_; TEXTS] = std::array::from_fn(|column| texts[column].as_string_view());
-        (0..batch.num_rows()).try_for_each(|row| {
+        let ints = cast_columns(batch, &self.ints, &DataType::Int64)?;
+        let texts = cast_columns(batch, &self.texts, &DataType::Utf8View)?;
+        let ints: [_; INTS] = std::array::from_fn(|index| ints[index].as_primitive::<Int64Type>());
+        let texts: [_; TEXTS] = std::array::from_fn(|index| texts[index].as_string_view());
+        for row in 0..batch.num_rows() {
             visit(
                 ints.map(|column| column.is_valid(row).then(|| column.value(row))),
                 texts.map(|column| column.is_valid(row).then(|| column.value(row))),
-            )
-        })
+            )?;
+        }
+        Ok(())
     }
+
+    /// Where these columns are in `table`, in the table's order.
+    fn positions(&self, table: &Table) -> Vec<usize> {
+        let mut positions = Vec::new();
+        for (position, column) in table.columns.iter().enumerate() {
+            if self.ints.contains(&column.name) || self.texts.contains(&column.name) {
+                positions.push(position);
+            }
+        }
+        positions
+    }
+}
+
+fn cast_columns(batch: &RecordBatch, names: &[&str], to: &DataType) -> Result<Vec<ArrayRef>> {
+    let mut arrays = Vec::with_capacity(names.len());
+    for name in names {
+        let position = batch.schema_ref().index_of(name).map_err(Error::encoding)?;
+        arrays.push(cast(batch.column(position), to).map_err(Error::encoding)?);
+    }
+    Ok(arrays)
 }

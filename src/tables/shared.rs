@@ -1,4 +1,6 @@
-//! Tables that every format fills.
+//! Tables that belong to no one format: files, profiles, steps, problems, memory and copies.
+//!
+//! The doc comments in a `table!` are the text of `steplake schema` and of docs/tables.md.
 
 use super::declare::table;
 
@@ -16,13 +18,15 @@ table! {
         compression: Text,
         /// Size of the file as stored.
         size_bytes: Int,
-        /// `ok`, `truncated` (last record unfinished), `partial` (cut off), `damaged` or `unreadable`.
+        /// `ok`, `truncated` (last record unfinished), `partial` (cut off), `damaged` or
+        /// `unreadable`.
         status: Text,
-        /// The `--label` pairs of the export.
+        /// The keys and values that the export was labelled with.
         labels: TextMap,
         /// Rows in `profiles`.
         profile_count: Int,
-        /// Bytes that passed their checks, after decompression. A copy with fewer never replaces this one.
+        /// Bytes that passed their checks, after decompression. A copy with fewer never replaces
+        /// this one.
         sound_bytes: Int,
         /// Hash of the content, which shows whether the file has changed.
         content_hash: Int,
@@ -58,7 +62,8 @@ table! {
         byte_offset: OptInt["bytes"],
         /// Whether part of the message was cut off or malformed.
         is_partial: Bool,
-        /// Equal for profiles with the same timings, which finds a step saved twice. NULL without timings.
+        /// Equal for profiles with the same timings, which finds a step saved twice. NULL without
+        /// timings.
         fingerprint: OptInt,
         /// `session_metadata.name` of a RunMetadata.
         session_name: Text,
@@ -75,10 +80,12 @@ table! {
         run: Text,
         profile_id: Int,
         step: OptInt,
-        /// Position among the profile's steps, from 0. Unlike `step`, it is always known and never repeats.
+        /// Position among the profile's steps, from 0. Unlike `step`, it is always known and never
+        /// repeats.
         step_index: Int,
         host: Text,
-        /// `step_stats` (a traced step), `marker` (a `step_num` event) or `device_steps` (`Steps` lines).
+        /// `step_stats` (a traced step), `marker` (a `step_num` event) or `device_steps` (`Steps`
+        /// lines).
         origin: Text,
         /// The marker's name, or the tag that the step was logged under.
         name: Text,
@@ -140,7 +147,8 @@ table! {
         region_type: Text,
         dtype: Text,
         shape: IntList,
-        /// XSpace: the part of `bytes_in_use` that is reserved as the stack of running programs, as on a TPU.
+        /// XSpace: the part of `bytes_in_use` that is reserved as the stack of running programs, as
+        /// on a TPU.
         bytes_reserved: OptInt["bytes"],
     }
 }
@@ -158,7 +166,8 @@ table! {
         device: Text,
         /// The op or tensor behind the copy.
         name: Text,
-        /// `host_to_device`, `device_to_host`, `device_to_device`, `peer_to_peer`, `host_to_host` or `network`.
+        /// `host_to_device`, `device_to_host`, `device_to_device`, `peer_to_peer`, `host_to_host`
+        /// or `network`.
         direction: Text,
         /// The sending device of a `network` transfer.
         source_device: Text,

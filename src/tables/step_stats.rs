@@ -1,10 +1,14 @@
-//! Tables filled from StepStats.
+//! Tables filled from StepStats, the trace of one step that TensorFlow's executor records.
+//!
+//! A StepStats has an entry for each device or stream (`tracks`), and each entry has a
+//! NodeExecStats for each execution (`node_stats`). The other tables are an execution's repeated
+//! fields. Recorded columns keep the names of TensorFlow's step_stats.proto.
 
 use super::declare::table;
 
 table! {
-    /// One execution of a node, or one row of a tracer (NodeExecStats). GPU work appears up to three
-    /// times here; `ops` has it once.
+    /// One execution of a node, or one row of a tracer (NodeExecStats). GPU work appears up to
+    /// three times here; `ops` has it once.
     node_stats: NodeStatsRow, NodeStats {
         run: Text,
         profile_id: Int,
@@ -23,7 +27,8 @@ table! {
         start_ns: OptInt,
         /// From op start to op end, from the nanosecond fields where the row has them.
         duration_ns: OptInt,
-        /// From being scheduled to being picked up. NULL where the scheduled time is missing or garbage.
+        /// From being scheduled to being picked up. NULL where the scheduled time is missing or
+        /// garbage.
         queued_ns: OptInt,
         /// When the executor picked the node up.
         all_start_micros: Int,
@@ -64,6 +69,15 @@ table! {
         /// Older files: allocation ids of the persistent tensors on the device.
         device_persistent_tensor_alloc_ids: IntList,
     }
+    ops {
+        // A StepStats is one step.
+        step_index = "CAST(0 AS BIGINT)",
+        lane = "device_name",
+        name = "op_name",
+        // Executions are not nested in one another.
+        self_ns = "duration_ns",
+        framework_name = "op_name",
+    }
 }
 
 table! {
@@ -83,13 +97,15 @@ table! {
         peak_bytes: Int,
         /// What it still held when its kernel ended.
         live_bytes: Int,
-        /// The whole allocator's gauge: take its maximum, never its sum. 0 if the allocator keeps none.
+        /// The whole allocator's gauge: take its maximum, never its sum. 0 if the allocator keeps
+        /// none.
         allocator_bytes_in_use: Int["bytes"],
     }
 }
 
 table! {
-    /// An output tensor of an execution (NodeOutput). In-place ops reuse a buffer, so sums overcount.
+    /// An output tensor of an execution (NodeOutput). In-place ops reuse a buffer, so sums
+    /// overcount.
     node_outputs: NodeOutputRow, NodeOutputs {
         run: Text,
         profile_id: Int,
@@ -144,7 +160,8 @@ table! {
         host: Text,
         device: Text,
         device_name: Text,
-        /// `executor`, `stream`, `all_streams`, `all_copies`, `other_activity`, `sync` or `host_trace`.
+        /// `executor`, `stream`, `all_streams`, `all_copies`, `other_activity`, `sync` or
+        /// `host_trace`.
         role: Text,
         /// Its rows in `node_stats`.
         exec_count: Int,

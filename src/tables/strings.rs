@@ -1,4 +1,5 @@
-//! Interned text. Names repeat every step, so rows hold a small handle and each text is checked once.
+//! Interned text. Names repeat every step, so rows hold a small handle, and each text is stored
+//! and checked for UTF-8 only once in a chunk.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ pub(crate) struct Sym(u32);
 impl Sym {
     pub(crate) const NULL: Sym = Sym(0);
 
+    /// Handles count up from 1, so this suits a vector that holds something for each text.
     pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
@@ -23,6 +25,7 @@ impl Sym {
         if self == Sym::NULL { fallback } else { self }
     }
 
+    /// The key of this text in a dictionary array over [`Strings::into_array`].
     pub(super) fn key(self) -> u32 {
         self.0
     }
@@ -30,23 +33,30 @@ impl Sym {
 
 /// The text of one chunk of rows, shared by all of its columns.
 pub(crate) struct Strings {
+    /// Every entry, end to end.
     text: String,
     /// Entry `n` is `text[ends[n]..ends[n + 1]]`. Entry 0 stands for NULL.
     ends: Vec<i64>,
-    index: HashTable<(u32, Sym)>,
+    index: HashTable<IndexEntry>,
     hasher: RandomState,
     /// Set once any bytes were not UTF-8.
     pub replaced_utf8: bool,
 }
 
+struct IndexEntry {
+    /// Keeping the hash spares hashing the text again when the table grows, and spares comparing
+    /// most texts that differ.
+    hash: u32,
+    sym: Sym,
+}
+
 impl Default for Strings {
     fn default() -> Strings {
-        let (text, index, hasher) = Default::default();
         Strings {
-            text,
+            text: String::new(),
             ends: vec![0, 0],
-            index,
-            hasher,
+            index: HashTable::new(),
+            hasher: RandomState::default(),
             replaced_utf8: false,
         }
     }
@@ -63,10 +73,11 @@ impl Strings {
     pub(crate) fn intern(&mut self, text: impl AsRef<[u8]>) -> Sym {
         let bytes = text.as_ref();
         let hash = self.hasher.hash_one(bytes) as u32;
-        match self.index.find(widen(hash), |&(found, sym)| {
-            found == hash && self.is(sym, bytes)
-        }) {
-            Some(&(_, sym)) => sym,
+        let found = self.index.find(widen(hash), |entry| {
+            entry.hash == hash && self.is(entry.sym, bytes)
+        });
+        match found {
+            Some(entry) => entry.sym,
             None => self.insert(hash, bytes),
         }
     }
@@ -80,11 +91,12 @@ impl Strings {
         }
     }
 
+    /// Like [`Strings::intern`], with NULL for `None`.
     pub(crate) fn optional(&mut self, text: Option<impl AsRef<[u8]>>) -> Sym {
         text.map_or(Sym::NULL, |text| self.intern(text))
     }
 
-    /// Whether `sym` is the handle of `bytes`: cheaper than interning when there is a good guess.
+    /// Whether `sym` is the handle of `bytes`. With a good guess, this is cheaper than interning.
     #[inline]
     pub(crate) fn is(&self, sym: Sym, bytes: &[u8]) -> bool {
         sym != Sym::NULL && self.text.as_bytes()[self.range(sym)] == *bytes
@@ -110,16 +122,17 @@ impl Strings {
         self.text.push_str(text);
         self.ends.push(self.text.len() as i64);
         self.index
-            .insert_unique(widen(hash), (hash, sym), |&(hash, _)| widen(hash));
+            .insert_unique(widen(hash), IndexEntry { hash, sym }, |entry| {
+                widen(entry.hash)
+            });
         sym
     }
 
+    /// The dictionary that every text column of the chunk shares.
     pub(super) fn into_array(mut self) -> ArrayRef {
         self.text.shrink_to_fit();
-        Arc::new(LargeStringArray::new(
-            OffsetBuffer::new(self.ends.into()),
-            self.text.into_bytes().into(),
-            None,
-        ))
+        let offsets = OffsetBuffer::new(self.ends.into());
+        let bytes = self.text.into_bytes();
+        Arc::new(LargeStringArray::new(offsets, bytes.into(), None))
     }
 }

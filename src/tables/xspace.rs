@@ -1,9 +1,14 @@
-//! Tables filled from XSpace.
+//! Tables filled from XSpace, the trace that the profiler of TensorFlow 2, JAX and XLA records.
+//!
+//! An XSpace has planes, a plane has lines, and a line has events. An event takes its name from its
+//! plane's event metadata. Planes, events and event metadata all carry stats, which are typed
+//! values named by the plane's stat metadata. Recorded columns keep the names of xplane.proto.
 
 use super::declare::table;
 
 table! {
-    /// An XEvent. Well-known stats are columns here, whether they sit on the event or on its metadata.
+    /// An XEvent. Well-known stats are columns here, whether they sit on the event or on its
+    /// metadata.
     events: EventRow, Events {
         run: Text,
         profile_id: Int,
@@ -39,8 +44,8 @@ table! {
         start_ns: OptInt,
         /// End minus start, each rounded down to a nanosecond, so that rounding does not add up.
         duration_ns: OptInt,
-        /// The part of the duration that no nested row accounts for. An op gives way only to other ops,
-        /// so a span inside an op has none.
+        /// The part of the duration that no nested row accounts for. An op gives way only to other
+        /// ops, so a span inside an op has none.
         self_ns: OptInt,
         /// How many events on its line enclose it.
         depth: OptInt,
@@ -81,11 +86,19 @@ table! {
         /// Kernel launch: theoretical occupancy.
         occupancy_percent: OptFloat["%"],
     }
+    ops {
+        lane = "line",
+        name = "op_name",
+        framework_name = "tf_op_name",
+    }
 }
 
 /// The three tables of stats differ only in what owns the stat.
 macro_rules! stats_table {
-    ($(#[doc = $table_doc:literal])+ $table:ident: $row:ident, $builder:ident { $($keys:tt)+ }) => {
+    (
+        $(#[doc = $table_doc:literal])+
+        $table:ident: $row:ident, $builder:ident { $($keys:tt)+ }
+    ) => {
         table! {
             $(#[doc = $table_doc])+
             $table: $row, $builder {
@@ -148,8 +161,8 @@ table! {
 }
 
 table! {
-    /// An XLine: a thread, a stream, or a kind of device event. Lines of a plane that share an id are
-    /// nested as one.
+    /// An XLine: a thread, a stream, or a kind of device event. Lines of a plane that share an id
+    /// are nested as one.
     lines: LineRow, Lines {
         run: Text,
         profile_id: Int,

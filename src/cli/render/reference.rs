@@ -1,56 +1,72 @@
-//! The tables' declarations as rows, for `steplake schema` and for the reference page.
+//! Descriptions of the tables, for `steplake schema`, the shell and the reference page.
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use steplake::{ColumnSpec, Result, Table};
 
-use crate::tables::{ColumnSpec, TABLES, Table, ops::OPS};
-use crate::{Error, Result};
+use super::encoding_error;
+use crate::display::grid;
 
-/// The view first, since it is where most questions start.
-pub(crate) fn tables_and_views() -> impl Iterator<Item = &'static Table> + Clone {
-    std::iter::once(OPS).chain(TABLES.iter().copied())
+/// The headings of a description's columns, in the order of [`cells`].
+const HEADINGS: [&str; 4] = ["column", "type", "unit", "meaning"];
+
+/// The views come first, since they are where most questions start.
+pub(crate) fn tables_and_views() -> Vec<&'static Table> {
+    [steplake::views(), steplake::tables()].concat()
 }
 
-fn texts<'a>(values: impl Iterator<Item = &'a str>) -> ArrayRef {
-    Arc::new(StringArray::from_iter_values(values))
+fn cells(column: &ColumnSpec) -> [&'static str; HEADINGS.len()] {
+    [
+        column.name(),
+        column.sql_type(),
+        column.unit().unwrap_or_default(),
+        column.description(),
+    ]
 }
 
 /// One row for each column of `tables`.
-pub(crate) fn columns(tables: &[&'static Table]) -> Result<RecordBatch> {
-    let rows: Vec<_> = tables
-        .iter()
-        .flat_map(|table| table.columns.iter().map(|column| (table.name, column)))
-        .collect();
-    let of_column =
-        |text: fn(&ColumnSpec) -> &'static str| texts(rows.iter().map(|(_, column)| text(column)));
-    RecordBatch::try_from_iter([
-        ("table", texts(rows.iter().map(|(table, _)| *table))),
-        ("column", of_column(|column| column.name)),
-        ("type", of_column(|column| column.column_type.sql_name())),
-        ("unit", of_column(ColumnSpec::unit)),
-        ("meaning", of_column(ColumnSpec::meaning)),
-    ])
-    .map_err(Error::encoding)
+pub(crate) fn batch(tables: &[&Table]) -> Result<RecordBatch> {
+    let mut table_names = Vec::new();
+    let mut rows = Vec::new();
+    for table in tables {
+        for column in table.columns() {
+            table_names.push(table.name());
+            rows.push(cells(column));
+        }
+    }
+    let mut arrays = vec![("table", text_array(table_names))];
+    for (position, heading) in HEADINGS.into_iter().enumerate() {
+        let texts = rows.iter().map(|row| row[position]).collect();
+        arrays.push((heading, text_array(texts)));
+    }
+    RecordBatch::try_from_iter(arrays).map_err(encoding_error)
+}
+
+fn text_array(texts: Vec<&str>) -> ArrayRef {
+    Arc::new(StringArray::from(texts))
+}
+
+/// One table's description, and its columns aligned for a terminal.
+pub(crate) fn text(table: &Table) -> String {
+    let mut rows = vec![HEADINGS.map(String::from).to_vec()];
+    for column in table.columns() {
+        rows.push(cells(column).map(String::from).to_vec());
+    }
+    let is_numeric = vec![false; HEADINGS.len()];
+    let columns = grid::lay_out(&rows, is_numeric, false, None);
+    format!("{}: {}\n\n{columns}", table.name(), table.description())
 }
 
 /// A section of Markdown for one table.
 pub(crate) fn markdown(table: &Table) -> String {
-    let row = |column: &ColumnSpec| {
-        format!(
-            "| `{}` | `{}` | {} | {} |\n",
-            column.name,
-            column.column_type.sql_name(),
-            column.unit(),
-            column.meaning()
-        )
-    };
-    let rows: String = table.columns.iter().map(row).collect();
-    format!(
-        "## {}\n\n{}\n\n| Column | Type | Unit | Meaning |\n|---|---|---|---|\n{rows}",
-        table.name,
-        table.description()
-    )
+    let mut section = format!("## {}\n\n{}\n\n", table.name(), table.description());
+    section += "| Column | Type | Unit | Meaning |\n|---|---|---|---|\n";
+    for column in table.columns() {
+        let [name, sql_type, unit, meaning] = cells(column);
+        section += &format!("| `{name}` | `{sql_type}` | {unit} | {meaning} |\n");
+    }
+    section
 }
 
 #[cfg(test)]
@@ -62,28 +78,38 @@ mod tests {
 <!-- Generated from src/tables and src/diagnostic.rs by `UPDATE_DOCS=1 cargo test --lib`. -->
 # Tables
 
-A recorded field keeps its protobuf name and its value. A derived column ends in its unit, and is NULL where it is \
-unknown. [How the numbers are derived](definitions.md) has the rules. `steplake schema TABLE` prints these sections.
+A recorded field keeps its protobuf name and its value. A derived column ends in its unit, and is \
+NULL where it is unknown. [How the numbers are derived](definitions.md) has the rules. \
+`steplake schema TABLE` prints these sections.
 ";
+
+    fn diagnostic_codes() -> String {
+        let mut section = "## Diagnostic codes\n\n".to_owned();
+        section += "| Code | Severity | `sources.status` | Meaning |\n|---|---|---|---|\n";
+        for (code, meaning) in Code::DOCUMENTED {
+            section += &format!(
+                "| `{}` | {} | `{}` | {} |\n",
+                code.name(),
+                code.severity().name(),
+                code.status().name(),
+                meaning.trim_start()
+            );
+        }
+        section
+    }
 
     #[test]
     fn the_reference_page_is_current() {
-        let contents: Vec<_> = tables_and_views()
-            .map(|table| format!("[{0}](#{0})", table.name))
-            .collect();
-        let sections: Vec<_> = tables_and_views().map(markdown).collect();
-        let code = |(code, meaning): &(Code, &str)| {
-            format!(
-                "| `{}` | {} | `{}` |{meaning} |\n",
-                code.name(),
-                code.severity().name(),
-                code.status().name()
-            )
-        };
-        let codes: String = Code::DOCUMENTED.iter().map(code).collect();
+        let mut links = Vec::new();
+        let mut sections = Vec::new();
+        for table in tables_and_views() {
+            links.push(format!("[{0}](#{0})", table.name()));
+            sections.push(markdown(table));
+        }
+        sections.push(diagnostic_codes());
         let page = format!(
-            "{INTRODUCTION}\n{}\n\n{}\n## Diagnostic codes\n\n| Code | Severity | `sources.status` | Meaning |\n|---|---|---|---|\n{codes}",
-            contents.join(" · "),
+            "{INTRODUCTION}\n{}\n\n{}",
+            links.join(" · "),
             sections.join("\n")
         );
         crate::testing::check_generated_page("docs/tables.md", &page);

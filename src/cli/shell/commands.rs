@@ -1,141 +1,218 @@
 //! The shell's commands, which begin with a dot.
 
+use std::path::Path;
+
 use clap::ValueEnum;
+use steplake::analysis::{self, Analysis, Statement, reference};
+use steplake::{Control, Error, Result};
 
 use super::Shell;
-use crate::analysis::{self, Analysis, Statement, reference};
 use crate::cli::args::parse_key_value;
 use crate::cli::output::OutputArgs;
-use crate::cli::render::Format;
-use crate::cli::render::reference::tables_and_views;
+use crate::cli::render::{self, Format};
 use crate::cli::{analyze, schema, terminal};
 use crate::display::suggest::advise;
-use crate::{Error, Result};
 
-/// Each command's name, arguments and meaning.
-pub(super) const COMMANDS: [(&str, &str, &str); 11] = [
-    ("analyses", "[NAME]", "List the analyses, or describe one"),
-    (
-        "analyze",
-        "NAME [KEY=VALUE]...",
-        "Run an analysis, or a .sql file in the same form",
-    ),
-    ("sql", "NAME [KEY=VALUE]...", "Print an analysis's SQL"),
-    ("tables", "", "List the tables"),
-    ("schema", "TABLE", "Describe a table's columns"),
-    (
-        "format",
-        "FORMAT",
-        "Write results as table, csv, json, ndjson or markdown",
-    ),
-    (
-        "save",
-        "FILE",
-        "Write the next result to a file, in the format of its extension",
-    ),
-    (
-        "rows",
-        "N",
-        "Show at most this many rows of a table; 0 for all",
-    ),
-    ("timer", "on|off", "Say how long each query took"),
-    ("help", "", "List the commands"),
-    ("quit", "", "Leave, as Ctrl-D does"),
+/// What `.help` and Tab know of a command.
+pub(super) struct CommandHelp {
+    /// Without the dot.
+    pub name: &'static str,
+    arguments: &'static str,
+    meaning: &'static str,
+}
+
+pub(super) const COMMANDS: &[CommandHelp] = &[
+    CommandHelp {
+        name: "analyses",
+        arguments: "[NAME]",
+        meaning: "List the analyses, or describe one",
+    },
+    CommandHelp {
+        name: "analyze",
+        arguments: "NAME [KEY=VALUE]...",
+        meaning: "Run an analysis, or a .sql file in the same form",
+    },
+    CommandHelp {
+        name: "sql",
+        arguments: "NAME [KEY=VALUE]...",
+        meaning: "Print an analysis's SQL",
+    },
+    CommandHelp {
+        name: "tables",
+        arguments: "",
+        meaning: "List the tables",
+    },
+    CommandHelp {
+        name: "schema",
+        arguments: "TABLE",
+        meaning: "Describe a table's columns",
+    },
+    CommandHelp {
+        name: "format",
+        arguments: "FORMAT",
+        meaning: "Write results as table, csv, json, ndjson or markdown",
+    },
+    CommandHelp {
+        name: "save",
+        arguments: "FILE",
+        meaning: "Write the next result to a file, in the format of its extension",
+    },
+    CommandHelp {
+        name: "rows",
+        arguments: "N",
+        meaning: "Show at most this many rows of a table; 0 for all",
+    },
+    CommandHelp {
+        name: "timer",
+        arguments: "on|off",
+        meaning: "Say how long each query took",
+    },
+    CommandHelp {
+        name: "help",
+        arguments: "",
+        meaning: "List the commands",
+    },
+    CommandHelp {
+        name: "quit",
+        arguments: "",
+        meaning: "Leave, as Ctrl-D does",
+    },
 ];
 
-pub(super) fn run(shell: &mut Shell, line: &str) -> Result<()> {
+impl CommandHelp {
+    fn usage(&self) -> String {
+        format!(".{} {}", self.name, self.arguments)
+            .trim_end()
+            .to_owned()
+    }
+}
+
+/// Runs one command. `line` is what follows its dot.
+pub(super) fn run(shell: &mut Shell, line: &str, control: &Control) -> Result<()> {
     let words = split_words(line);
     let words: Vec<_> = words.iter().map(String::as_str).collect();
-    let load = |name: &str| analyze::load(name.as_ref());
     match words[..] {
         ["analyses"] => shell
             .output
             .write_batch(reference::list(analysis::all()?)?)?,
         ["analyses", name] => terminal::print(&reference::markdown(&load(name)?))?,
-        ["analyze", name, ref values @ ..] => {
-            let analysis = load(name)?;
-            let statement = bind(&analysis, values)?;
-            if shell.show(|session, control| statement.run(session, control))? == 0 {
-                terminal::note(&format!("note: {}", analysis.absence()));
-            }
-        }
+        ["analyze", name, ref values @ ..] => run_analysis(shell, name, values, control)?,
         ["sql", name, ref values @ ..] => {
-            terminal::print(&format!("{};\n", bind(&load(name)?, values)?.sql))?
+            let statement = bind(&load(name)?, values)?;
+            terminal::print(&format!("{};\n", statement.sql))?;
         }
-        ["tables"] | ["schema"] => {
-            print_pairs(tables_and_views().map(|it| (it.name.to_owned(), it.description())))?
-        }
-        ["schema", name] => terminal::print(&schema::describe(schema::find(name)?)?)?,
-        ["format", name] => {
-            let unknown = |_| {
-                Error::Usage(format!(
-                    "there is no format `{name}`. Choose table, csv, json, ndjson or markdown"
-                ))
-            };
-            shell.output.format = Some(Format::from_str(name, true).map_err(unknown)?);
-        }
-        ["save", file] => {
-            let saved_output = OutputArgs {
-                format: None,
-                output: Some(file.into()),
-            };
-            saved_output.check(shell.session.inputs().local_files())?;
-            shell.saved_output = Some(saved_output);
-        }
-        ["rows", count] if let Ok(count) = count.parse() => shell.max_rows = count,
-        ["timer", state @ ("on" | "off")] => shell.shows_time = state == "on",
-        ["help", ..] => print_pairs(
-            COMMANDS
-                .iter()
-                .map(|(name, takes, does)| (format!(".{name} {takes}"), does)),
-        )?,
-        ["quit" | "exit" | "q"] => shell.is_over = true,
+        ["tables"] | ["schema"] => print_tables()?,
+        ["schema", name] => terminal::print(&render::reference::text(schema::find(name)?))?,
+        ["format", name] => shell.output.format = Some(parse_format(name)?),
+        ["save", file] => save_next_result(shell, file)?,
+        ["rows", count] if let Ok(0_usize) = count.parse() => shell.max_rows = None,
+        ["rows", count] if let Ok(count) = count.parse() => shell.max_rows = Some(count),
+        ["timer", "on"] => shell.shows_time = true,
+        ["timer", "off"] => shell.shows_time = false,
+        ["help", ..] => print_help()?,
+        ["quit" | "exit" | "q"] => shell.has_quit = true,
         _ => return Err(misuse(words.first().copied().unwrap_or_default())),
     }
     Ok(())
 }
 
+fn run_analysis(shell: &mut Shell, name: &str, values: &[&str], control: &Control) -> Result<()> {
+    let analysis = load(name)?;
+    let statement = bind(&analysis, values)?;
+    let row_count = shell.show(control, |session| statement.run(session, control))?;
+    if row_count == 0 {
+        terminal::note(&format!("note: {}", analysis.absence()));
+    }
+    Ok(())
+}
+
+fn load(name: &str) -> Result<Analysis> {
+    analyze::load(Path::new(name))
+}
+
+/// Each of `values` is `KEY=VALUE`.
 fn bind(analysis: &Analysis, values: &[&str]) -> Result<Statement> {
-    let parse = |text: &&str| {
-        parse_key_value(text).map_err(|problem| Error::Usage(format!("`{text}`: {problem}")))
+    let mut pairs = Vec::new();
+    for text in values {
+        match parse_key_value(text) {
+            Ok(pair) => pairs.push(pair),
+            Err(problem) => return Err(Error::Usage(format!("`{text}`: {problem}"))),
+        }
+    }
+    analysis.bind(&pairs)
+}
+
+fn parse_format(name: &str) -> Result<Format> {
+    let ignores_case = true;
+    Format::from_str(name, ignores_case).map_err(|_| {
+        Error::Usage(format!(
+            "there is no format `{name}`. Choose table, csv, json, ndjson or markdown"
+        ))
+    })
+}
+
+fn save_next_result(shell: &mut Shell, file: &str) -> Result<()> {
+    let output = OutputArgs {
+        format: None,
+        output: Some(file.into()),
     };
-    analysis.bind(&values.iter().map(parse).collect::<Result<Vec<_>>>()?)
+    output.check(shell.session.inputs().local_files())?;
+    shell.next_output = Some(output);
+    Ok(())
 }
 
-fn print_pairs(pairs: impl Iterator<Item = (String, impl std::fmt::Display)>) -> Result<()> {
-    let pairs: Vec<_> = pairs.collect();
-    let width = pairs.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    terminal::print(
-        &pairs
-            .iter()
-            .map(|(name, meaning)| format!("{name:width$}  {meaning}\n"))
-            .collect::<String>(),
-    )
+fn print_tables() -> Result<()> {
+    let tables = render::reference::tables_and_views();
+    print_glossary(tables.iter().map(|table| Definition {
+        term: table.name().to_owned(),
+        meaning: table.description(),
+    }))
 }
 
+fn print_help() -> Result<()> {
+    print_glossary(COMMANDS.iter().map(|command| Definition {
+        term: command.usage(),
+        meaning: command.meaning,
+    }))
+}
+
+struct Definition {
+    term: String,
+    meaning: &'static str,
+}
+
+/// Prints a line for each term, with the meanings aligned.
+fn print_glossary(definitions: impl Iterator<Item = Definition>) -> Result<()> {
+    let definitions: Vec<_> = definitions.collect();
+    let widths = definitions.iter().map(|definition| definition.term.len());
+    let width = widths.max().unwrap_or(0);
+    let mut text = String::new();
+    for Definition { term, meaning } in definitions {
+        text += &format!("{term:width$}  {meaning}\n");
+    }
+    terminal::print(&text)
+}
+
+/// The error for a command that does not exist, or that was given the wrong arguments.
 fn misuse(name: &str) -> Error {
-    Error::Usage(
-        match COMMANDS.iter().find(|(command, ..)| *command == name) {
-            Some((_, takes, _)) => format!("expected `{}`", format!(".{name} {takes}").trim_end()),
-            None => {
-                let commands = COMMANDS.map(|(command, ..)| format!(".{command}"));
-                format!(
-                    "there is no command `.{name}`. {}",
-                    advise(&format!(".{name}"), commands, "`.help` lists them")
-                )
-            }
-        },
-    )
+    if let Some(command) = COMMANDS.iter().find(|command| command.name == name) {
+        return Error::Usage(format!("expected `{}`", command.usage()));
+    }
+    let known = COMMANDS.iter().map(|command| format!(".{}", command.name));
+    let advice = advise(&format!(".{name}"), known, "`.help` lists them");
+    Error::Usage(format!("there is no command `.{name}`. {advice}"))
 }
 
-/// Quotes of either kind keep spaces in a word.
+/// Splits at white space. Quotes of either kind keep spaces in a word, and are dropped.
 fn split_words(line: &str) -> Vec<String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
+    let mut words = Vec::new();
+    let mut word = String::new();
+    let mut open_quote = None;
     for character in line.chars() {
-        match (character, quote) {
-            _ if Some(character) == quote => quote = None,
-            ('\'' | '"', None) => quote = Some(character),
-            (_, None) if character.is_whitespace() => words.push(std::mem::take(&mut word)),
+        match open_quote {
+            Some(quote) if character == quote => open_quote = None,
+            None if matches!(character, '\'' | '"') => open_quote = Some(character),
+            None if character.is_whitespace() => words.push(std::mem::take(&mut word)),
             _ => word.push(character),
         }
     }

@@ -1,103 +1,150 @@
-//! What Tab offers.
+//! What Tab offers: commands and their arguments, tables, columns and keywords.
+//!
+//! The statement is half typed and would not parse, so this goes by its words alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use arrow::array::AsArray;
+use clap::ValueEnum;
+use steplake::{Control, Result, Session, analysis};
+
 use super::commands::COMMANDS;
-use crate::{Result, Session, analysis};
+use crate::cli::render::Format;
 
-const KEYWORDS: &str = "SELECT DISTINCT FROM WHERE JOIN LEFT USING GROUP ORDER HAVING LIMIT DESC WITH UNION OVER \
-                        PARTITION CASE WHEN THEN ELSE BETWEEN LIKE NULL EXPLAIN CREATE VIEW";
+const KEYWORDS: &str = "SELECT DISTINCT FROM WHERE JOIN LEFT USING GROUP ORDER HAVING LIMIT DESC \
+                        WITH UNION OVER PARTITION CASE WHEN THEN ELSE BETWEEN LIKE NULL EXPLAIN \
+                        CREATE VIEW";
 
-/// Each table and view with its columns, those that the user has created too.
-#[derive(Default)]
-pub(super) struct Names(BTreeMap<String, Vec<String>>);
+/// After one of these comes the name of a table.
+const WORDS_BEFORE_A_TABLE: [&str; 3] = ["from", "join", "describe"];
 
-impl Names {
-    pub(super) fn of(session: &Session) -> Result<Names> {
+/// The names that a session knows.
+pub(super) struct Vocabulary {
+    /// Of every table and view, including those that the user has created.
+    columns_by_table: BTreeMap<String, Vec<String>>,
+}
+
+/// What the word before the cursor could become.
+pub(super) struct Completion {
+    /// Where that word starts, in bytes.
+    pub start: usize,
+    /// In alphabetical order.
+    pub candidates: Vec<String>,
+}
+
+impl Vocabulary {
+    pub(super) fn of(session: &Session) -> Result<Vocabulary> {
         let sql = "SELECT table_name, column_name FROM information_schema.columns";
-        let (rows, mut names) = (analysis::rows_of(session, sql)?, Names::default());
-        for (table, column) in rows
-            .iter()
-            .filter_map(|row| row.text("table_name").zip(row.text("column_name")))
-        {
-            names
-                .0
-                .entry(table.to_owned())
-                .or_default()
-                .push(column.to_owned());
+        let mut columns_by_table = BTreeMap::<String, Vec<String>>::new();
+        for batch in session.sql(sql, &Control::new())? {
+            let batch = batch?;
+            // An answer's text is always `Utf8`.
+            let tables = batch.column(0).as_string::<i32>();
+            let columns = batch.column(1).as_string::<i32>();
+            for row in 0..batch.num_rows() {
+                let known = columns_by_table
+                    .entry(tables.value(row).to_owned())
+                    .or_default();
+                known.push(columns.value(row).to_owned());
+            }
         }
-        Ok(names)
+        Ok(Vocabulary { columns_by_table })
     }
 
-    /// Where the word before the cursor starts, and what it could become.
-    pub(super) fn complete(&self, text: &str, cursor: usize) -> (usize, Vec<String>) {
-        let start = text[..cursor].trim_end_matches(is_in_word).len();
-        let (before, typed) = (&text[..start], &text[start..cursor]);
+    /// `cursor` is a position in `text`, in bytes.
+    pub(super) fn complete(&self, text: &str, cursor: usize) -> Completion {
+        let before = text[..cursor].trim_end_matches(is_in_word);
+        let typed = &text[before.len()..cursor];
         let mut candidates = match before.trim_start().strip_prefix('.') {
-            Some(command) => self.for_command(&command.split_whitespace().collect::<Vec<_>>()),
+            Some(command) => self.for_command(command),
             None => self.for_sql(text, before, typed),
         };
-        candidates.retain(|candidate| candidate.to_lowercase().starts_with(&typed.to_lowercase()));
-        (start, candidates.into_iter().collect())
+        let prefix = typed.to_lowercase();
+        candidates.retain(|candidate| candidate.to_lowercase().starts_with(&prefix));
+        Completion {
+            start: before.len(),
+            candidates: candidates.into_iter().collect(),
+        }
     }
 
-    fn for_command(&self, words: &[&str]) -> BTreeSet<String> {
-        let analyses = analysis::all().unwrap_or_default().iter();
-        match words {
-            [] => COMMANDS.iter().map(|(name, ..)| name.to_string()).collect(),
-            ["schema"] => self.0.keys().cloned().collect(),
-            ["format"] => ["table", "csv", "json", "ndjson", "markdown"]
-                .map(String::from)
-                .into(),
-            ["analyze" | "analyses" | "sql"] => {
-                analyses.map(|analysis| analysis.name.clone()).collect()
-            }
-            ["analyze" | "sql", name, ..] => {
-                let parameters = analyses
-                    .filter(|it| it.name == *name)
-                    .flat_map(|it| &it.parameters);
-                parameters
-                    .map(|parameter| format!("{}=", parameter.name))
-                    .collect()
-            }
+    /// `command` is what stands between the dot and the word that is being typed.
+    fn for_command(&self, command: &str) -> BTreeSet<String> {
+        let words: Vec<_> = command.split_whitespace().collect();
+        match words[..] {
+            [] => COMMANDS
+                .iter()
+                .map(|command| command.name.to_owned())
+                .collect(),
+            ["schema"] => self.table_names(),
+            ["format"] => format_names(),
+            ["analyze" | "analyses" | "sql"] => analysis_names(),
+            ["analyze" | "sql", name, ..] => parameter_keys(name),
             _ => BTreeSet::new(),
         }
     }
 
+    /// `typed` is the word so far, and `before` is all of `text` that precedes it.
     fn for_sql(&self, text: &str, before: &str, typed: &str) -> BTreeSet<String> {
-        let last_word = before
-            .split_whitespace()
-            .next_back()
-            .unwrap_or_default()
-            .to_lowercase();
-        if ["from", "join", "describe"].contains(&&last_word[..]) {
-            return self.0.keys().cloned().collect();
+        let previous_word = before.split_whitespace().next_back().unwrap_or_default();
+        if WORDS_BEFORE_A_TABLE.contains(&previous_word.to_lowercase().as_str()) {
+            return self.table_names();
         }
-        let mentioned: Vec<_> = text
-            .split(|it| !is_in_word(it))
-            .filter_map(|it| self.0.get(&it.to_lowercase()))
-            .collect();
-        let tables = if mentioned.is_empty() {
-            self.0.values().collect()
-        } else {
-            mentioned
-        };
-        let mut candidates: BTreeSet<_> = tables.into_iter().flatten().cloned().collect();
-        if !before.ends_with('.') && !typed.is_empty() {
-            let is_lower = !typed.contains(char::is_uppercase);
-            let keywords = KEYWORDS.split(' ').map(|it| {
-                if is_lower {
-                    it.to_lowercase()
-                } else {
-                    it.to_owned()
-                }
-            });
-            // Capitals ask for a keyword, as no column has any.
-            candidates.retain(|_| is_lower);
-            candidates.extend(keywords);
+        if before.ends_with('.') || typed.is_empty() {
+            return self.columns_in_reach(text);
         }
+        // Capitals ask for a keyword, as no column has any.
+        if typed.contains(char::is_uppercase) {
+            return KEYWORDS.split(' ').map(str::to_owned).collect();
+        }
+        let mut candidates = self.columns_in_reach(text);
+        candidates.extend(KEYWORDS.split(' ').map(str::to_lowercase));
         candidates
     }
+
+    fn table_names(&self) -> BTreeSet<String> {
+        self.columns_by_table.keys().cloned().collect()
+    }
+
+    /// The columns of the tables that `text` names, or of all tables if it names none yet.
+    fn columns_in_reach(&self, text: &str) -> BTreeSet<String> {
+        let mut columns = BTreeSet::new();
+        for word in text.split(|character| !is_in_word(character)) {
+            if let Some(of_table) = self.columns_by_table.get(&word.to_lowercase()) {
+                columns.extend(of_table.iter().cloned());
+            }
+        }
+        if columns.is_empty() {
+            columns.extend(self.columns_by_table.values().flatten().cloned());
+        }
+        columns
+    }
+}
+
+fn format_names() -> BTreeSet<String> {
+    Format::value_variants()
+        .iter()
+        .filter_map(Format::to_possible_value)
+        .map(|value| value.get_name().to_owned())
+        .collect()
+}
+
+fn analysis_names() -> BTreeSet<String> {
+    let analyses = analysis::all().unwrap_or_default();
+    analyses
+        .iter()
+        .map(|analysis| analysis.name.clone())
+        .collect()
+}
+
+/// `top=` and the like, for the built-in analysis of this name.
+fn parameter_keys(analysis_name: &str) -> BTreeSet<String> {
+    let Ok(analysis) = analysis::find(analysis_name) else {
+        return BTreeSet::new();
+    };
+    let parameters = analysis.parameters.iter();
+    parameters
+        .map(|parameter| format!("{}=", parameter.name))
+        .collect()
 }
 
 fn is_in_word(character: char) -> bool {
@@ -106,8 +153,9 @@ fn is_in_word(character: char) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use steplake::{Inputs, QueryOptions, ReadOptions};
+
     use super::*;
-    use crate::{Inputs, QueryOptions, ReadOptions};
 
     #[test]
     fn tab_offers_what_fits_the_place() {
@@ -122,12 +170,11 @@ mod tests {
                 .count(),
             0
         );
-        let names = Names::of(&session).unwrap();
+        let vocabulary = Vocabulary::of(&session).unwrap();
         let offers = |text: &str| {
-            names
-                .complete(&text.replace('|', ""), text.find('|').unwrap())
-                .1
-                .join(" ")
+            let cursor = text.find('|').unwrap();
+            let completion = vocabulary.complete(&text.replace('|', ""), cursor);
+            completion.candidates.join(" ")
         };
         assert_eq!(
             offers("SELECT * FROM node_|"),

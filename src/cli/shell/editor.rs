@@ -1,23 +1,135 @@
-//! The shell on a terminal: line editing, history and Ctrl-C.
+//! The shell on a terminal: the prompt, line editing and history.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
+use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
+use rustyline::highlight::Highlighter;
+use rustyline::hint::Hinter;
 use rustyline::history::FileHistory;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
-use rustyline::{Behavior, CompletionType, Config, Context, Editor};
+use rustyline::{Behavior, CompletionType, Config, Context, Editor, Helper};
+use steplake::{Error, Result};
 
 use super::Shell;
-use super::complete::Names;
+use super::complete::Vocabulary;
 use super::split::Splitter;
 use crate::cli::terminal;
-use crate::{Error, Result};
-use steplake::Control;
 
+const PROMPT: &str = "steplake> ";
+const CONTINUATION_PROMPT: &str = "     ...> ";
 const HISTORY_ENTRIES: usize = 2000;
 
-impl rustyline::completion::Completer for Names {
+/// Prompts for input and runs it, until the user leaves.
+pub(super) fn converse(shell: &mut Shell) -> Result<()> {
+    shell
+        .interrupts
+        .listen()
+        .map_err(Error::io("listen for", "Ctrl-C"))?;
+    let mut line_editor = LineEditor::open().map_err(terminal_error)?;
+    // The editor usually returns whole statements. On a terminal that cannot edit, it returns one
+    // line at a time, so the splitter has to last from one prompt to the next.
+    let mut splitter = Splitter::default();
+    while !shell.has_quit {
+        if shell.interrupts.reset() {
+            terminal::note("Cancelled.");
+        }
+        // The last statement may have created or dropped a view.
+        if let Ok(vocabulary) = Vocabulary::of(&shell.session) {
+            line_editor.editor.set_helper(Some(vocabulary));
+        }
+        let prompt = if splitter.is_pending() {
+            CONTINUATION_PROMPT
+        } else {
+            PROMPT
+        };
+        let text = match line_editor.read(prompt) {
+            Ok(text) => text,
+            Err(ReadlineError::Interrupted) => {
+                splitter = Splitter::default();
+                continue;
+            }
+            Err(ReadlineError::Eof) => break,
+            Err(error) => return Err(terminal_error(error)),
+        };
+        // A signal that came while the user was typing was not meant for this input.
+        shell.interrupts.reset();
+        for line in text.lines() {
+            for input in splitter.feed(line) {
+                shell.handle(&input)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn terminal_error(error: ReadlineError) -> Error {
+    Error::io("use", "the terminal")(std::io::Error::other(error))
+}
+
+/// The editor, and the file that keeps its history.
+struct LineEditor {
+    editor: Editor<Vocabulary, FileHistory>,
+    /// `None` if history is turned off, has no place, or could not be written.
+    history_path: Option<PathBuf>,
+}
+
+impl LineEditor {
+    fn open() -> rustyline::Result<LineEditor> {
+        let config = Config::builder()
+            .completion_type(CompletionType::List)
+            // The prompt then stays on the terminal when results are redirected.
+            .behavior(Behavior::PreferTerm)
+            .max_history_size(HISTORY_ENTRIES)?
+            .build();
+        let mut editor = Editor::with_config(config)?;
+        let history_path = history_path();
+        if let Some(path) = &history_path {
+            // This fails on first use, when there is no file yet.
+            let _ = editor.load_history(path);
+        }
+        Ok(LineEditor {
+            editor,
+            history_path,
+        })
+    }
+
+    /// Reads one entry, and saves it at once, so that it survives a shell that is killed.
+    fn read(&mut self, prompt: &str) -> rustyline::Result<String> {
+        let text = self.editor.readline(prompt)?;
+        self.editor.add_history_entry(&text)?;
+        if let Some(path) = &self.history_path
+            && let Err(error) = self.editor.append_history(path)
+        {
+            terminal::note(&format!(
+                "warning: cannot keep history in {}: {error}. Set STEPLAKE_HISTORY",
+                path.display()
+            ));
+            self.history_path = None;
+        }
+        Ok(text)
+    }
+}
+
+/// `None` if history is turned off, or has no place.
+fn history_path() -> Option<PathBuf> {
+    if let Some(path) = std::env::var_os("STEPLAKE_HISTORY") {
+        if path.is_empty() {
+            return None;
+        }
+        return Some(PathBuf::from(path));
+    }
+    let state_folder = match std::env::var_os("XDG_STATE_HOME").map(PathBuf::from) {
+        Some(folder) if folder.is_absolute() => folder,
+        _ => std::env::home_dir()?.join(".local/state"),
+    };
+    let folder = state_folder.join("steplake");
+    // If this fails, so does saving the first entry, which says why.
+    let _ = std::fs::create_dir_all(&folder);
+    Some(folder.join("history"))
+}
+
+impl Completer for Vocabulary {
     type Candidate = String;
 
     fn complete(
@@ -26,120 +138,28 @@ impl rustyline::completion::Completer for Names {
         cursor: usize,
         _: &Context<'_>,
     ) -> rustyline::Result<(usize, Vec<String>)> {
-        Ok(Names::complete(self, text, cursor))
+        let completion = Vocabulary::complete(self, text, cursor);
+        Ok((completion.start, completion.candidates))
     }
 }
 
 /// Enter adds a line until the statement is whole, so that it is edited and remembered as one.
-impl Validator for Names {
+impl Validator for Vocabulary {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
         let mut splitter = Splitter::default();
-        context
-            .input()
-            .lines()
-            .for_each(|line| drop(splitter.feed(line)));
-        Ok(if splitter.is_pending() {
-            ValidationResult::Incomplete
-        } else {
-            ValidationResult::Valid(None)
-        })
+        for line in context.input().lines() {
+            splitter.feed(line);
+        }
+        if splitter.is_pending() {
+            return Ok(ValidationResult::Incomplete);
+        }
+        Ok(ValidationResult::Valid(None))
     }
 }
 
-impl rustyline::hint::Hinter for Names {
+// rustyline requires these of a helper, though the shell has no hints and no colours.
+impl Hinter for Vocabulary {
     type Hint = String;
 }
-impl rustyline::highlight::Highlighter for Names {}
-impl rustyline::Helper for Names {}
-
-pub(super) fn converse(shell: &mut Shell) -> Result<()> {
-    let failed = |error| Error::io("use", "the terminal")(std::io::Error::other(error));
-    let config = Config::builder()
-        .completion_type(CompletionType::List)
-        .behavior(Behavior::PreferTerm);
-    let config = config
-        .max_history_size(HISTORY_ENTRIES)
-        .map_err(failed)?
-        .build();
-    let progress = Arc::clone(&shell.control);
-    cancel_on_interrupt(Arc::clone(&progress)).map_err(Error::io("listen for", "Ctrl-C"))?;
-    let mut editor = Editor::<Names, FileHistory>::with_config(config).map_err(failed)?;
-    let mut history = history_path();
-    // There is none at first.
-    let _ = history.as_ref().map(|path| editor.load_history(path));
-    // On a terminal that cannot edit, lines come one at a time.
-    let mut splitter = Splitter::default();
-    while !shell.is_over {
-        if std::mem::take(&mut *progress.lock().unwrap()).is_cancelled() {
-            terminal::note("Cancelled.");
-        }
-        if let Ok(names) = Names::of(&shell.session) {
-            editor.set_helper(Some(names));
-        }
-        let text = match editor.readline(if splitter.is_pending() {
-            "     ...> "
-        } else {
-            "steplake> "
-        }) {
-            Ok(text) => text,
-            Err(ReadlineError::Interrupted) => {
-                splitter = Splitter::default();
-                continue;
-            }
-            Err(ReadlineError::Eof) => break,
-            Err(error) => return Err(failed(error)),
-        };
-        editor.add_history_entry(&text).map_err(failed)?;
-        if let Some(path) = &history
-            && let Err(error) = editor.append_history(path)
-        {
-            terminal::note(&format!(
-                "warning: cannot keep history in {}: {error}. Set STEPLAKE_HISTORY",
-                path.display()
-            ));
-            history = None;
-        }
-        *progress.lock().unwrap() = Control::new();
-        text.lines()
-            .flat_map(|line| splitter.feed(line))
-            .try_for_each(|input| shell.handle(&input))?;
-    }
-    Ok(())
-}
-
-/// `None` if history is turned off, or has no place.
-fn history_path() -> Option<PathBuf> {
-    if let Some(path) = std::env::var_os("STEPLAKE_HISTORY") {
-        return (!path.is_empty()).then(|| path.into());
-    }
-    let state = std::env::var_os("XDG_STATE_HOME")
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    let folder = state
-        .or_else(|| Some(std::env::home_dir()?.join(".local/state")))?
-        .join("steplake");
-    // If this fails, so does the first entry, which says why.
-    let _ = std::fs::create_dir_all(&folder);
-    Some(folder.join("history"))
-}
-
-/// Listens on a thread of its own, as the query engine's may all be busy.
-fn cancel_on_interrupt(progress: Arc<std::sync::Mutex<Control>>) -> std::io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let mut interrupts = {
-        let _context = runtime.enter();
-        #[cfg(unix)]
-        let listener = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt());
-        #[cfg(windows)]
-        let listener = tokio::signal::windows::ctrl_c();
-        listener?
-    };
-    let listen = move || {
-        while runtime.block_on(interrupts.recv()).is_some() {
-            progress.lock().unwrap().cancel();
-        }
-    };
-    std::thread::Builder::new().spawn(listen).map(drop)
-}
+impl Highlighter for Vocabulary {}
+impl Helper for Vocabulary {}

@@ -1,8 +1,12 @@
-//! `steplake shell`.
+//! `steplake shell`: statements and dot commands, typed on a terminal or piped in.
+//!
+//! Lines come from `editor` or from standard input, `split` makes statements and commands of them,
+//! and [`Shell::handle`] runs each in one session.
 
 mod commands;
 mod complete;
 mod editor;
+mod interrupt;
 mod split;
 
 use std::io::{BufRead, IsTerminal};
@@ -10,25 +14,27 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use arrow::array::RecordBatch;
+use steplake::{Answer, Control, Diagnostic, Error, Result, Session};
 
+use self::interrupt::Interrupts;
 use self::split::{Input, Splitter};
-use super::args::SessionArgs;
-use super::output::OutputArgs;
-use super::progress::ProgressBar;
-use super::{Exit, terminal};
+use crate::cli::args::SessionArgs;
+use crate::cli::output::{OutputArgs, STANDARD_OUTPUT};
+use crate::cli::progress::ProgressBar;
 use crate::cli::render::Format;
+use crate::cli::{Exit, terminal};
 use crate::display::units;
-use crate::{Diagnostic, Error, Result, Session};
-use steplake::{Answer, Control};
 
 const EXAMPLES: &str = "\
 Examples:
   steplake shell lake
   steplake shell --format csv logs < queries.sql
 
-Statements end with `;`. Tab completes, Ctrl-C cancels a query, Ctrl-D leaves, and `.help` lists the commands.";
+Statements end with `;`. Tab completes, Ctrl-C cancels a query, Ctrl-D leaves, and `.help` lists \
+the commands.";
 
 const ROWS_ON_A_TERMINAL: usize = 100;
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Run SQL and analyses interactively
 #[derive(clap::Args)]
@@ -44,20 +50,6 @@ pub(super) struct Args {
     session: SessionArgs,
 }
 
-struct Shell {
-    session: Session,
-    output: OutputArgs,
-    /// Where the next result goes instead.
-    saved_output: Option<OutputArgs>,
-    /// For tables only. 0 shows every row.
-    max_rows: usize,
-    shows_time: bool,
-    reported: Vec<Diagnostic>,
-    has_failed: bool,
-    is_over: bool,
-    control: std::sync::Arc<std::sync::Mutex<Control>>,
-}
-
 pub(super) fn run(args: &Args) -> Result<Exit> {
     if args.sources.iter().any(|source| source.as_os_str() == "-") {
         return Err(Error::Usage(
@@ -65,35 +57,14 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         ));
     }
     let session = args.session.open(&args.sources)?;
-    let control = steplake::Control::new();
-    let bar = crate::cli::progress::ProgressBar::watch(&control);
-    let runs = session
-        .sql("SELECT DISTINCT run FROM sources", &control)?
-        .into_result_set()?;
-    drop(bar);
-    let mut shell = Shell {
-        session,
-        output: OutputArgs {
-            format: Some(args.format),
-            output: None,
-        },
-        saved_output: None,
-        max_rows: if std::io::stdout().is_terminal() {
-            ROWS_ON_A_TERMINAL
-        } else {
-            0
-        },
-        shows_time: true,
-        reported: Vec::new(),
-        has_failed: false,
-        is_over: false,
-        control: Default::default(),
-    };
+    // This first query also finds out, before any prompt, whether the sources can be read at all.
+    let run_count = count_runs(&session)?;
+    let mut shell = Shell::new(session, args.format);
     shell.report_new_problems();
     if std::io::stdin().is_terminal() {
-        let runs = units::count(runs.iter().count() as u64, "run");
         terminal::note(&format!(
-            "{runs}. End statements with `;`. `.help` lists the commands, and Ctrl-D leaves."
+            "{}. End statements with `;`. `.help` lists the commands, and Ctrl-D leaves.",
+            units::count(run_count, "run")
         ));
         editor::converse(&mut shell)?;
     } else {
@@ -105,38 +76,91 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     Ok(Exit::after(&shell.session.outcome()))
 }
 
+fn count_runs(session: &Session) -> Result<u64> {
+    let control = Control::new();
+    let _bar = ProgressBar::watch(&control);
+    count_rows(session.sql("SELECT DISTINCT run FROM sources", &control)?)
+}
+
+fn count_rows(answer: Answer) -> Result<u64> {
+    let mut count = 0;
+    for batch in answer {
+        count += batch?.num_rows() as u64;
+    }
+    Ok(count)
+}
+
+/// A session, and the settings that the dot commands change.
+struct Shell {
+    session: Session,
+    interrupts: Interrupts,
+    output: OutputArgs,
+    /// Where the next result goes instead of `output`, after `.save`.
+    next_output: Option<OutputArgs>,
+    /// The most rows to show in the table format. `None` shows every row.
+    max_rows: Option<usize>,
+    shows_time: bool,
+    /// The problems that have been printed.
+    reported: Vec<Diagnostic>,
+    /// Whether any statement or command has failed, which a script's exit code tells.
+    has_failed: bool,
+    has_quit: bool,
+}
+
 impl Shell {
-    /// Runs each statement as soon as it is whole. The last needs no `;`.
-    fn run_script(&mut self, script: impl BufRead) -> Result<()> {
-        let (mut splitter, mut lines) = (Splitter::default(), script.split(b'\n'));
-        while !self.is_over
-            && let Some(line) = lines.next()
-        {
-            let line = line.map_err(Error::io("read", "standard input"))?;
-            let inputs =
-                splitter.feed(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}'));
-            inputs.iter().try_for_each(|input| self.handle(input))?;
+    fn new(session: Session, format: Format) -> Shell {
+        Shell {
+            session,
+            interrupts: Interrupts::default(),
+            output: OutputArgs {
+                format: Some(format),
+                output: None,
+            },
+            next_output: None,
+            max_rows: std::io::stdout()
+                .is_terminal()
+                .then_some(ROWS_ON_A_TERMINAL),
+            shows_time: true,
+            reported: Vec::new(),
+            has_failed: false,
+            has_quit: false,
         }
-        splitter
-            .finish()
-            .map_or(Ok(()), |input| self.handle(&input))
     }
 
-    /// Reports a failure and carries on, unless there is no longer anywhere to write to.
+    /// Runs each statement as soon as it is whole. The last needs no `;`.
+    fn run_script(&mut self, script: impl BufRead) -> Result<()> {
+        let mut splitter = Splitter::default();
+        for line in script.split(b'\n') {
+            let line = line.map_err(Error::io("read", "standard input"))?;
+            let line = String::from_utf8_lossy(&line);
+            for input in splitter.feed(line.trim_start_matches(BYTE_ORDER_MARK)) {
+                self.handle(&input)?;
+            }
+            if self.has_quit {
+                return Ok(());
+            }
+        }
+        match splitter.finish() {
+            Some(input) => self.handle(&input),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs one input. It reports a failure and carries on, unless there is no longer anywhere to
+    /// write to.
     fn handle(&mut self, input: &Input) -> Result<()> {
-        let control = self.control.lock().unwrap().clone();
-        let is_cancelled = control.is_cancelled();
-        let result = match input {
-            _ if self.is_over || is_cancelled => Ok(()),
-            Input::Command(line) => commands::run(self, line),
-            Input::Sql(sql) => self
-                .show(|session, control| session.sql(sql, control))
-                .map(drop),
+        let control = self.interrupts.next_control();
+        if self.has_quit || control.is_cancelled() {
+            return Ok(());
+        }
+        let Err(error) = self.execute(input, &control) else {
+            return Ok(());
         };
-        match result {
-            Err(Error::Io { ref path, .. }) if path == "standard output" => return result,
-            Ok(()) | Err(Error::Cancelled) => {}
-            Err(error) => {
+        match &error {
+            Error::Io { path, .. } if path == STANDARD_OUTPUT => return Err(error),
+            // The editor says so before its next prompt.
+            Error::Cancelled => {}
+            _ => {
                 terminal::print_error(&error);
                 self.has_failed = true;
             }
@@ -144,59 +168,97 @@ impl Shell {
         Ok(())
     }
 
-    /// Runs a query, writes its rows and says how long it took. Returns the number of rows.
-    fn show(&mut self, start: impl FnOnce(&Session, &Control) -> Result<Answer>) -> Result<u64> {
-        let control = self.control.lock().unwrap().clone();
-        let (started, bar) = (Instant::now(), ProgressBar::watch(&control));
-        let mut batches = start(&self.session, &control)?;
-        let schema = batches.schema();
-        drop(bar);
-        self.report_new_problems();
-        if schema.fields().is_empty() {
-            return batches.map(|batch| batch.map(|_| 0)).sum();
+    fn execute(&mut self, input: &Input, control: &Control) -> Result<()> {
+        match input {
+            Input::Command(line) => commands::run(self, line, control),
+            Input::Sql(sql) => {
+                self.show(control, |session| session.sql(sql, control))?;
+                Ok(())
+            }
         }
-        let saved_output = self.saved_output.take();
-        let is_limited =
-            self.max_rows > 0 && saved_output.is_none() && self.output.format()? == Format::Table;
-        let (mut room, mut is_cut) = (
-            if is_limited {
-                self.max_rows
-            } else {
-                usize::MAX
-            },
-            false,
-        );
-        let limited = std::iter::from_fn(|| {
-            let batch = if is_cut { None } else { batches.next() }?;
-            Some(batch.map(|batch: RecordBatch| {
-                let length = batch.num_rows().min(room);
-                (room, is_cut) = (room - length, length < batch.num_rows());
-                batch.slice(0, length)
-            }))
-        });
-        let rows = saved_output
-            .as_ref()
-            .unwrap_or(&self.output)
-            .write(&schema, limited)?;
-        let (count, time) = (
-            units::count(rows, "row"),
-            units::duration(started.elapsed().as_nanos() as f64),
-        );
-        if is_cut {
-            terminal::note(&format!(
-                "The first {count} in {time}. `.rows 0` shows them all."
-            ));
-        } else if self.shows_time {
-            terminal::note(&format!("{count} in {time}"));
-        }
-        Ok(rows)
     }
 
-    /// Raw files are read again for new columns, which would repeat every warning.
+    /// Starts a query that runs under `control`, writes its rows and says how long it took. Returns
+    /// the number of rows.
+    fn show(
+        &mut self,
+        control: &Control,
+        start: impl FnOnce(&Session) -> Result<Answer>,
+    ) -> Result<u64> {
+        let started = Instant::now();
+        let bar = ProgressBar::watch(control);
+        let answer = start(&self.session)?;
+        drop(bar);
+        self.report_new_problems();
+
+        // A statement such as `CREATE VIEW` has no result, and leaves `.save` for the next one.
+        let schema = answer.schema();
+        if schema.fields().is_empty() {
+            count_rows(answer)?;
+            return Ok(0);
+        }
+
+        let next_output = self.next_output.take();
+        let is_limited = next_output.is_none() && self.output.format()? == Format::Table;
+        let mut batches = FirstRows::new(answer, self.max_rows.filter(|_| is_limited));
+        let output = next_output.as_ref().unwrap_or(&self.output);
+        let row_count = output.write(&schema, &mut batches)?;
+
+        let rows = units::count(row_count, "row");
+        let time = units::duration(started.elapsed().as_nanos() as f64);
+        if batches.is_cut {
+            terminal::note(&format!(
+                "The first {rows} in {time}. `.rows 0` shows them all."
+            ));
+        } else if self.shows_time {
+            terminal::note(&format!("{rows} in {time}"));
+        }
+        Ok(row_count)
+    }
+
+    /// Prints each problem only once, though raw files are read again whenever a query needs new
+    /// columns.
     fn report_new_problems(&mut self) {
         let mut problems = self.session.outcome().diagnostics;
         problems.retain(|problem| !self.reported.contains(problem));
         terminal::print_diagnostics(&problems);
         self.reported.extend(problems);
+    }
+}
+
+/// An answer's batches, up to a number of rows.
+struct FirstRows {
+    answer: Answer,
+    rows_left: usize,
+    /// Whether a row beyond the limit has been seen.
+    is_cut: bool,
+}
+
+impl FirstRows {
+    fn new(answer: Answer, max_rows: Option<usize>) -> FirstRows {
+        FirstRows {
+            answer,
+            rows_left: max_rows.unwrap_or(usize::MAX),
+            is_cut: false,
+        }
+    }
+
+    fn keep_what_fits(&mut self, batch: &RecordBatch) -> RecordBatch {
+        let length = batch.num_rows().min(self.rows_left);
+        self.rows_left -= length;
+        self.is_cut = length < batch.num_rows();
+        batch.slice(0, length)
+    }
+}
+
+impl Iterator for FirstRows {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Result<RecordBatch>> {
+        if self.is_cut {
+            return None;
+        }
+        let batch = self.answer.next()?;
+        Some(batch.map(|batch| self.keep_what_fits(&batch)))
     }
 }

@@ -1,0 +1,251 @@
+//! A query's rows as a table, Markdown, CSV or JSON, or as a Parquet or Arrow file.
+//!
+//! Rows are written batch by batch, so a result can be larger than memory.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use arrow::array::{Array, RecordBatch};
+use arrow::datatypes::SchemaRef;
+use arrow::ipc::writer::FileWriter;
+use arrow::json::writer::{LineDelimited, WriterBuilder};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::file::properties::WriterProperties;
+use steplake::{Error, Result};
+
+use crate::display::escape;
+use crate::display::grid::Grid;
+
+/// A table's columns are sized to this many rows, and the rest are written as they come.
+const SAMPLE_ROWS: usize = 10_000;
+
+/// How a result is written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Table,
+    Csv,
+    Json,
+    Ndjson,
+    Markdown,
+    // Only a file's extension chooses the binary formats, which keeps them off a terminal.
+    #[value(skip)]
+    Parquet,
+    #[value(skip)]
+    Arrow,
+}
+
+/// Where a result goes.
+pub(crate) struct Target<'a> {
+    pub out: &'a mut (dyn Write + Send),
+    /// What error messages call it.
+    pub name: &'a str,
+    /// Set if `out` is a terminal.
+    pub terminal_width: Option<usize>,
+}
+
+impl Target<'_> {
+    pub(crate) fn write_text(&mut self, text: &str) -> Result<()> {
+        let written = self.out.write_all(text.as_bytes());
+        written.map_err(Error::io("write", self.name))
+    }
+
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        self.out.flush().map_err(Error::io("write", self.name))
+    }
+}
+
+type Batches<'a> = &'a mut dyn Iterator<Item = Result<RecordBatch>>;
+
+/// One row's cells as text, with `None` for NULL.
+type TextRow = Vec<Option<String>>;
+
+/// Writes a result, and returns its number of rows.
+pub(crate) fn write(
+    schema: &SchemaRef,
+    batches: Batches<'_>,
+    format: Format,
+    mut target: Target<'_>,
+) -> Result<u64> {
+    // Waiting for the first batch keeps a query that fails at once from printing a header.
+    let first = batches.next().transpose()?;
+    let mut row_count = 0;
+    let batches = &mut first.map(Ok).into_iter().chain(batches).inspect(|batch| {
+        if let Ok(batch) = batch {
+            row_count += batch.num_rows() as u64;
+        }
+    });
+    match format {
+        Format::Table | Format::Markdown => write_grid(schema, batches, format, &mut target)?,
+        Format::Csv => write_csv(schema, batches, &mut target)?,
+        Format::Json => write_json_array(batches, &mut target)?,
+        Format::Ndjson => write_json_lines(batches, &mut target)?,
+        Format::Parquet => write_parquet(schema, batches, &mut target)?,
+        Format::Arrow => write_arrow(schema, batches, &mut target)?,
+    }
+    target.flush()?;
+    Ok(row_count)
+}
+
+fn write_grid(
+    schema: &SchemaRef,
+    batches: Batches<'_>,
+    format: Format,
+    target: &mut Target<'_>,
+) -> Result<()> {
+    let is_markdown = format == Format::Markdown;
+    let mut sample = vec![grid_cells(header(schema), is_markdown)];
+    while sample.len() < SAMPLE_ROWS
+        && let Some(batch) = batches.next()
+    {
+        for row in text_rows(&batch?)? {
+            sample.push(grid_cells(row, is_markdown));
+        }
+    }
+    // A statement such as `CREATE VIEW` has no columns, and so nothing to show.
+    if schema.fields().is_empty() {
+        return Ok(());
+    }
+
+    let is_numeric = schema
+        .fields()
+        .iter()
+        .map(|field| field.data_type().is_numeric())
+        .collect();
+    // Markdown is for pasting elsewhere, so it is never shortened to fit the terminal.
+    let max_width = target.terminal_width.filter(|_| !is_markdown);
+    let grid = Grid::new(&sample, is_numeric, is_markdown, max_width);
+    target.write_text(&grid.start(&sample))?;
+    for batch in batches {
+        for row in text_rows(&batch?)? {
+            target.write_text(&grid.line(&grid_cells(row, is_markdown)))?;
+        }
+    }
+    Ok(())
+}
+
+fn grid_cells(row: TextRow, is_markdown: bool) -> Vec<String> {
+    row.into_iter()
+        .map(|cell| match cell {
+            None => "NULL".to_owned(),
+            Some(text) if is_markdown => escape::markdown(&text),
+            Some(text) => escape::terminal(&text).into_owned(),
+        })
+        .collect()
+}
+
+fn write_csv(schema: &SchemaRef, batches: Batches<'_>, target: &mut Target<'_>) -> Result<()> {
+    let is_terminal = target.terminal_width.is_some();
+    target.write_text(&csv_line(&header(schema), is_terminal))?;
+    for batch in batches {
+        for row in text_rows(&batch?)? {
+            target.write_text(&csv_line(&row, is_terminal))?;
+        }
+    }
+    Ok(())
+}
+
+fn csv_line(row: &TextRow, is_terminal: bool) -> String {
+    let mut line = String::new();
+    for (position, cell) in row.iter().enumerate() {
+        if position > 0 {
+            line.push(',');
+        }
+        // A file or a pipe gets the exact text. Only a terminal would act on it.
+        match cell {
+            None => {}
+            Some(text) if is_terminal => line += &escape::csv(&escape::terminal(text)),
+            Some(text) => line += &escape::csv(text),
+        }
+    }
+    line + "\n"
+}
+
+fn write_json_lines(batches: Batches<'_>, target: &mut Target<'_>) -> Result<()> {
+    for batch in batches {
+        target.write_text(&json_lines(&batch?)?)?;
+    }
+    Ok(())
+}
+
+fn write_json_array(batches: Batches<'_>, target: &mut Target<'_>) -> Result<()> {
+    let mut has_rows = false;
+    for batch in batches {
+        for object in json_lines(&batch?)?.lines() {
+            target.write_text(if has_rows { ",\n" } else { "[\n" })?;
+            target.write_text(object)?;
+            has_rows = true;
+        }
+    }
+    target.write_text(if has_rows { "\n]\n" } else { "[]\n" })
+}
+
+/// A line with one object for each row.
+fn json_lines(batch: &RecordBatch) -> Result<String> {
+    let mut writer = WriterBuilder::new()
+        .with_explicit_nulls(true)
+        .build::<_, LineDelimited>(Vec::new());
+    writer.write(batch).map_err(encoding_error)?;
+    writer.finish().map_err(encoding_error)?;
+    let encoded = writer.into_inner();
+    Ok(escape::json(&String::from_utf8_lossy(&encoded)).into_owned())
+}
+
+fn write_parquet(schema: &SchemaRef, batches: Batches<'_>, target: &mut Target<'_>) -> Result<()> {
+    let name = target.name;
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .build();
+    let mut writer = ArrowWriter::try_new(&mut *target.out, schema.clone(), Some(properties))
+        .map_err(write_error(name))?;
+    for batch in batches {
+        writer.write(&batch?).map_err(write_error(name))?;
+    }
+    writer.close().map_err(write_error(name))?;
+    Ok(())
+}
+
+fn write_arrow(schema: &SchemaRef, batches: Batches<'_>, target: &mut Target<'_>) -> Result<()> {
+    let name = target.name;
+    let mut writer = FileWriter::try_new(&mut *target.out, schema).map_err(write_error(name))?;
+    for batch in batches {
+        writer.write(&batch?).map_err(write_error(name))?;
+    }
+    writer.finish().map_err(write_error(name))
+}
+
+fn header(schema: &SchemaRef) -> TextRow {
+    let fields = schema.fields().iter();
+    fields.map(|field| Some(field.name().clone())).collect()
+}
+
+fn text_rows(batch: &RecordBatch) -> Result<Vec<TextRow>> {
+    // This spelling is for a NULL inside a list or a map.
+    let options = FormatOptions::new().with_null("NULL");
+    let mut rows = vec![Vec::with_capacity(batch.num_columns()); batch.num_rows()];
+    for array in batch.columns() {
+        let formatter = ArrayFormatter::try_new(array, &options).map_err(encoding_error)?;
+        let nulls = array.logical_nulls();
+        for (index, row) in rows.iter_mut().enumerate() {
+            if nulls.as_ref().is_some_and(|nulls| nulls.is_null(index)) {
+                row.push(None);
+            } else {
+                let text = formatter.value(index).try_to_string();
+                row.push(Some(text.map_err(encoding_error)?));
+            }
+        }
+    }
+    Ok(rows)
+}
+
+/// For `map_err`, where Arrow cannot build or format rows.
+pub(crate) fn encoding_error(cause: impl Display) -> Error {
+    Error::Encoding(cause.to_string())
+}
+
+/// For `map_err`, where a file's writer fails.
+fn write_error<E: Display>(name: &str) -> impl FnOnce(E) -> Error {
+    move |cause| Error::io("write", name)(io::Error::other(cause.to_string()))
+}

@@ -1,0 +1,167 @@
+//! What is known of a table without any rows: its name, its meaning and its columns.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+
+use super::column_type::ColumnType;
+
+/// The name, meaning and columns of a table or view.
+#[derive(Debug)]
+pub struct Table {
+    pub(crate) name: &'static str,
+    pub(crate) doc: &'static str,
+    pub(crate) columns: &'static [ColumnSpec],
+    /// For a table that feeds the `ops` view, the view's columns that it fills in a way of its own.
+    pub(crate) ops_overrides: Option<&'static [OpsOverride]>,
+}
+
+impl Table {
+    /// The name in SQL, which is also the table's folder in a dataset.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What one row stands for.
+    pub fn description(&self) -> &'static str {
+        self.doc.trim()
+    }
+
+    /// The columns, in the order of [`Table::schema`]. Later versions may add some.
+    pub fn columns(&self) -> &'static [ColumnSpec] {
+        self.columns
+    }
+
+    /// The Arrow schema of this table's batches. Later versions may add columns.
+    pub fn schema(&self) -> SchemaRef {
+        self.schema_with(&DataType::Utf8)
+    }
+
+    /// The schema, with `text` as the type of the text columns.
+    pub(crate) fn schema_with(&self, text: &DataType) -> SchemaRef {
+        // Every column is nullable, so that files with and without a column agree on its type.
+        let fields: Vec<_> = self
+            .columns
+            .iter()
+            .map(|column| Field::new(column.name, column.column_type.data_type(text), true))
+            .collect();
+        Arc::new(Schema::new(fields))
+    }
+
+    /// Where the column of this name is among the table's.
+    pub(crate) fn position_of(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name)
+    }
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Table) -> bool {
+        self.name == other.name
+    }
+}
+
+/// How a table fills one column of the `ops` view.
+#[derive(Debug)]
+pub(crate) struct OpsOverride {
+    /// The view's column.
+    pub column: &'static str,
+    /// SQL over the table's own columns.
+    pub expression: &'static str,
+}
+
+/// The name, type, unit and meaning of a column of a [`Table`].
+///
+/// ```
+/// let ops = steplake::views()[0];
+/// let column = ops.columns().iter().find(|column| column.name() == "self_ns").unwrap();
+/// assert_eq!(column.sql_type(), "BIGINT");
+/// assert_eq!(column.unit(), Some("ns"));
+/// ```
+#[derive(Debug)]
+pub struct ColumnSpec {
+    pub(crate) name: &'static str,
+    pub(crate) column_type: ColumnType,
+    /// Empty for the columns in [`shared_meaning`].
+    pub(crate) doc: &'static str,
+    /// Empty where the name ends in the unit, or there is none.
+    pub(crate) declared_unit: &'static str,
+}
+
+impl ColumnSpec {
+    /// The name in SQL and in the files.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The type in SQL, such as `BIGINT` or `ARRAY<STRING>`. [`Table::schema`] has the Arrow type.
+    pub fn sql_type(&self) -> &'static str {
+        self.column_type.sql_name()
+    }
+
+    /// The unit of a quantity, such as `ns` or `bytes`.
+    pub fn unit(&self) -> Option<&'static str> {
+        if !self.declared_unit.is_empty() {
+            return Some(self.declared_unit);
+        }
+        match self.name.rsplit('_').next()? {
+            "ns" | "nanos" => Some("ns"),
+            "ps" => Some("ps"),
+            "micros" => Some("µs"),
+            "bytes" => Some("bytes"),
+            _ => None,
+        }
+    }
+
+    /// What the column holds, in a sentence or two of Markdown.
+    pub fn description(&self) -> &'static str {
+        if self.doc.is_empty() {
+            shared_meaning(self.name)
+        } else {
+            self.doc.trim()
+        }
+    }
+}
+
+/// Columns that mean the same in every table that has them.
+fn shared_meaning(column: &str) -> &'static str {
+    match column {
+        "run" => "The run: by default the file's folder, as in TensorBoard.",
+        "source_id" => "Key of `sources`.",
+        "profile_id" => "Key of `profiles`. It stays the same as a file grows.",
+        "step" => "The step number, where the file gives one.",
+        "step_index" => "With `profile_id`, the key of `steps`. NULL outside every step.",
+        "exec_id" => "With `profile_id`, the key of `node_stats`.",
+        "event_id" => "With `profile_id`, the key of `events`.",
+        "graph_id" => "Names a distinct graph of a source; see `graph_nodes`.",
+        "plane_index" => "With `profile_id`, the key of `planes`.",
+        "line_index" => "With `profile_id`, the key of `lines`.",
+        "host" => "The job and task, or the host name. Never NULL.",
+        "device" => "The device, normalised: `CPU:0`, `GPU:1`, `TPU:0`.",
+        "device_name" => "The device as recorded.",
+        "node_name" => "The node's name as recorded.",
+        "op_type" => "The kind of operation, such as `MatMul`.",
+        "kind" => "`compute`, `collective`, `transfer`, `input`, `launch`, `duplicate` or `span`.",
+        "start_ns" => "Unix time of the start; relative where `profiles.origin_ns` is NULL.",
+        "duration_ns" => "Time from start to end.",
+        "allocator_name" => "The allocator. One process's devices may share one.",
+        "dtype" => "Element type, spelled as in Python: `float32`.",
+        "shape" => "Dimensions; -1 is an unknown one. Empty for a scalar, NULL for unknown rank.",
+        "dim_names" => "Names of the dimensions, if any has one.",
+        "requested_bytes" => "Size asked for.",
+        "allocated_bytes" => "Size granted, if the allocator tracks it.",
+        "allocation_id" => "The allocator's id for the buffer. Not unique; can be -1.",
+        "has_single_reference" => "Whether only one tensor held the buffer.",
+        "ptr" => "Address of the buffer (uint64, stored bit for bit).",
+        "stat_index" => "Position among its owner's stats. Names can repeat.",
+        "stat_id" => "The stat's `metadata_id`, within its plane.",
+        "int64_value" => "The value, if a signed integer.",
+        "uint64_value" => {
+            "The value, if an unsigned integer (stored bit for bit, so negative from 2^63)."
+        }
+        "double_value" => "The value, if a double.",
+        "str_value" => "The value, if text or a reference to text.",
+        "bytes_value" => "The value, if binary.",
+        "ref_value" => "The reference that `str_value` was resolved from.",
+        _ => "",
+    }
+}

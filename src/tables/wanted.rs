@@ -1,0 +1,80 @@
+//! The tables and columns that someone will read. Readers do not build the rest.
+
+use std::collections::BTreeMap;
+
+use super::TABLES;
+use super::table::Table;
+
+/// Some of a table's columns: one bit for each, with the first column lowest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct ColumnMask {
+    bits: u64,
+}
+
+impl ColumnMask {
+    const ALL: ColumnMask = ColumnMask { bits: u64::MAX };
+
+    /// Whether the first column is in the mask. The second column then becomes the first, so
+    /// repeated calls answer for each column in turn.
+    #[inline(always)]
+    pub(crate) fn take_first(&mut self) -> bool {
+        let is_set = self.bits & 1 == 1;
+        self.bits >>= 1;
+        is_set
+    }
+}
+
+/// A choice of tables, and of columns in each. The default is nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Wanted {
+    by_table: BTreeMap<&'static str, ColumnMask>,
+}
+
+impl Wanted {
+    pub(crate) fn everything() -> Wanted {
+        let by_table = TABLES
+            .iter()
+            .map(|table| (table.name, ColumnMask::ALL))
+            .collect();
+        Wanted { by_table }
+    }
+
+    /// Adds a table, with the columns at these positions. With none, its rows are still counted.
+    pub(crate) fn add(&mut self, table: &'static Table, columns: impl IntoIterator<Item = usize>) {
+        let mask = self.by_table.entry(table.name).or_default();
+        for position in columns {
+            mask.bits |= 1 << position;
+        }
+    }
+
+    #[cfg(feature = "query")]
+    pub(crate) fn union(&self, other: &Wanted) -> Wanted {
+        let mut union = self.clone();
+        for (table, mask) in &other.by_table {
+            union.by_table.entry(table).or_default().bits |= mask.bits;
+        }
+        union
+    }
+
+    pub(crate) fn has_table(&self, table: &Table) -> bool {
+        self.columns(table).is_some()
+    }
+
+    /// Whether any of the named columns of `table` is wanted.
+    pub(crate) fn has_any(&self, table: &Table, names: &[&str]) -> bool {
+        let Some(mut mask) = self.columns(table) else {
+            return false;
+        };
+        for column in table.columns {
+            if mask.take_first() && names.contains(&column.name) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// `None` if the table is not wanted at all.
+    pub(super) fn columns(&self, table: &Table) -> Option<ColumnMask> {
+        self.by_table.get(table.name).copied()
+    }
+}
