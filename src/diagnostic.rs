@@ -73,36 +73,44 @@ pub(crate) enum Status {
     Truncated,
     /// A message that ends early.
     Partial,
+    /// Some part is lost, and the rest is kept.
     Damaged,
+    /// Nothing could be used.
     Unreadable,
 }
 
 impl Status {
-    const NAMES: [(Status, &str); 5] = [
-        (Status::Ok, "ok"),
-        (Status::Truncated, "truncated"),
-        (Status::Partial, "partial"),
-        (Status::Damaged, "damaged"),
-        (Status::Unreadable, "unreadable"),
-    ];
-
+    /// The word in `sources.status`.
     pub(crate) fn name(self) -> &'static str {
-        Self::NAMES[self as usize].1
+        match self {
+            Status::Ok => "ok",
+            Status::Truncated => "truncated",
+            Status::Partial => "partial",
+            Status::Damaged => "damaged",
+            Status::Unreadable => "unreadable",
+        }
     }
 
     /// A status from a later version counts as damage, which is the cautious reading.
     pub(crate) fn from_name(name: &str) -> Status {
-        Self::NAMES
-            .iter()
-            .find(|(_, known)| *known == name)
-            .map_or(Status::Damaged, |(status, _)| *status)
+        let others = [
+            Status::Ok,
+            Status::Truncated,
+            Status::Partial,
+            Status::Unreadable,
+        ];
+        let known = others.into_iter().find(|status| status.name() == name);
+        known.unwrap_or(Status::Damaged)
     }
 
+    /// An unfinished last record is not a loss: it is still to come.
     pub(crate) fn lost_data(self) -> bool {
         self >= Status::Partial
     }
 }
 
+/// Declares [`Code`] from lines of `Variant = "name", severity, status`. Each doc comment also goes
+/// into the manual.
 macro_rules! codes {
     ($($(#[doc = $doc:literal])+ $variant:ident = $name:literal, $severity:ident, $status:ident;)+) => {
         /// A kind of problem.
@@ -227,7 +235,7 @@ impl Problem {
 pub(crate) struct Problems {
     pub listed: Vec<Problem>,
     pub status: Status,
-    unlisted: u64,
+    unlisted_count: u64,
 }
 
 impl Problems {
@@ -236,37 +244,42 @@ impl Problems {
     pub(crate) fn push(&mut self, problem: Problem) {
         self.status = self.status.max(problem.code.status());
         let once_per_source = matches!(problem.code, Code::InvalidUtf8 | Code::OutOfRange);
-        if once_per_source && self.listed.iter().any(|listed| listed.code == problem.code) {
+        if once_per_source && self.has(problem.code) {
             return;
         }
         if self.listed.len() < Self::MAX_LISTED || !problem.code.status().lost_data() {
             self.listed.push(problem);
         } else {
-            self.unlisted += 1;
+            self.unlisted_count += 1;
         }
     }
 
-    /// Adds a break in one message. The same break shows at every level of nesting, and is listed once.
+    /// Adds a break in one message. The same break shows at every level of nesting, and is listed
+    /// once.
     pub(crate) fn push_break(&mut self, problem: Problem) {
-        let is_same_cut =
-            |known: &Problem| known.code == problem.code && known.code == Code::TruncatedMessage;
-        if !self.listed.iter().any(is_same_cut) && self.listed.last() != Some(&problem) {
+        let is_cut = problem.code == Code::TruncatedMessage;
+        let is_known_cut = is_cut && self.has(Code::TruncatedMessage);
+        if !is_known_cut && self.listed.last() != Some(&problem) {
             self.push(problem);
         }
     }
 
     pub(crate) fn extend(&mut self, other: Problems) {
         self.status = self.status.max(other.status);
-        self.unlisted += other.unlisted;
-        other
-            .listed
-            .into_iter()
-            .for_each(|problem| self.push(problem));
+        self.unlisted_count += other.unlisted_count;
+        for problem in other.listed {
+            self.push(problem);
+        }
     }
 
+    fn has(&self, code: Code) -> bool {
+        self.listed.iter().any(|listed| listed.code == code)
+    }
+
+    /// The listed problems, and one that counts the rest.
     pub(crate) fn into_list(mut self) -> Vec<Problem> {
-        if self.unlisted > 0 {
-            let message = format!("{} more damaged places are not listed", self.unlisted);
+        if self.unlisted_count > 0 {
+            let message = format!("{} more damaged places are not listed", self.unlisted_count);
             self.listed.push(Problem::new(Code::Malformed, message));
         }
         self.listed

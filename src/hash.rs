@@ -8,7 +8,8 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> u64 {
 
 /// A hash of two numbers, in that order.
 pub(crate) fn of_pair(first: u64, second: u64) -> u64 {
-    of_bytes(&(u128::from(second) << 64 | u128::from(first)).to_le_bytes())
+    let joined = u128::from(second) << 64 | u128::from(first);
+    of_bytes(&joined.to_le_bytes())
 }
 
 /// An id for `child` within `parent`. Ids are never negative, so they paste into SQL anywhere.

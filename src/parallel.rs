@@ -29,57 +29,35 @@ pub(crate) fn map_in_order<T, R: Send, E: Send>(
     work: impl Fn(T) -> R + Sync,
     accept: impl FnMut(R) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let threads = threads.min(items.size_hint().1.unwrap_or(usize::MAX));
+    let (_, most_items) = items.size_hint();
+    let threads = threads.min(most_items.unwrap_or(usize::MAX));
     if threads <= 1 {
         return items.map(work).try_for_each(accept);
     }
-    let items = Mutex::new(items.fuse().enumerate());
-    let queue = Mutex::new(Queue {
-        started: 0,
-        next: 0,
-        waiting: BTreeMap::new(),
-        accept,
-        error: None,
-        stop: false,
-    });
-    let has_room = Condvar::new();
-    let worker = || {
-        // Without this, a panic in one worker would leave the others waiting for its result.
-        let _wake_others = OnDrop(|| {
-            if thread::panicking() {
-                lock(&queue).stop = true;
-            }
-            has_room.notify_all();
-        });
-        loop {
-            let is_full = |queue: &mut Queue<R, _, E>| {
-                !queue.stop && queue.started - queue.next >= 2 * threads
-            };
-            let mut turn = has_room
-                .wait_while(lock(&queue), is_full)
-                .unwrap_or_else(PoisonError::into_inner);
-            if turn.stop {
-                return;
-            }
-            turn.started += 1;
-            drop(turn);
-            let Some((index, item)) = lock(&items).next() else {
-                lock(&queue).started -= 1;
-                return;
-            };
-            let result = work(item);
-            lock(&queue).deliver(index, result);
-            has_room.notify_all();
-        }
+    let pool = Pool {
+        items: Mutex::new(items.fuse().enumerate()),
+        queue: Mutex::new(Queue {
+            started_count: 0,
+            accepted_count: 0,
+            waiting: BTreeMap::new(),
+            accept,
+            error: None,
+            is_stopped: false,
+        }),
+        has_room: Condvar::new(),
+        max_unaccepted: 2 * threads,
     };
     thread::scope(|scope| {
         for _ in 1..threads {
             // If the system has no more threads to give, the ones that started do the work.
-            let _ = thread::Builder::new().spawn_scoped(scope, worker);
+            let _ = thread::Builder::new().spawn_scoped(scope, || pool.work_through(&work));
         }
-        worker();
+        pool.work_through(&work);
     });
-    lock(&queue).error.take().map_or(Ok(()), Err)
+    match lock(&pool.queue).error.take() {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
 }
 
 /// [`map_in_order`], where `accept` cannot fail.
@@ -106,24 +84,76 @@ pub(crate) fn collect_in_order<T, R: Send>(
     results
 }
 
-struct Queue<R, F, E> {
-    started: usize,
-    next: usize,
-    waiting: BTreeMap<usize, R>,
-    accept: F,
-    error: Option<E>,
-    stop: bool,
+/// What the workers of one [`map_in_order`] share.
+struct Pool<Items, R, Accept, E> {
+    /// The items that are left, each with its position.
+    items: Mutex<Items>,
+    queue: Mutex<Queue<R, Accept, E>>,
+    has_room: Condvar,
+    max_unaccepted: usize,
 }
 
-impl<R, F: FnMut(R) -> Result<(), E>, E> Queue<R, F, E> {
-    fn deliver(&mut self, index: usize, result: R) {
-        self.waiting.insert(index, result);
-        while !self.stop
-            && let Some(result) = self.waiting.remove(&self.next)
+/// The results on their way to `accept`.
+struct Queue<R, Accept, E> {
+    started_count: usize,
+    accepted_count: usize,
+    /// By position: the results that are ahead of their turn.
+    waiting: BTreeMap<usize, R>,
+    accept: Accept,
+    error: Option<E>,
+    is_stopped: bool,
+}
+
+impl<T, Items, R, Accept, E> Pool<Items, R, Accept, E>
+where
+    Items: Iterator<Item = (usize, T)>,
+    Accept: FnMut(R) -> Result<(), E>,
+{
+    /// The life of one worker.
+    fn work_through(&self, work: &impl Fn(T) -> R) {
+        // Without this, a panic in one worker would leave the others waiting for its result.
+        let _wake_others = OnDrop(|| {
+            if thread::panicking() {
+                lock(&self.queue).is_stopped = true;
+            }
+            self.has_room.notify_all();
+        });
+        while self.reserve_place() {
+            let Some((position, item)) = lock(&self.items).next() else {
+                lock(&self.queue).started_count -= 1;
+                return;
+            };
+            let result = work(item);
+            lock(&self.queue).deliver(position, result);
+            self.has_room.notify_all();
+        }
+    }
+
+    /// Waits until there is room for one more result. False if the work has been stopped.
+    fn reserve_place(&self) -> bool {
+        let mut queue = lock(&self.queue);
+        while !queue.is_stopped && queue.started_count - queue.accepted_count >= self.max_unaccepted
         {
-            self.next += 1;
-            self.error = (self.accept)(result).err();
-            self.stop = self.error.is_some();
+            let woken = self.has_room.wait(queue);
+            queue = woken.unwrap_or_else(PoisonError::into_inner);
+        }
+        queue.started_count += 1;
+        !queue.is_stopped
+    }
+}
+
+impl<R, Accept: FnMut(R) -> Result<(), E>, E> Queue<R, Accept, E> {
+    /// Adds a result, and passes on all those whose turn has come.
+    fn deliver(&mut self, position: usize, result: R) {
+        self.waiting.insert(position, result);
+        while !self.is_stopped
+            && let Some(result) = self.waiting.remove(&self.accepted_count)
+        {
+            self.accepted_count += 1;
+            if let Err(error) = (self.accept)(result) {
+                self.error = Some(error);
+                self.is_stopped = true;
+            }
         }
     }
 }

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use prost_reflect::{DescriptorPool, MessageDescriptor};
 
-// The numerous messages are read through borrowed views; their prost types serve as the tests' reference.
+// The messages that come by the million are read in place, so their prost types go unused here.
+// The tests use them as the reference.
 #[allow(dead_code, clippy::all)]
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/messages.rs"));

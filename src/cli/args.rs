@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
+use steplake::{Error, InputType, Inputs, QueryOptions, ReadOptions, Result, Session};
 
 use crate::text;
-use crate::{Error, InputType, Inputs, QueryOptions, ReadOptions, Result, Session};
 
 /// Less leaves no room for the batches in flight.
 const MIN_MEMORY_LIMIT_BYTES: usize = 16 << 20;
@@ -13,15 +13,14 @@ const MIN_MEMORY_LIMIT_BYTES: usize = 16 << 20;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
 pub(super) struct ReadArgs {
-    /// Say what the files hold instead of detecting it: events, run-metadata, step-stats, xspace,
-    /// host-compute-metadata, op-performance-list, cost-graph-def, config-proto, graph-def, meta-graph-def or saved-model
-    #[arg(long, value_name = "TYPE")]
+    #[arg(long, value_name = "TYPE", help = input_type_help())]
     input_type: Option<InputType>,
     /// Fail on damaged or cut-off input, instead of keeping what is sound
     #[arg(long)]
     strict: bool,
     /// Threads to use [default: every core, up to 16]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
     threads: Option<usize>,
 }
 
@@ -31,12 +30,11 @@ impl ReadArgs {
     }
 
     pub(super) fn options(&self) -> ReadOptions {
-        ReadOptions {
-            input_type: self.input_type,
-            strict: self.strict,
-            threads: self.threads.unwrap_or(0),
-            ..ReadOptions::default()
-        }
+        let mut options = ReadOptions::default();
+        options.input_type = self.input_type;
+        options.strict = self.strict;
+        options.threads = self.threads.unwrap_or(0);
+        options
     }
 }
 
@@ -45,7 +43,7 @@ pub(super) struct SessionArgs {
     #[command(flatten)]
     pub read: ReadArgs,
     /// Spill to disk past this much memory, such as 512M or 4G
-    #[arg(long, value_name = "SIZE", value_parser = parse_size_bytes, help_heading = "Reading")]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory_limit, help_heading = "Reading")]
     memory_limit: Option<usize>,
 }
 
@@ -61,28 +59,61 @@ impl SessionArgs {
     }
 }
 
-fn parse_size_bytes(text: &str) -> Result<usize, String> {
-    let lower = text.to_ascii_lowercase();
-    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
-    let power = ["", "k", "m", "g", "t"]
+/// Lists the library's input types, so that a new format shows here by being registered.
+fn input_type_help() -> String {
+    let mut names: Vec<_> = InputType::ALL
         .iter()
-        .position(|prefix| unit.trim_end_matches('b').trim_end_matches('i') == *prefix);
-    let size_bytes = number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .zip(power)
-        .map(|(number, power)| number * 1024_f64.powi(power as i32));
-    match size_bytes.ok_or("expected a size such as 512M or 4G")? as usize {
-        size_bytes if size_bytes < MIN_MEMORY_LIMIT_BYTES => Err("must be at least 16M".to_owned()),
-        size_bytes => Ok(size_bytes),
+        .map(|known| kebab_case(known.name()))
+        .collect();
+    let last = names.pop().unwrap_or_default();
+    let others = names.join(", ");
+    format!("Say what the files hold instead of detecting it: {others} or {last}")
+}
+
+/// `RunMetadata` becomes `run-metadata`, and `XSpace` becomes `xspace`.
+fn kebab_case(name: &str) -> String {
+    let mut result = String::new();
+    let mut follows_lowercase = false;
+    for character in name.chars() {
+        if character.is_uppercase() && follows_lowercase {
+            result.push('-');
+        }
+        follows_lowercase = character.is_lowercase();
+        result.push(character.to_ascii_lowercase());
     }
+    result
+}
+
+fn parse_memory_limit(text: &str) -> Result<usize, String> {
+    let size_bytes = parse_size_bytes(text).ok_or("expected a size such as 512M or 4G")?;
+    if size_bytes < MIN_MEMORY_LIMIT_BYTES {
+        return Err("must be at least 16M".to_owned());
+    }
+    Ok(size_bytes)
+}
+
+/// `4G`, `4GB` and `4GiB` all count in powers of 1024.
+fn parse_size_bytes(text: &str) -> Option<usize> {
+    let text = text.to_ascii_lowercase();
+    let unit_start = text.find(char::is_alphabetic).unwrap_or(text.len());
+    let (number, unit) = text.split_at(unit_start);
+    let power = match unit.trim_end_matches('b').trim_end_matches('i') {
+        "" => 0,
+        "k" => 1,
+        "m" => 2,
+        "g" => 3,
+        "t" => 4,
+        _ => return None,
+    };
+    let number: f64 = number.trim().parse().ok()?;
+    Some((number * 1024_f64.powi(power)) as usize)
 }
 
 pub(super) fn parse_key_value(text: &str) -> Result<(String, String), String> {
-    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
-    pair.map(|(key, value)| (key.to_owned(), value.to_owned()))
-        .ok_or_else(|| "expected KEY=VALUE".to_owned())
+    match text.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
+        _ => Err("expected KEY=VALUE".to_owned()),
+    }
 }
 
 /// A text file, however an editor has saved it.

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::builder::NonEmptyStringValueParser;
+use steplake::{Compression, Control, Error, ExportOptions, FileFormat, Inputs, Result};
 
 use super::args::{ReadArgs, parse_key_value};
 use super::progress::ProgressBar;
-use super::{Exit, terminal, timeline};
+use super::{Exit, list, terminal, timeline};
 use crate::display::units;
-use crate::{Compression, Error, ExportOptions, FileFormat, Inputs, ReadOptions, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,7 +64,7 @@ pub(super) struct Args {
     read: ReadArgs,
 }
 
-/// Stands in for [`Compression`], which would otherwise promise clap's traits to the library's callers.
+/// Stands in for [`Compression`], which would otherwise promise clap's traits to its callers.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Codec {
     /// Small and fast
@@ -77,20 +77,27 @@ enum Codec {
     None,
 }
 
+impl From<Codec> for Compression {
+    fn from(codec: Codec) -> Compression {
+        match codec {
+            Codec::Zstd => Compression::Zstd,
+            Codec::Snappy => Compression::Snappy,
+            Codec::Gzip => Compression::Gzip,
+            Codec::None => Compression::None,
+        }
+    }
+}
+
 fn parse_steps(text: &str) -> Result<RangeInclusive<i64>, String> {
-    let (first, last) = text
-        .split_once('-')
-        .filter(|(first, _)| !first.is_empty())
-        .unwrap_or((text, text));
-    let range = first
-        .trim()
-        .parse()
-        .ok()
-        .zip(last.trim().parse().ok())
-        .map(|(first, last)| first..=last);
-    range
-        .filter(|range| !range.is_empty())
-        .ok_or_else(|| "expected a step such as 7, or a range such as 10-12".into())
+    let (first, last) = match text.split_once('-') {
+        // A leading dash is the sign of a negative step.
+        Some((first, last)) if !first.is_empty() => (first, last),
+        _ => (text, text),
+    };
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("expected a step such as 7, or a range such as 10-12".to_owned()),
+    }
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
@@ -103,60 +110,44 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
             &args.step,
         );
     }
-    if args.run.len() > 1 {
-        return Err(Error::Usage(
-            "--run names the run of an export, so give it once".into(),
-        ));
-    }
-    let options = ReadOptions {
-        run: args.run.first().cloned(),
-        labels: args.label.iter().cloned().collect(),
-        ..args.read.options()
-    };
     match (&args.parquet, &args.arrow) {
-        (Some(folder), _) => to_dataset(args, &options, folder, FileFormat::Parquet),
-        (_, Some(folder)) => to_dataset(args, &options, folder, FileFormat::Arrow),
-        _ => Ok(Exit::Usage),
+        (Some(folder), _) => to_dataset(args, folder, FileFormat::Parquet),
+        (_, Some(folder)) => to_dataset(args, folder, FileFormat::Arrow),
+        // clap has already required one destination.
+        (None, None) => Ok(Exit::Usage),
     }
 }
 
-fn to_dataset(
-    args: &Args,
-    options: &ReadOptions,
-    folder: &Path,
-    format: FileFormat,
-) -> Result<Exit> {
+fn open(args: &Args, control: &Control) -> Result<Inputs> {
+    if args.run.len() > 1 {
+        let message = "--run names the run of an export, so give it once";
+        return Err(Error::Usage(message.to_owned()));
+    }
+    let mut options = args.read.options();
+    options.run = args.run.first().cloned();
+    options.labels = args.label.iter().cloned().collect();
+    match &args.files_from {
+        Some(lines) => Inputs::open_listed(&list::read_lines(lines)?, &options, control),
+        None => Inputs::open_with(&args.sources, &options, control),
+    }
+}
+
+fn to_dataset(args: &Args, folder: &Path, format: FileFormat) -> Result<Exit> {
     let started = Instant::now();
-    let control = steplake::Control::new();
-    let inputs = match &args.files_from {
-        Some(list) => Inputs::open_listed(&super::list::read_lines(list)?, options, &control)?,
-        None => Inputs::open(&args.sources, options)?,
-    };
-    let compression = match args.compression {
-        Codec::Zstd => Compression::Zstd,
-        Codec::Snappy => Compression::Snappy,
-        Codec::Gzip => Compression::Gzip,
-        Codec::None => Compression::None,
-    };
+    let control = Control::new();
     let bar = ProgressBar::watch(&control);
-    let outcome = inputs.export_with(
-        folder,
-        &ExportOptions {
-            format,
-            compression,
-            replace: args.replace,
-        },
-        &control,
-    )?;
+    let inputs = open(args, &control)?;
+
+    let mut options = ExportOptions::default();
+    options.format = format;
+    options.compression = args.compression.into();
+    options.replace = args.replace;
+    let outcome = inputs.export_with(folder, &options, &control)?;
     drop(bar);
-    let (rows, size) = (
-        units::count(outcome.rows_written, "row"),
-        units::bytes(outcome.bytes_written as f64),
-    );
-    terminal::report_writing(
-        &outcome,
-        format!("wrote {rows} ({size}) to {}", folder.display()),
-        started,
-    );
+
+    let rows = units::count(outcome.rows_written, "row");
+    let size = units::bytes(outcome.bytes_written as f64);
+    let written = format!("wrote {rows} ({size}) to {}", folder.display());
+    terminal::report_writing(&outcome, written, started);
     Ok(Exit::after(&outcome))
 }

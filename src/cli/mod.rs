@@ -1,4 +1,7 @@
-//! The `steplake` command. Only this module prints. It is not part of the library's API.
+//! The `steplake` command. Only this module prints. It is not part of the library's API, and uses
+//! nothing of the library but that API.
+//!
+//! Each subcommand has a file with its `Args` and a `run`. `render` lays results out as text.
 
 mod advice;
 mod analyze;
@@ -23,8 +26,7 @@ use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-
-use crate::{Error, Outcome, Result};
+use steplake::{Error, Outcome, Result};
 
 const AFTER_HELP: &str = "\
 A SOURCE is a profile file, a folder of them, a glob, an exported dataset, an s3:// or gs:// URL, or - for standard input.
@@ -91,10 +93,11 @@ impl Exit {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let exit = run(Cli::parse().command).unwrap_or_else(|error| match error {
+    let exit = match run(Cli::parse().command) {
+        Ok(exit) => exit,
         // The reader has what it wanted, as with `| head`.
-        Error::Io { cause, .. } if cause.kind() == ErrorKind::BrokenPipe => Exit::Done,
-        error => {
+        Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::BrokenPipe => Exit::Done,
+        Err(error) => {
             terminal::print_error(&error);
             if advice::is_wrong_usage(&error) {
                 Exit::Usage
@@ -102,7 +105,7 @@ pub fn main() -> ExitCode {
                 Exit::Failed
             }
         }
-    });
+    };
     ExitCode::from(exit as u8)
 }
 
@@ -120,7 +123,8 @@ fn run(command: Command) -> Result<Exit> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "steplake", &mut script);
-            terminal::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
+            terminal::print(&String::from_utf8_lossy(&script))?;
+            Ok(Exit::Done)
         }
     }
 }

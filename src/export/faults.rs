@@ -10,12 +10,14 @@ use bytes::Bytes;
 use prost::Message;
 use walkdir::WalkDir;
 
-use super::export;
+use super::{ExportOptions, export};
 use crate::control::Control;
 use crate::dataset::Dataset;
+use crate::error::{Error, Result};
+use crate::inputs::{Inputs, ReadOptions};
+use crate::outcome::Outcome;
 use crate::proto::{self, event::What};
 use crate::storage::store::{Address, Staged, Store, local_store};
-use crate::{Error, ExportOptions, Inputs, Outcome, ReadOptions, Result};
 
 struct Fault {
     operations: AtomicUsize,

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
 
 use crate::diagnostic::Status;
 use crate::tables::shared::SourceRow;
 use crate::tables::{Batch, Rows, Wanted};
 
+/// The fields are the table's columns, which `shared.rs` describes. In a dataset, the file with this
+/// row is the source's commit.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct SourceRecord {
     pub run: String,
@@ -69,48 +71,62 @@ impl SourceRecord {
 
     /// From the first row of a batch in the table's own schema. `None` if it has no key.
     pub(crate) fn from_batch(batch: &RecordBatch) -> Option<SourceRecord> {
-        let column = |name: &str| {
-            batch
-                .column_by_name(name)
-                .filter(|array| !array.is_empty() && array.is_valid(0))
-        };
-        let texts = |array: &dyn Array| -> Option<Vec<String>> {
-            Some(
-                array
-                    .as_string_opt::<i32>()?
-                    .iter()
-                    .map(|text| text.unwrap_or_default().to_owned())
-                    .collect(),
-            )
-        };
-        let text = |name| Some(column(name)?.as_string_opt::<i32>()?.value(0).to_owned());
-        let number = |name| Some(column(name)?.as_primitive_opt::<Int64Type>()?.value(0));
-        let labels = || {
-            let pairs = column("labels")?.as_map_opt()?.value(0);
-            Some(
-                texts(pairs.column(0))?
-                    .into_iter()
-                    .zip(texts(pairs.column(1))?)
-                    .collect(),
-            )
-        };
+        let row = FirstRow(batch);
+        let status = row.text("status").map(|name| Status::from_name(&name));
         Some(SourceRecord {
-            run: text("run")?,
-            source_id: number("source_id")?,
-            path: text("path").unwrap_or_default(),
-            format: text("format"),
-            compression: text("compression"),
-            size_bytes: number("size_bytes").unwrap_or(0),
-            status: text("status")
-                .map(|name| Status::from_name(&name))
-                .unwrap_or_default(),
-            labels: labels().unwrap_or_default(),
-            profile_count: number("profile_count").unwrap_or(0),
-            sound_bytes: number("sound_bytes").unwrap_or(0),
-            content_hash: number("content_hash").unwrap_or(0),
-            importer_version: number("importer_version").unwrap_or(0),
-            files: column("files").and_then(|files| texts(&files.as_list_opt::<i32>()?.value(0))),
-            stored_bytes: number("stored_bytes"),
+            run: row.text("run")?,
+            source_id: row.number("source_id")?,
+            path: row.text("path").unwrap_or_default(),
+            format: row.text("format"),
+            compression: row.text("compression"),
+            size_bytes: row.number("size_bytes").unwrap_or(0),
+            status: status.unwrap_or_default(),
+            labels: row.map("labels").unwrap_or_default(),
+            profile_count: row.number("profile_count").unwrap_or(0),
+            sound_bytes: row.number("sound_bytes").unwrap_or(0),
+            content_hash: row.number("content_hash").unwrap_or(0),
+            importer_version: row.number("importer_version").unwrap_or(0),
+            files: row.list("files"),
+            stored_bytes: row.number("stored_bytes"),
         })
     }
+}
+
+/// The first row of a stored batch. A cell is `None` if it is NULL, missing or of another type.
+struct FirstRow<'a>(&'a RecordBatch);
+
+impl FirstRow<'_> {
+    fn column(&self, name: &str) -> Option<&ArrayRef> {
+        let array = self.0.column_by_name(name);
+        array.filter(|array| !array.is_empty() && array.is_valid(0))
+    }
+
+    fn text(&self, name: &str) -> Option<String> {
+        let texts = self.column(name)?.as_string_opt::<i32>()?;
+        Some(texts.value(0).to_owned())
+    }
+
+    fn number(&self, name: &str) -> Option<i64> {
+        Some(self.column(name)?.as_primitive_opt::<Int64Type>()?.value(0))
+    }
+
+    fn list(&self, name: &str) -> Option<Vec<String>> {
+        all_texts(&self.column(name)?.as_list_opt::<i32>()?.value(0))
+    }
+
+    fn map(&self, name: &str) -> Option<BTreeMap<String, String>> {
+        let pairs = self.column(name)?.as_map_opt()?.value(0);
+        let keys = all_texts(pairs.column(0))?;
+        let values = all_texts(pairs.column(1))?;
+        Some(keys.into_iter().zip(values).collect())
+    }
+}
+
+fn all_texts(array: &dyn Array) -> Option<Vec<String>> {
+    let texts = array.as_string_opt::<i32>()?.iter();
+    Some(
+        texts
+            .map(|text| text.unwrap_or_default().to_owned())
+            .collect(),
+    )
 }

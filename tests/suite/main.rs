@@ -6,6 +6,8 @@ mod ddl;
 mod diff;
 mod export;
 mod formats;
+mod layers;
+mod library_inputs;
 mod query;
 mod readme;
 mod report;

@@ -26,8 +26,12 @@ fn released() -> PathBuf {
 }
 
 fn copy() -> TempDir {
+    copy_of(&released())
+}
+
+fn copy_of(dataset: &Path) -> TempDir {
     let lake = tempdir().unwrap();
-    snapshot(&released())
+    snapshot(dataset)
         .iter()
         .for_each(|(path, bytes)| drop(write(&lake, path.to_str().unwrap(), bytes)));
     lake
@@ -168,4 +172,22 @@ fn a_file_that_lacks_a_later_column_reads_it_as_null() {
             .iter()
             .all(|label| *label == "NULL")
     );
+}
+
+/// `tests/data/importer_2` was written when all formats shared importer version 2.
+#[test]
+fn only_the_sources_whose_format_has_a_newer_importer_are_exported_again() {
+    let lake = copy_of(&released().with_file_name("importer_2"));
+    for (source, is_unchanged) in [
+        ("recorded/config/config.pb", true),
+        ("made/host_compute_metadata.pb", true),
+        ("made/gpu_streams.pbtxt", true),
+        ("recorded/tf2_graph", true),
+        ("recorded/jax", true),
+    ] {
+        let ran = steplake!["export", "--parquet", lake.path(), sample(source)].exits(0);
+        let is_skipped = ran.stderr.contains("skipped 1 unchanged source");
+        assert_eq!(is_skipped, is_unchanged, "{source}: {}", ran.stderr);
+    }
+    assert_eq!(rows(&session(&lake), "SELECT count(*) FROM sources"), ["5"]);
 }
