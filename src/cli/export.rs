@@ -102,13 +102,7 @@ fn parse_steps(text: &str) -> Result<RangeInclusive<i64>, String> {
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     if let Some(path) = &args.chrome_trace {
-        return timeline::run(
-            path,
-            &args.sources,
-            &args.read,
-            &args.run,
-            &args.step,
-        );
+        return timeline::run(path, &args.sources, &args.read, &args.run, &args.step);
     }
     match (&args.parquet, &args.arrow) {
         (Some(folder), _) => to_dataset(args, folder, FileFormat::Parquet),

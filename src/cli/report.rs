@@ -1,14 +1,16 @@
-//! `steplake report`.
+//! `steplake report`: writes the page for the chosen runs.
 
 use std::path::PathBuf;
 use std::time::Instant;
 
+use steplake::report::{self, MAX_RUNS, ReportOptions};
+use steplake::{Control, Error, Inputs, Result};
+
 use super::args::SessionArgs;
 use super::output::{refuse_input_as_output, write_file};
+use super::progress::ProgressBar;
 use super::{Exit, terminal};
 use crate::display::units;
-use crate::report::{self, MAX_RUNS};
-use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,34 +39,41 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let mut inputs = args.session.read.open(&args.sources)?;
     refuse_input_as_output(&args.output, inputs.local_files())?;
     inputs.keep_runs(&args.run)?;
-    let (runs, mut notes): (Vec<_>, _) = (
-        inputs.runs().into_iter().map(str::to_owned).collect(),
-        Vec::new(),
-    );
-    if runs.len() > MAX_RUNS {
-        inputs.keep_runs(&runs[..MAX_RUNS])?;
-        notes.push(format!(
-            "The page shows the first {MAX_RUNS} of {} runs, by name. --run chooses others.",
-            runs.len()
-        ));
-        terminal::note(&format!("warning: {}", notes[0]));
+    let mut options = ReportOptions::default();
+    if let Some(note) = keep_runs_that_fit(&mut inputs)? {
+        terminal::note(&format!("warning: {note}"));
+        options.notes.push(note);
     }
+
     let session = args.session.start(inputs)?;
-    let control = steplake::Control::new();
-    let bar = crate::cli::progress::ProgressBar::watch(&control);
+    let control = Control::new();
+    let bar = ProgressBar::watch(&control);
+    // The file is opened first, so that a wrong path fails before the long work.
     let size_bytes = write_file(&args.output, |out| {
-        let page = report::render(&session, &notes, &control)?;
-        out.write_all(page.as_bytes())
-            .map(|()| page.len())
-            .map_err(Error::io("write", args.output.display()))
+        let html = report::build(&session, &options, &control)?.html;
+        out.write_all(html.as_bytes())
+            .map_err(Error::io("write", args.output.display()))?;
+        Ok(html.len())
     })?;
     drop(bar);
+
     let outcome = session.outcome();
-    let written = format!(
-        "wrote {} ({})",
-        args.output.display(),
-        units::bytes(size_bytes as f64)
-    );
+    let size = units::bytes(size_bytes as f64);
+    let written = format!("wrote {} ({size})", args.output.display());
     terminal::report_writing(&outcome, written, started);
     Ok(Exit::after(&outcome))
+}
+
+/// Drops the runs that the page has no room for, so that they are not read. If there are any, it
+/// returns a note that says so.
+fn keep_runs_that_fit(inputs: &mut Inputs) -> Result<Option<String>> {
+    let runs: Vec<String> = inputs.runs().into_iter().map(str::to_owned).collect();
+    if runs.len() <= MAX_RUNS {
+        return Ok(None);
+    }
+    inputs.keep_runs(&runs[..MAX_RUNS])?;
+    Ok(Some(format!(
+        "The page shows the first {MAX_RUNS} of {} runs, by name. --run chooses others.",
+        runs.len()
+    )))
 }

@@ -1,15 +1,35 @@
-//! Charts with two axes, in percentages so that they fit any width.
+//! Charts with two axes. Every place in them is a percentage, so that they fit any width.
 
 use serde::Serialize;
 
 use super::model::{Block, percent};
 use crate::display::units;
 
+const X_TICK_COUNT: usize = 8;
+const Y_TICK_COUNT: usize = 6;
+
+/// A pair of values, in the units of the axes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Unit {
     Nanoseconds,
     Bytes,
     Count,
+}
+
+/// A labelled mark on an axis.
+#[derive(Serialize)]
+pub(super) struct Tick {
+    #[serde(skip)]
+    value: f64,
+    /// A percentage of the axis.
+    place: f64,
+    label: String,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -28,99 +48,129 @@ impl Axis {
         }
     }
 
+    /// How far along the axis a value lies, as a percentage. One beyond an end is at that end.
     pub(super) fn place(&self, value: f64) -> f64 {
         percent(value - self.low, self.high - self.low)
     }
 
-    /// Round values, at most about `count` of them, each with its place and label.
-    pub(super) fn ticks(&self, count: usize) -> Vec<(f64, String)> {
-        let least = ((self.high - self.low) / count as f64).max(1.0);
-        let power = 10_f64.powf(least.log10().floor());
-        let decimal = [1.0, 2.0, 5.0]
-            .into_iter()
-            .map(|factor| factor * power)
-            .find(|step| *step >= least);
-        let step = if self.unit == Unit::Bytes {
-            least.log2().ceil().exp2()
-        } else {
-            decimal.unwrap_or(10.0 * power)
-        };
-        let values =
-            (0..=count).map(|index| ((self.low / step).ceil() + index as f64) * step + 0.0);
-        values
-            .filter(|value| *value <= self.high)
-            .map(|value| (self.place(value), self.label(value)))
-            .collect()
+    /// Marks at round values, which cut the axis into at most about `count` stretches.
+    pub(super) fn ticks(&self, count: usize) -> Vec<Tick> {
+        let spacing = self.round_spacing(((self.high - self.low) / count as f64).max(1.0));
+        let first_multiple = (self.low / spacing).ceil();
+        let mut ticks = Vec::new();
+        for index in 0..=count {
+            // Adding zero turns -0 into 0, which prints without a sign.
+            let value = (first_multiple + index as f64) * spacing + 0.0;
+            if value <= self.high {
+                ticks.push(Tick {
+                    value,
+                    place: self.place(value),
+                    label: self.label(value),
+                });
+            }
+        }
+        ticks
     }
 
+    /// The smallest round number that is at least `least`. For bytes that is a power of two, and
+    /// otherwise 1, 2 or 5 times a power of ten.
+    fn round_spacing(&self, least: f64) -> f64 {
+        if self.unit == Unit::Bytes {
+            return least.log2().ceil().exp2();
+        }
+        let power = 10_f64.powf(least.log10().floor());
+        [power, 2.0 * power, 5.0 * power]
+            .into_iter()
+            .find(|spacing| *spacing >= least)
+            .unwrap_or(10.0 * power)
+    }
+
+    /// The value with its unit and without trailing zeros: `1.5 ms` rather than `1.50 ms`.
     fn label(&self, value: f64) -> String {
         let text = match self.unit {
             Unit::Nanoseconds if value != 0.0 => units::duration(value),
             Unit::Bytes if value != 0.0 => units::bytes(value),
             _ => return format!("{value:.0}"),
         };
-        match text
-            .split_once(' ')
-            .filter(|(number, _)| number.contains('.'))
-        {
-            Some((number, unit)) => format!(
-                "{} {unit}",
-                number.trim_end_matches('0').trim_end_matches('.')
-            ),
-            None => text,
+        match text.split_once(' ') {
+            Some((number, unit)) if number.contains('.') => {
+                let number = number.trim_end_matches('0').trim_end_matches('.');
+                format!("{number} {unit}")
+            }
+            _ => text,
         }
     }
+}
+
+/// A line or an area, in an SVG that is 100 wide and 100 high.
+#[derive(Serialize)]
+struct SvgPath {
+    /// Classes of the style sheet.
+    style: String,
+    /// The attribute `d`.
+    commands: String,
 }
 
 #[derive(Serialize)]
 pub(super) struct Plot {
     #[serde(skip)]
-    pub x: Axis,
+    x: Axis,
     #[serde(skip)]
-    pub y: Axis,
+    y: Axis,
     x_title: String,
-    x_ticks: Vec<(f64, String)>,
-    y_ticks: Vec<(f64, String)>,
-    /// Each a style and an SVG path.
-    paths: Vec<(String, String)>,
+    x_ticks: Vec<Tick>,
+    y_ticks: Vec<Tick>,
+    paths: Vec<SvgPath>,
     dots: Vec<Block>,
     pub blocks: Vec<Block>,
 }
 
 impl Plot {
     pub(super) fn new(x: Axis, y: Axis, x_title: &str) -> Plot {
-        let (paths, dots, blocks) = Default::default();
         Plot {
             x,
             y,
             x_title: x_title.to_owned(),
-            x_ticks: x.ticks(8),
-            y_ticks: y.ticks(6),
-            paths,
-            dots,
-            blocks,
+            x_ticks: x.ticks(X_TICK_COUNT),
+            y_ticks: y.ticks(Y_TICK_COUNT),
+            paths: Vec::new(),
+            dots: Vec::new(),
+            blocks: Vec::new(),
         }
     }
 
-    /// Names the places on the x axis anew, where those are positions and not values.
-    pub(super) fn rename_x(&mut self, name_at: impl Fn(usize) -> Option<String>) {
-        let rename = |(place, label): &(f64, String)| Some((*place, name_at(label.parse().ok()?)?));
-        self.x_ticks = self.x_ticks.iter().filter_map(rename).collect();
+    /// For an x axis whose values are positions in `names`: labels each tick with its name, and
+    /// drops those that lie outside the list.
+    pub(super) fn name_x_positions(&mut self, names: &[String]) {
+        let positions = 0.0..names.len() as f64;
+        self.x_ticks.retain(|tick| positions.contains(&tick.value));
+        for tick in &mut self.x_ticks {
+            tick.label = names[tick.value as usize].clone();
+        }
     }
 
-    pub(super) fn line(&mut self, style: &str, points: impl IntoIterator<Item = (f64, f64)>) {
-        let point = |(x, y)| format!("{:.2},{:.1}", self.x.place(x), 100.0 - self.y.place(y));
-        let points: Vec<_> = points.into_iter().map(point).collect();
-        self.paths.extend(
-            (!points.is_empty()).then(|| (style.to_owned(), format!("M{}", points.join(" ")))),
-        );
+    /// Joins the points in order. With no points, it draws nothing.
+    pub(super) fn line(&mut self, style: &str, points: &[Point]) {
+        if points.is_empty() {
+            return;
+        }
+        let mut coordinates = Vec::new();
+        for point in points {
+            let from_left = self.x.place(point.x);
+            let from_top = 100.0 - self.y.place(point.y);
+            coordinates.push(format!("{from_left:.2},{from_top:.1}"));
+        }
+        self.paths.push(SvgPath {
+            style: style.to_owned(),
+            commands: format!("M{}", coordinates.join(" ")),
+        });
     }
 
-    pub(super) fn dot(&mut self, colour: String, (x, y): (f64, f64), label: String, tip: String) {
+    pub(super) fn dot(&mut self, colour: &str, point: Point, label: String, tip: String) {
         self.dots.push(Block {
-            left: self.x.place(x),
-            bottom: self.y.place(y),
-            colour,
+            left: self.x.place(point.x),
+            bottom: self.y.place(point.y),
+            colour: colour.to_owned(),
             label,
             tip,
             ..Block::default()
@@ -128,38 +178,42 @@ impl Plot {
     }
 }
 
-/// At most `limit` points in the same order: the lowest and the highest of each stretch, so that no spike is lost.
-pub(super) fn keep_extremes(points: &[(f64, f64)], limit: usize) -> Vec<(f64, f64)> {
+/// Thins a line to at most `limit` points. It keeps the lowest and the highest of each short
+/// stretch, in their order, so that no spike is lost.
+pub(super) fn keep_extremes(points: &[Point], limit: usize) -> Vec<Point> {
     if points.len() <= limit {
         return points.to_vec();
     }
-    let extremes = |stretch: &[(f64, f64)]| {
-        let by_height = |a: &usize, b: &usize| stretch[*a].1.total_cmp(&stretch[*b].1);
-        let [low, high] = [
-            (0..stretch.len()).min_by(by_height),
-            (0..stretch.len()).max_by(by_height),
-        ]
-        .map(|it| it.unwrap_or(0));
-        [stretch[low.min(high)], stretch[low.max(high)]]
-    };
-    points
-        .chunks(points.len().div_ceil((limit / 2).max(1)))
-        .flat_map(extremes)
-        .collect()
+    let stretch_count = (limit / 2).max(1);
+    let mut kept = Vec::new();
+    for stretch in points.chunks(points.len().div_ceil(stretch_count)) {
+        // Of equal points these are the first and the last, so a flat stretch keeps its ends.
+        let mut lowest = 0;
+        let mut highest = 0;
+        for (position, point) in stretch.iter().enumerate() {
+            if point.y < stretch[lowest].y {
+                lowest = position;
+            }
+            if point.y >= stretch[highest].y {
+                highest = position;
+            }
+        }
+        kept.push(stretch[lowest.min(highest)]);
+        kept.push(stretch[lowest.max(highest)]);
+    }
+    kept
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn labels(axis: Axis) -> Vec<String> {
+        axis.ticks(4).into_iter().map(|tick| tick.label).collect()
+    }
+
     #[test]
     fn ticks_are_round_in_their_unit() {
-        let labels = |axis: Axis| {
-            axis.ticks(4)
-                .into_iter()
-                .map(|(_, label)| label)
-                .collect::<Vec<_>>()
-        };
         assert_eq!(
             labels(Axis::up_to(1.7e6, Unit::Nanoseconds)),
             ["0", "500 µs", "1 ms", "1.5 ms"]
@@ -168,36 +222,30 @@ mod tests {
             labels(Axis::up_to(28_716_072.0, Unit::Bytes)),
             ["0", "8 MiB", "16 MiB", "24 MiB"]
         );
-        assert_eq!(
-            labels(Axis {
-                low: -0.5,
-                high: 1.5,
-                unit: Unit::Count
-            }),
-            ["0", "1"]
-        );
+        let two_steps = Axis {
+            low: -0.5,
+            high: 1.5,
+            unit: Unit::Count,
+        };
+        assert_eq!(labels(two_steps), ["0", "1"]);
         assert_eq!(labels(Axis::up_to(0.0, Unit::Bytes)), ["0"]);
     }
 
     #[test]
     fn thinning_keeps_a_single_spike_and_a_single_dip() {
-        let height = |x| {
-            [(777, 9.0), (778, -9.0)]
-                .iter()
-                .find(|it| it.0 == x)
-                .map_or(0.0, |it| it.1)
-        };
-        let kept = keep_extremes(
-            &(0..10_000)
-                .map(|x| (f64::from(x), height(x)))
-                .collect::<Vec<_>>(),
-            100,
-        );
-        assert!(
-            kept.len() <= 100
-                && kept
-                    .windows(2)
-                    .any(|pair| pair == [(777.0, 9.0), (778.0, -9.0)])
-        );
+        let mut points: Vec<_> = (0..10_000)
+            .map(|x| Point {
+                x: x.into(),
+                y: 0.0,
+            })
+            .collect();
+        let spike = Point { x: 777.0, y: 9.0 };
+        let dip = Point { x: 778.0, y: -9.0 };
+        points[777] = spike;
+        points[778] = dip;
+
+        let kept = keep_extremes(&points, 100);
+        assert!(kept.len() <= 100);
+        assert!(kept.windows(2).any(|pair| pair == [spike, dip]));
     }
 }

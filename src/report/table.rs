@@ -1,4 +1,4 @@
-//! Tables, whose cells take their unit from the name of their column.
+//! Tables, whose cells take their unit from the name of their column in the analysis.
 
 use arrow::datatypes::DataType;
 use arrow::util::display::array_value_to_string;
@@ -27,7 +27,7 @@ impl Cell {
         }
     }
 
-    /// Empty for NULL.
+    /// The cell is empty for NULL.
     pub(super) fn of(row: Row<'_>, column: &str) -> Cell {
         let Some(array) = row.any(column) else {
             return Cell::default();
@@ -37,110 +37,124 @@ impl Cell {
             DataType::Float64 => row.float(column).unwrap_or(0.0),
             _ => return Cell::text(&array_value_to_string(&array, 0).unwrap_or_default()),
         };
-        let text = match column.rsplit('_').next() {
-            Some("ns") => units::duration(number),
-            Some("bytes") => units::bytes(number),
-            Some("second") => format!("{}/s", units::bytes(number)),
-            // So that a tiny negative share has no sign.
-            Some("percent") if number.abs() < 0.05 => "0.0%".to_owned(),
-            Some("percent") => format!("{number:.1}%"),
-            Some("count") => units::number(number as u64),
-            _ => number.to_string(),
-        };
-        let percent = column
-            .ends_with("_percent")
-            .then(|| number.clamp(0.0, 100.0));
+        let has_bar = column.ends_with("_percent");
         Cell {
-            text,
+            text: with_unit(number, column),
+            detail: String::new(),
             number: Some(number),
-            percent,
-            ..Cell::default()
+            percent: has_bar.then(|| number.clamp(0.0, 100.0)),
         }
     }
 }
 
+/// The last word of a column's name is its unit, as in `total_ns` and `bytes_per_second`.
+fn with_unit(number: f64, column: &str) -> String {
+    match column.rsplit('_').next() {
+        Some("ns") => units::duration(number),
+        Some("bytes") => units::bytes(number),
+        Some("second") => format!("{}/s", units::bytes(number)),
+        // A tiny negative share would otherwise show as `-0.0%`.
+        Some("percent") if number.abs() < 0.05 => "0.0%".to_owned(),
+        Some("percent") => format!("{number:.1}%"),
+        Some("count") => units::number(number as u64),
+        _ => number.to_string(),
+    }
+}
+
+/// The top of a column.
 #[derive(Serialize)]
-struct Column {
-    title: String,
-    is_numeric: bool,
-    /// The run that it is about, in a table of several.
+pub(super) struct Header {
+    title: &'static str,
+    /// The run that the column is about, in a table of several.
     run: Option<usize>,
+    /// [`Table::new`] works this out from the cells.
+    is_numeric: bool,
+}
+
+impl Header {
+    pub(super) fn new(title: &'static str) -> Header {
+        Header {
+            title,
+            run: None,
+            is_numeric: false,
+        }
+    }
+
+    pub(super) fn of_run(title: &'static str, run: usize) -> Header {
+        Header {
+            run: Some(run),
+            ..Header::new(title)
+        }
+    }
+}
+
+/// A column of an analysis, and what the page calls it.
+#[derive(Clone, Copy)]
+pub(super) struct TitledColumn {
+    pub name: &'static str,
+    pub title: &'static str,
+}
+
+pub(super) const fn column(name: &'static str, title: &'static str) -> TitledColumn {
+    TitledColumn { name, title }
 }
 
 #[derive(Serialize)]
 pub(super) struct Table {
-    columns: Vec<Column>,
+    headers: Vec<Header>,
     rows: Vec<Vec<Cell>>,
     pub has_filter: bool,
 }
 
 impl Table {
-    /// `columns` are titles, each with its run. A column with nothing in it is left out.
-    pub(super) fn new(columns: Vec<(String, Option<usize>)>, mut rows: Vec<Vec<Cell>>) -> Table {
-        let has =
-            |column: usize, test: fn(&Cell) -> bool| rows.iter().any(|row| test(&row[column]));
-        let is_kept: Vec<_> = (0..columns.len())
-            .map(|column| has(column, |cell| !cell.text.is_empty()))
-            .collect();
-        let describe = |(index, (title, run))| Column {
-            title,
-            run,
-            is_numeric: has(index, |it| it.number.is_some()),
-        };
-        let columns = columns
-            .into_iter()
-            .enumerate()
-            .filter(|(index, _)| is_kept[*index])
-            .map(describe)
-            .collect();
-        for row in &mut rows {
-            let mut is_kept = is_kept.iter();
-            row.retain(|_| is_kept.next() == Some(&true));
+    /// Each row has a cell for each header. A column with nothing in it is left out.
+    pub(super) fn new(mut headers: Vec<Header>, mut rows: Vec<Vec<Cell>>) -> Table {
+        // From the right, so that removing a column does not move those still to be looked at.
+        for position in (0..headers.len()).rev() {
+            if rows.iter().all(|row| row[position].text.is_empty()) {
+                headers.remove(position);
+                for row in &mut rows {
+                    row.remove(position);
+                }
+            } else {
+                let has_number = rows.iter().any(|row| row[position].number.is_some());
+                headers[position].is_numeric = has_number;
+            }
         }
         Table {
-            columns,
+            headers,
             rows,
             has_filter: false,
         }
     }
 
-    /// `columns` are names in the result, each with its title.
-    pub(super) fn of(rows: &[Row<'_>], columns: &[(&str, &str)]) -> Table {
-        let cells = |row: &Row<'_>| {
-            columns
-                .iter()
-                .map(|(name, _)| Cell::of(*row, name))
-                .collect()
-        };
-        Table::new(
-            columns
-                .iter()
-                .map(|(_, title)| (title.to_string(), None))
-                .collect(),
-            rows.iter().map(cells).collect(),
-        )
+    fn of_columns(rows: &[Row<'_>], columns: &[TitledColumn]) -> Table {
+        let headers = columns.iter().map(|column| Header::new(column.title));
+        let mut cells = Vec::new();
+        for row in rows {
+            let of_row = columns.iter().map(|column| Cell::of(*row, column.name));
+            cells.push(of_row.collect());
+        }
+        Table::new(headers.collect(), cells)
     }
 }
 
-/// The first `limit` rows under a heading, with a note if there are more. Nothing if there are none.
-pub(super) fn titled(
+/// The first `limit` rows under a heading, with a note if there are more. With no rows, there is
+/// no heading either.
+pub(super) fn with_heading(
     heading: &str,
     rows: &[Row<'_>],
-    columns: &[(&str, &str)],
+    columns: &[TitledColumn],
     limit: usize,
 ) -> Vec<Part> {
     if rows.is_empty() {
         return Vec::new();
     }
-    let table = Part::Table(Table::of(&rows[..limit.min(rows.len())], columns));
-    let note = (rows.len() > limit).then(|| {
-        format!(
-            "Summarised: {limit} of {}.",
-            model::count(rows.len(), "row")
-        )
-    });
-    [Part::Heading(heading.to_owned()), table]
-        .into_iter()
-        .chain(note.map(Part::Note))
-        .collect()
+    let table = Table::of_columns(&rows[..limit.min(rows.len())], columns);
+    let mut parts = vec![Part::heading(heading), Part::Table(table)];
+    if rows.len() > limit {
+        let all = model::count(rows.len(), "row");
+        parts.push(Part::Note(format!("Summarised: {limit} of {all}.")));
+    }
+    parts
 }

@@ -39,7 +39,10 @@ pub(super) struct Timing {
     pub duration_ns: Option<i64>,
 }
 
-const STEPS: Columns<4, 2> = Columns { ints: ["profile_id", "step", "start_ns", "duration_ns"], texts: ["host", "name"] };
+const STEPS: Columns<4, 2> = Columns {
+    ints: ["profile_id", "step", "start_ns", "duration_ns"],
+    texts: ["host", "name"],
+};
 
 /// A row of `steps`.
 pub(super) struct StepToDraw<'a> {
@@ -48,15 +51,47 @@ pub(super) struct StepToDraw<'a> {
     pub name: Option<&'a str>,
 }
 
-pub(super) fn read_steps(batch: &Batch, mut visit: impl FnMut(&StepToDraw<'_>) -> Result<()>) -> Result<()> {
-STEPS.read(batch, |ints, texts| {
-let [profile_id, step, start_ns, duration_ns] = ints;
-let [host, name] = texts;
-visit(&StepToDraw { timing: Timing { profile_id, step, start_ns, duration_ns }, host, name })
-})
+pub(super) fn read_steps(
+    batch: &Batch,
+    mut visit: impl FnMut(&StepToDraw<'_>) -> Result<()>,
+) -> Result<()> {
+    STEPS.read(batch, |ints, texts| {
+        let [profile_id, step, start_ns, duration_ns] = ints;
+        let [host, name] = texts;
+        visit(&StepToDraw {
+            timing: Timing {
+                profile_id,
+                step,
+                start_ns,
+                duration_ns,
+            },
+            host,
+            name,
+        })
+    })
 }
 
-const NODE_STATS: Columns<7, 8> = Columns { ints: ["profile_id", "step", "start_ns", "duration_ns", "exec_id", "thread_id", "queued_ns"], texts: ["host", "device", "device_name", "thread_name", "op_name", "op_type", "kind", "timeline_label"] };
+const NODE_STATS: Columns<7, 8> = Columns {
+    ints: [
+        "profile_id",
+        "step",
+        "start_ns",
+        "duration_ns",
+        "exec_id",
+        "thread_id",
+        "queued_ns",
+    ],
+    texts: [
+        "host",
+        "device",
+        "device_name",
+        "thread_name",
+        "op_name",
+        "op_type",
+        "kind",
+        "timeline_label",
+    ],
+};
 
 /// A row of `node_stats`.
 pub(super) struct ExecutionToDraw<'a> {
@@ -74,15 +109,77 @@ pub(super) struct ExecutionToDraw<'a> {
     pub timeline_label: Option<&'a str>,
 }
 
-pub(super) fn read_executions(batch: &Batch, mut visit: impl FnMut(&ExecutionToDraw<'_>) -> Result<()>) -> Result<()> {
-NODE_STATS.read(batch, |ints, texts| {
-let [profile_id, step, start_ns, duration_ns, exec_id, thread_id, queued_ns] = ints;
-let [host, device, device_name, thread_name, op_name, op_type, kind, timeline_label] = texts;
-visit(&ExecutionToDraw { timing: Timing { profile_id, step, start_ns, duration_ns }, exec_id, thread_id, queued_ns, host, device, device_name, thread_name, op_name, op_type, kind, timeline_label })
-})
+pub(super) fn read_executions(
+    batch: &Batch,
+    mut visit: impl FnMut(&ExecutionToDraw<'_>) -> Result<()>,
+) -> Result<()> {
+    NODE_STATS.read(batch, |ints, texts| {
+        let [
+            profile_id,
+            step,
+            start_ns,
+            duration_ns,
+            exec_id,
+            thread_id,
+            queued_ns,
+        ] = ints;
+        let [
+            host,
+            device,
+            device_name,
+            thread_name,
+            op_name,
+            op_type,
+            kind,
+            timeline_label,
+        ] = texts;
+        visit(&ExecutionToDraw {
+            timing: Timing {
+                profile_id,
+                step,
+                start_ns,
+                duration_ns,
+            },
+            exec_id,
+            thread_id,
+            queued_ns,
+            host,
+            device,
+            device_name,
+            thread_name,
+            op_name,
+            op_type,
+            kind,
+            timeline_label,
+        })
+    })
 }
 
-const EVENTS: Columns<9, 10> = Columns { ints: ["profile_id", "step", "start_ns", "duration_ns", "event_id", "line_index", "flops", "bytes_accessed", "correlation_id"], texts: ["host", "plane", "line", "op_name", "op_type", "kind", "tf_op_name", "hlo_module", "kernel_name", "tensor_shapes"] };
+const EVENTS: Columns<9, 10> = Columns {
+    ints: [
+        "profile_id",
+        "step",
+        "start_ns",
+        "duration_ns",
+        "event_id",
+        "line_index",
+        "flops",
+        "bytes_accessed",
+        "correlation_id",
+    ],
+    texts: [
+        "host",
+        "plane",
+        "line",
+        "op_name",
+        "op_type",
+        "kind",
+        "tf_op_name",
+        "hlo_module",
+        "kernel_name",
+        "tensor_shapes",
+    ],
+};
 
 /// A row of `events`.
 pub(super) struct EventToDraw<'a> {
@@ -104,15 +201,70 @@ pub(super) struct EventToDraw<'a> {
     pub tensor_shapes: Option<&'a str>,
 }
 
-pub(super) fn read_events(batch: &Batch, mut visit: impl FnMut(&EventToDraw<'_>) -> Result<()>) -> Result<()> {
-EVENTS.read(batch, |ints, texts| {
-let [profile_id, step, start_ns, duration_ns, event_id, line_index, flops, bytes_accessed, correlation_id] = ints;
-let [host, plane, line, op_name, op_type, kind, tf_op_name, hlo_module, kernel_name, tensor_shapes] = texts;
-visit(&EventToDraw { timing: Timing { profile_id, step, start_ns, duration_ns }, event_id, line_index, flops, bytes_accessed, correlation_id, host, plane, line, op_name, op_type, kind, tf_op_name, hlo_module, kernel_name, tensor_shapes })
-})
+pub(super) fn read_events(
+    batch: &Batch,
+    mut visit: impl FnMut(&EventToDraw<'_>) -> Result<()>,
+) -> Result<()> {
+    EVENTS.read(batch, |ints, texts| {
+        let [
+            profile_id,
+            step,
+            start_ns,
+            duration_ns,
+            event_id,
+            line_index,
+            flops,
+            bytes_accessed,
+            correlation_id,
+        ] = ints;
+        let [
+            host,
+            plane,
+            line,
+            op_name,
+            op_type,
+            kind,
+            tf_op_name,
+            hlo_module,
+            kernel_name,
+            tensor_shapes,
+        ] = texts;
+        visit(&EventToDraw {
+            timing: Timing {
+                profile_id,
+                step,
+                start_ns,
+                duration_ns,
+            },
+            event_id,
+            line_index,
+            flops,
+            bytes_accessed,
+            correlation_id,
+            host,
+            plane,
+            line,
+            op_name,
+            op_type,
+            kind,
+            tf_op_name,
+            hlo_module,
+            kernel_name,
+            tensor_shapes,
+        })
+    })
 }
 
-const ALLOCATIONS: Columns<5, 3> = Columns { ints: ["profile_id", "step", "time_ns", "alloc_bytes", "bytes_in_use"], texts: ["host", "allocator_name", "device"] };
+const ALLOCATIONS: Columns<5, 3> = Columns {
+    ints: [
+        "profile_id",
+        "step",
+        "time_ns",
+        "alloc_bytes",
+        "bytes_in_use",
+    ],
+    texts: ["host", "allocator_name", "device"],
+};
 
 /// A row of `allocations`.
 pub(super) struct AllocationToDraw<'a> {
@@ -126,10 +278,22 @@ pub(super) struct AllocationToDraw<'a> {
     pub device: Option<&'a str>,
 }
 
-pub(super) fn read_allocations(batch: &Batch, mut visit: impl FnMut(&AllocationToDraw<'_>) -> Result<()>) -> Result<()> {
-ALLOCATIONS.read(batch, |ints, texts| {
-let [profile_id, step, time_ns, alloc_bytes, bytes_in_use] = ints;
-let [host, allocator_name, device] = texts;
-visit(&AllocationToDraw { profile_id, step, time_ns, alloc_bytes, bytes_in_use, host, allocator_name, device })
-})
+pub(super) fn read_allocations(
+    batch: &Batch,
+    mut visit: impl FnMut(&AllocationToDraw<'_>) -> Result<()>,
+) -> Result<()> {
+    ALLOCATIONS.read(batch, |ints, texts| {
+        let [profile_id, step, time_ns, alloc_bytes, bytes_in_use] = ints;
+        let [host, allocator_name, device] = texts;
+        visit(&AllocationToDraw {
+            profile_id,
+            step,
+            time_ns,
+            alloc_bytes,
+            bytes_in_use,
+            host,
+            allocator_name,
+            device,
+        })
+    })
 }

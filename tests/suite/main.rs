@@ -9,6 +9,7 @@ mod formats;
 mod layers;
 mod library_inputs;
 mod library_summary;
+mod library_report;
 mod query;
 mod readme;
 mod report;

@@ -1,332 +1,228 @@
-//! Memory over time, with the peak and who holds it.
+//! Memory: each allocator's peaks, and for the fullest, its charts and who holds it at the peak.
 
 use std::cmp::Reverse;
 
-use super::{left_out, place_namer, step_plot, step_title};
+use super::common::{PlaceNamer, group_by, left_out_note, step_title};
+use super::memory_charts;
 use crate::analysis::Row;
+use crate::report::data::PageData;
 use crate::report::model::{self, Part};
-use crate::report::plot::{Axis, Plot, Unit, keep_extremes};
-use crate::report::results::{Results, group_by};
-use crate::report::table::{Cell, Table};
+use crate::report::table::{Cell, Header, Table};
 use crate::summary::memory::{PeakSizes, UntracedMemory, fullest_first};
 
 const MAX_CHARTED_ALLOCATORS: usize = 2;
 const MAX_LISTED_ALLOCATORS: usize = 32;
-const MAX_POINTS: usize = 1200;
 
-fn allocator<'a>(row: &Row<'a>) -> (Option<&'a str>, Option<&'a str>) {
-    (row.text("host"), row.text("allocator_name"))
-}
-
-/// The two rows of `memory_peak` that matter for an allocator, which has one for each profile.
-struct Peaks<'a> {
-    /// The earliest with the highest traced peak, which is the one that `live_at_peak` takes.
-    traced: Row<'a>,
-    /// That with the highest peak in use.
-    in_use: Row<'a>,
-}
-
-impl<'a> Peaks<'a> {
-    fn of(rows: Vec<Row<'a>>) -> Option<Peaks<'a>> {
-        let rank = |row: &&Row<'_>| {
-            (
-                Reverse(row.int("traced_peak_bytes")),
-                row.int("peak_time_ns"),
-                row.int("profile_id"),
-            )
-        };
-        let in_use = *rows.iter().max_by_key(|row| row.int("peak_in_use_bytes"))?;
-        Some(Peaks {
-            traced: *rows.iter().min_by_key(rank)?,
-            in_use,
-        })
-    }
-
-    fn bytes(&self) -> PeakSizes {
-        PeakSizes {
-            traced_bytes: self.traced.int("traced_peak_bytes"),
-            in_use_bytes: self.in_use.int("peak_in_use_bytes"),
-        }
-    }
-}
-
-pub(super) fn of_run(results: &Results, run: usize) -> Vec<Part> {
-    let (all_peaks, levels) = (
-        results.of_run("memory_peak", run),
-        results.of_run("memory_timeline", run),
-    );
-    let mut peaks: Vec<_> = group_by(&all_peaks, allocator)
-        .into_iter()
-        .filter_map(Peaks::of)
+pub(super) fn of_run(data: &PageData, run: usize) -> Vec<Part> {
+    let peaks = data.rows_of_run("memory_peak", run);
+    let namer = PlaceNamer::new(&peaks, "allocator_name");
+    let mut allocators: Vec<_> = group_by(&peaks, AllocatorKey::of)
+        .iter()
+        .filter_map(|peaks| Allocator::of(peaks, namer))
         .collect();
-    fullest_first(&mut peaks, Peaks::bytes);
-    let (name_of, mut parts) = (place_namer(&all_peaks, "allocator_name"), Vec::new());
-    if peaks.len() > 1 || peaks.iter().any(|peak| peak.bytes().in_use_bytes.is_some()) {
-        let cells = |&Peaks { traced, in_use }: &Peaks<'_>| {
-            let (used, limit) = (
-                Cell::of(in_use, "peak_in_use_bytes"),
-                Cell::of(in_use, "limit_bytes"),
-            );
-            vec![
-                Cell::text(&name_of(&traced)),
-                Cell::of(traced, "traced_peak_bytes"),
-                used,
-                limit,
-            ]
-        };
-        let titles = ["Allocator", "Traced peak", "Peak in use", "Limit"]
-            .map(|title| (title.to_owned(), None))
-            .into();
-        parts.push(Part::Heading("The highest peaks of each allocator".into()));
-        parts.push(Part::Table(Table::new(
-            titles,
-            peaks
-                .iter()
-                .take(MAX_LISTED_ALLOCATORS)
-                .map(cells)
-                .collect(),
-        )));
-        parts.extend(left_out(
-            peaks.len(),
-            MAX_LISTED_ALLOCATORS,
-            "allocator",
-            "the fullest",
+    fullest_first(&mut allocators, |allocator| PeakSizes {
+        traced_bytes: allocator.traced_peak_bytes(),
+        in_use_bytes: allocator.peak_in_use_bytes(),
+    });
+
+    let mut parts = Vec::new();
+    // A single traced peak needs no table, since its chart shows it.
+    let has_gauge = allocators
+        .iter()
+        .any(|allocator| allocator.peak_in_use_bytes().is_some());
+    if allocators.len() > 1 || has_gauge {
+        parts.extend(peak_table(&allocators));
+    }
+
+    allocators.retain(|allocator| allocator.traced_peak_bytes().is_some());
+    for allocator in allocators.iter().take(MAX_CHARTED_ALLOCATORS) {
+        let groups = vec![allocator.charts(data, run), allocator.holders(data, run)];
+        parts.push(Part::Groups(groups));
+    }
+    if !allocators.is_empty() {
+        parts.push(Part::note(
+            "Summarised: in the charts, records close in time show as their highest and last \
+             level.",
         ));
     }
-    peaks.retain(|peak| peak.bytes().traced_bytes.is_some());
-    let mut groups = Vec::new();
-    for Peaks {
-        traced: peak,
-        in_use,
-    } in peaks.iter().take(MAX_CHARTED_ALLOCATORS)
-    {
-        let is_of_peak = |row: &Row<'_>| {
-            allocator(row) == allocator(peak) && row.int("profile_id") == peak.int("profile_id")
-        };
-        let own: Vec<_> = levels
-            .iter()
-            .filter(|row| allocator(row) == allocator(peak))
-            .copied()
-            .collect();
-        let (profiles, y) = (
-            group_by(&own, |row| row.int("profile_id")),
-            bytes_axis(results, peak, &own),
-        );
-        let mut chart = Vec::new();
-        if profiles.len() > 1 {
-            chart.push(Part::Heading(format!("{} over the run", name_of(peak))));
-            chart.extend(over_the_run(&profiles, y, run));
-        }
-        let when = if profiles.len() > 1 {
-            format!(" in {}, at its traced peak", step_title(peak))
-        } else {
-            " over time".to_owned()
-        };
-        chart.push(Part::Heading(name_of(peak) + &when));
-        chart.extend(over_time(
-            &own.iter().copied().filter(is_of_peak).collect::<Vec<_>>(),
-            peak,
-            y,
-            run,
-        ));
-        let holders: Vec<_> = results
-            .of_run("live_at_peak", run)
-            .into_iter()
-            .filter(is_of_peak)
-            .map(holder)
-            .collect();
-        let titles = ["Holder", "Holds", "Share"]
-            .map(|title| (title.to_owned(), None))
-            .into();
-        let heading = Part::Heading(format!("Who holds {} at the traced peak", name_of(peak)));
-        let untraced = UntracedMemory::of(*in_use).map(|parts| {
-            Part::Note(format!(
-                "The peak in use includes {parts}, with no holder to list."
-            ))
-        });
-        let holders = [heading, Part::Table(Table::new(titles, holders))]
-            .into_iter()
-            .chain(untraced);
-        groups.push(Part::Groups(vec![chart, holders.collect()]));
-    }
-    let note =
-        "Summarised: in the charts, records close in time show as their highest and last level.";
-    let note = (!groups.is_empty()).then(|| Part::Note(note.into()));
-    parts.extend(groups.into_iter().chain(note));
-    parts.extend(left_out(
-        peaks.len(),
+    let which = "charts of the fullest";
+    parts.extend(left_out_note(
+        allocators.len(),
         MAX_CHARTED_ALLOCATORS,
         "allocator",
-        "charts of the fullest",
+        which,
     ));
     parts
 }
 
-fn holder(row: Row<'_>) -> Vec<Cell> {
-    let (name, allocated_in) = (row.text("name"), row.text("allocated_in"));
-    let tensor = [Cell::of(row, "dtype").text, Cell::of(row, "shape").text].concat();
-    let details = [
-        row.int("live_bytes")
-            .filter(|bytes| *bytes < 0)
-            .map(|_| "freed from before the trace".to_owned()),
-        Some(tensor).filter(|tensor| !tensor.is_empty()),
-        row.int("buffer_count")
-            .filter(|count| *count > 1)
-            .map(|count| model::count(count as usize, "buffer")),
-        row.int("scratch_bytes")
-            .filter(|bytes| *bytes > 0)
-            .map(|bytes| format!("{} scratch", model::size(bytes))),
-        allocated_in
-            .filter(|event| name.is_some_and(|name| !event.starts_with(name)))
-            .map(|it| format!("in {}", model::name(it))),
+fn peak_table(allocators: &[Allocator<'_>]) -> Vec<Part> {
+    let headers = ["Allocator", "Traced peak", "Peak in use", "Limit"].map(Header::new);
+    let mut rows = Vec::new();
+    for allocator in allocators.iter().take(MAX_LISTED_ALLOCATORS) {
+        rows.push(vec![
+            Cell::text(&allocator.name),
+            Cell::of(allocator.traced_peak, "traced_peak_bytes"),
+            Cell::of(allocator.peak_in_use, "peak_in_use_bytes"),
+            Cell::of(allocator.peak_in_use, "limit_bytes"),
+        ]);
+    }
+    let mut parts = vec![
+        Part::heading("The highest peaks of each allocator"),
+        Part::Table(Table::new(headers.into(), rows)),
     ];
-    let detail = details
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(" · ");
+    parts.extend(left_out_note(
+        allocators.len(),
+        MAX_LISTED_ALLOCATORS,
+        "allocator",
+        "the fullest",
+    ));
+    parts
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct AllocatorKey<'a> {
+    host: Option<&'a str>,
+    name: Option<&'a str>,
+}
+
+impl<'a> AllocatorKey<'a> {
+    fn of(row: &Row<'a>) -> AllocatorKey<'a> {
+        AllocatorKey {
+            host: row.text("host"),
+            name: row.text("allocator_name"),
+        }
+    }
+}
+
+/// An allocator has a row of `memory_peak` for each profile. These are the two that matter.
+struct Allocator<'a> {
+    name: String,
+    /// The earliest row with the highest traced peak, which is the one that `live_at_peak` takes.
+    traced_peak: Row<'a>,
+    /// The row with the highest peak in use.
+    peak_in_use: Row<'a>,
+}
+
+impl<'a> Allocator<'a> {
+    fn of(peaks: &[Row<'a>], namer: PlaceNamer) -> Option<Allocator<'a>> {
+        let traced_peak = *peaks.iter().min_by_key(|peak| {
+            let highest_first = Reverse(peak.int("traced_peak_bytes"));
+            (
+                highest_first,
+                peak.int("peak_time_ns"),
+                peak.int("profile_id"),
+            )
+        })?;
+        let peak_in_use = *peaks
+            .iter()
+            .max_by_key(|peak| peak.int("peak_in_use_bytes"))?;
+        Some(Allocator {
+            name: namer.name(&traced_peak),
+            traced_peak,
+            peak_in_use,
+        })
+    }
+
+    fn traced_peak_bytes(&self) -> Option<i64> {
+        self.traced_peak.int("traced_peak_bytes")
+    }
+
+    fn peak_in_use_bytes(&self) -> Option<i64> {
+        self.peak_in_use.int("peak_in_use_bytes")
+    }
+
+    /// The rows of an analysis that are about this allocator.
+    fn rows(&self, data: &'a PageData, analysis: &str, run: usize) -> Vec<Row<'a>> {
+        let key = AllocatorKey::of(&self.traced_peak);
+        let mut rows = data.rows_of_run(analysis, run);
+        rows.retain(|row| AllocatorKey::of(row) == key);
+        rows
+    }
+
+    fn is_in_profile_of_peak(&self, row: &Row<'_>) -> bool {
+        row.int("profile_id") == self.traced_peak.int("profile_id")
+    }
+
+    /// A chart over all profiles, if there are several, and one of the profile with the peak.
+    fn charts(&self, data: &'a PageData, run: usize) -> Vec<Part> {
+        let name = &self.name;
+        let mut levels = self.rows(data, "memory_timeline", run);
+        let y = memory_charts::bytes_axis(data, &self.traced_peak, &levels);
+        let profiles = group_by(&levels, |level| level.int("profile_id"));
+
+        let mut parts = Vec::new();
+        if profiles.len() > 1 {
+            parts.push(Part::Heading(format!("{name} over the run")));
+            parts.extend(memory_charts::over_the_run(&profiles, y, run));
+            let step = step_title(&self.traced_peak);
+            let heading = format!("{name} in {step}, at its traced peak");
+            parts.push(Part::Heading(heading));
+        } else {
+            parts.push(Part::Heading(format!("{name} over time")));
+        }
+        levels.retain(|level| self.is_in_profile_of_peak(level));
+        parts.extend(memory_charts::over_time(&levels, &self.traced_peak, y, run));
+        parts
+    }
+
+    fn holders(&self, data: &'a PageData, run: usize) -> Vec<Part> {
+        let headers = ["Holder", "Holds", "Share"].map(Header::new);
+        let mut holders = self.rows(data, "live_at_peak", run);
+        holders.retain(|holder| self.is_in_profile_of_peak(holder));
+        let rows = holders.into_iter().map(holder_cells).collect();
+
+        let mut parts = vec![
+            Part::Heading(format!("Who holds {} at the traced peak", self.name)),
+            Part::Table(Table::new(headers.into(), rows)),
+        ];
+        if let Some(untraced) = UntracedMemory::of(self.peak_in_use) {
+            parts.push(Part::Note(format!(
+                "The peak in use includes {untraced}, with no holder to list."
+            )));
+        }
+        parts
+    }
+}
+
+/// `holder` is a row of `live_at_peak`.
+fn holder_cells(holder: Row<'_>) -> Vec<Cell> {
+    let name = holder.text("name").or(holder.text("allocated_in"));
     let who = Cell {
-        detail,
-        ..Cell::text(name.or(allocated_in).unwrap_or("unnamed"))
+        detail: holder_details(holder).join(" · "),
+        ..Cell::text(name.unwrap_or("unnamed"))
     };
     vec![
         who,
-        Cell::of(row, "live_bytes"),
-        Cell::of(row, "share_percent"),
+        Cell::of(holder, "live_bytes"),
+        Cell::of(holder, "share_percent"),
     ]
 }
 
-/// One scale for the allocators of that name in all runs, so that their charts can be compared.
-fn bytes_axis(results: &Results, peak: &Row<'_>, levels: &[Row<'_>]) -> Axis {
-    let namesakes = results
-        .rows("memory_peak")
-        .filter(|it| it.text("allocator_name") == peak.text("allocator_name"));
-    let peaks = namesakes.filter_map(|row| row.int("traced_peak_bytes"));
-    let values = levels
-        .iter()
-        .flat_map(|row| [row.int("held_bytes"), row.int("in_use_bytes")])
-        .flatten()
-        .chain(peaks);
-    let (low, high) = values.fold((0.0, 0.0), |(low, high), value| {
-        ((value as f64).min(low), (value as f64).max(high))
-    });
-    Axis {
-        low,
-        high: high + 0.18 * (high - low),
-        unit: Unit::Bytes,
+fn holder_details(holder: Row<'_>) -> Vec<String> {
+    let mut details = Vec::new();
+    if holder.int("live_bytes").is_some_and(|bytes| bytes < 0) {
+        details.push("freed from before the trace".to_owned());
     }
-}
-
-/// Each traced step starts from nothing, so what tells them apart is their peak and what they leave.
-fn over_the_run(profiles: &[Vec<Row<'_>>], y: Axis, run: usize) -> Vec<Part> {
-    let points = |bytes_of: fn(&[Row<'_>]) -> Option<i64>| {
-        let points = profiles
-            .iter()
-            .zip(0..)
-            .filter_map(|(rows, x)| Some((f64::from(x), bytes_of(rows)? as f64)));
-        keep_extremes(&points.collect::<Vec<_>>(), MAX_POINTS / 2)
-    };
-    let highest = points(|rows| rows.iter().filter_map(|row| row.int("highest_bytes")).max());
-    let left = points(|rows| rows.last()?.int("held_bytes"));
-    let steps: Vec<_> = profiles.iter().map(|rows| rows[0]).collect();
-    let mut plot = step_plot(
-        Axis::up_to(profiles.len() as f64 - 1.0, Unit::Count),
-        y,
-        &steps,
-    );
-    plot.line(&format!("line run{run}"), highest);
-    plot.line("line dashed", left);
-    let legend = vec![
-        (format!("run{run}"), "traced peak".into()),
-        ("dashed".into(), "left at the end".into()),
-    ];
-    let note = "Summarised: the lowest and the highest of each short stretch of steps.";
-    [Part::Legend(legend), Part::Plot(plot)]
-        .into_iter()
-        .chain((profiles.len() > MAX_POINTS / 2).then(|| Part::Note(note.into())))
-        .collect()
-}
-
-fn over_time(levels: &[Row<'_>], peak: &Row<'_>, y: Axis, run: usize) -> Vec<Part> {
-    let number = |row: &Row<'_>, column: &str| row.int(column).map(|value| value as f64);
-    // A level holds until the next record, so the line moves in right angles.
-    let stairs = |columns: &[&str]| {
-        let (mut points, mut last) = (Vec::new(), None);
-        for (row, column) in levels
-            .iter()
-            .flat_map(|row| columns.iter().map(move |column| (row, column)))
-        {
-            if let Some((x, y)) = number(row, "offset_ns")
-                .zip(number(row, column))
-                .filter(|(_, y)| Some(*y) != last)
-            {
-                points.extend([(x, last.replace(y).unwrap_or(y)), (x, y)]);
-            }
-        }
-        points.extend(
-            levels
-                .last()
-                .and_then(|row| number(row, "offset_ns"))
-                .zip(last),
-        );
-        keep_extremes(&points, MAX_POINTS)
-    };
-    let (traced, in_use) = (
-        stairs(&["highest_bytes", "held_bytes"]),
-        stairs(&["in_use_bytes"]),
-    );
-    let Some(((first_ns, _), (last_ns, _))) = traced.first().copied().zip(traced.last().copied())
-    else {
-        return Vec::new();
-    };
-    let margin_ns = (0.02 * (last_ns - first_ns)).max(1.0);
-    let x = Axis {
-        low: first_ns - margin_ns,
-        high: last_ns + margin_ns,
-        unit: Unit::Nanoseconds,
-    };
-    let mut plot = Plot::new(x, y, "since the trace began");
-    let mut legend = vec![(format!("run{run}"), "traced".to_owned())];
-    legend.extend((!in_use.is_empty()).then(|| ("gauge".to_owned(), "in use".to_owned())));
-    plot.line(
-        &format!("area run{run}"),
-        [(first_ns, 0.0)]
-            .into_iter()
-            .chain(traced)
-            .chain([(last_ns, 0.0)]),
-    );
-    let fullest = in_use
-        .iter()
-        .rev()
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-        .copied();
-    // Where the two peaks meet, one label would cover the other.
-    let is_apart = |(_, bytes): &(f64, f64)| {
-        y.place(*bytes) - y.place(number(peak, "traced_peak_bytes").unwrap_or(0.0)) > 10.0
-    };
-    if let Some(point) = fullest.filter(is_apart) {
-        plot.dot(
-            "gauge above".into(),
-            point,
-            format!("peak in use {}", model::size(point.1 as i64)),
-            format!("{} bytes", point.1),
-        );
+    let tensor = Cell::of(holder, "dtype").text + &Cell::of(holder, "shape").text;
+    if !tensor.is_empty() {
+        details.push(tensor);
     }
-    plot.line("line gauge", in_use);
-    if let Some((offset_ns, bytes)) = peak
-        .int("peak_offset_ns")
-        .zip(peak.int("traced_peak_bytes"))
+    if let Some(buffer_count) = holder.int("buffer_count")
+        && buffer_count > 1
     {
-        let tip = format!(
-            "{bytes} bytes, {} after the trace began",
-            model::time(offset_ns)
-        );
-        plot.dot(
-            "peak above".into(),
-            (offset_ns as f64, bytes as f64),
-            format!("traced peak {}", model::size(bytes)),
-            tip,
-        );
+        details.push(model::count(buffer_count as usize, "buffer"));
     }
-    vec![Part::Legend(legend), Part::Plot(plot)]
+    if let Some(scratch_bytes) = holder.int("scratch_bytes")
+        && scratch_bytes > 0
+    {
+        details.push(format!("{} scratch", model::size(scratch_bytes)));
+    }
+    // The event around the allocation is often the op itself, and then adds nothing.
+    if let Some(event) = holder.text("allocated_in")
+        && let Some(name) = holder.text("name")
+        && !event.starts_with(name)
+    {
+        details.push(format!("in {}", model::name(event)));
+    }
+    details
 }

@@ -1,196 +1,161 @@
-//! The table of ops, and time by scope.
+//! The table of ops: a row for each op, with the figures of all runs side by side.
 
-use super::left_out;
+use std::cmp::Reverse;
+
+use super::common::{group_by, has_time_per_step, is_launch, left_out_note, ranking_title};
 use crate::analysis::Row;
-use crate::report::model::{self, Bar, Block, Part, percent};
-use crate::report::results::{Results, TOP_OPS, TOP_SCOPES, group_by};
-use crate::report::table::{Cell, Table};
+use crate::report::data::{PageData, TOP_OPS};
+use crate::report::model::{self, Part};
+use crate::report::table::{Cell, Header, Table, TitledColumn, column};
 
 const MAX_ROWS: usize = 1000;
+const MAX_MODULE_WIDTH: usize = 32;
 
-/// `GPU`, or `GPU launch`.
-fn place(row: &Row<'_>) -> String {
-    let launch = if row.text("kind") == Some("launch") {
-        " launch"
-    } else {
-        ""
-    };
-    model::name(row.text("device_type").unwrap_or("unknown")) + launch
-}
+const TOTAL: TitledColumn = column("total_ns", "Total");
+const PER_STEP: TitledColumn = column("per_step_ns", "Per step");
+const SHARE: TitledColumn = column("share_percent", "Share");
+/// There is room for all of these only if one run has ops.
+const ALL_MEASURES: &[TitledColumn] = &[
+    column("count", "Count"),
+    TOTAL,
+    PER_STEP,
+    column("median_ns", "Median"),
+    column("p95_ns", "p95"),
+    SHARE,
+];
 
-pub(super) fn table(results: &Results) -> Vec<Part> {
-    let rows: Vec<_> = results.rows("top_ops").collect();
-    let is_same_list =
-        |a: &Row<'_>, b: &Row<'_>| a.text("run") == b.text("run") && place(a) == place(b);
-    let is_cut = rows
-        .chunk_by(is_same_list)
-        .any(|list| list.len() >= TOP_OPS);
-    let has_formats = group_by(&rows, |it| (it.text("run"), it.text("format"))).len()
-        > group_by(&rows, |it| it.text("run")).len();
-    let identity = ["name", "op_type", "kind", "hlo_module", "format"];
-    let identity = &identity[..if has_formats { 5 } else { 4 }];
-    let mut ops = group_by(&rows, |row| {
-        (
-            place(row),
-            identity.iter().map(|it| row.text(it)).collect::<Vec<_>>(),
-        )
-    });
-    // Accelerators first and launches last, as in the analysis.
-    ops.sort_by_cached_key(|op| {
-        let share = op
-            .iter()
-            .filter_map(|row| row.float("share_percent"))
-            .fold(0.0, f64::max);
-        (
-            op[0].text("kind") == Some("launch"),
-            op[0].text("device_type") == Some("CPU"),
-            -(share * 100.0) as i64,
-        )
-    });
-
-    let runs: Vec<_> = (0..results.runs.len())
-        .map(|run| (run, results.of_run("top_ops", run)))
-        .filter(|it| !it.1.is_empty())
-        .collect();
-    let measures = |rows: &[Row<'_>]| match (
-        runs.len(),
-        rows.iter().any(|row| row.int("per_step_ns").is_some()),
-    ) {
-        (1, _) => vec![
-            ("count", "Count"),
-            ("total_ns", "Total"),
-            ("per_step_ns", "Per step"),
-            ("median_ns", "Median"),
-            ("p95_ns", "p95"),
-            ("share_percent", "Share"),
-        ],
-        (_, true) => vec![("per_step_ns", "Per step"), ("share_percent", "Share")],
-        (_, false) => vec![("total_ns", "Total"), ("share_percent", "Share")],
-    };
-    let measures: Vec<_> = runs
-        .iter()
-        .flat_map(|(run, rows)| measures(rows).into_iter().map(|it| (*run, it)))
-        .collect();
-    let cells = |op: &Vec<Row<'_>>| {
-        let module = Cell::text(&model::text(
-            op[0].text("hlo_module").unwrap_or_default(),
-            32,
-        ));
-        let format = Cell::text(
-            op[0]
-                .text("format")
-                .filter(|_| has_formats)
-                .unwrap_or_default(),
-        );
-        let measure = |(run, (column, _)): &(usize, (&str, &str))| {
-            let of_run = op
-                .iter()
-                .find(|row| row.text("run") == Some(&results.runs[*run]));
-            of_run.map(|row| Cell::of(*row, column)).unwrap_or_default()
-        };
-        let about = [
-            Cell::of(op[0], "name"),
-            Cell::of(op[0], "op_type"),
-            module,
-            Cell::text(&place(&op[0])),
-            format,
-        ];
-        about
-            .into_iter()
-            .chain(measures.iter().map(measure))
-            .collect()
-    };
-    let titles = ["Op", "Type", "Module", "On", "Format"]
-        .map(|title| (title.to_owned(), None))
-        .into_iter();
-    let titles =
-        titles.chain(measures.iter().map(|(run, (_, title))| {
-            (title.to_string(), (results.runs.len() > 1).then_some(*run))
-        }));
-    let mut table = Table::new(
-        titles.collect(),
-        ops.iter().take(MAX_ROWS).map(cells).collect(),
-    );
-    table.has_filter = true;
-    let note = format!(
-        "Summarised: the {TOP_OPS} ops with most time, for each run and type of device. An empty cell may be an op below those."
-    );
-    let notes = is_cut
-        .then_some(Part::Note(note))
-        .into_iter()
-        .chain(left_out(ops.len(), MAX_ROWS, "op", "the first"));
-    [Part::Table(table)]
-        .into_iter()
-        .filter(|_| !ops.is_empty())
-        .chain(notes)
-        .collect()
-}
-
-pub(super) fn scopes(results: &Results, run: usize) -> Vec<Part> {
-    let (mut groups, mut is_cut) = (Vec::new(), false);
-    for (analysis, column, title) in [
-        ("scopes", "scope", "scope"),
-        ("op_types", "op_type", "type"),
-    ] {
-        for list in group_by(&results.of_run(analysis, run), |row| {
-            (row.text("format"), place(row))
-        }) {
-            let is_per_step = list.iter().any(|row| row.int("per_step_ns").is_some());
-            let time_ns = |row: &Row<'_>| {
-                row.int(if is_per_step {
-                    "per_step_ns"
-                } else {
-                    "total_ns"
-                })
-            };
-            // One scale for all runs, so that their bars can be compared.
-            let longest_ns = results
-                .rows(analysis)
-                .filter(|it| place(it) == place(&list[0]))
-                .filter_map(|it| time_ns(&it))
-                .max();
-            let bar = |row: &Row<'_>| {
-                let label = model::name(row.text(column).unwrap_or("unnamed"));
-                let (kind, share) = (
-                    model::name(row.text("kind").unwrap_or_default()),
-                    Cell::of(*row, "share_percent"),
-                );
-                let width = percent(
-                    time_ns(row).unwrap_or(0) as f64,
-                    longest_ns.unwrap_or(0) as f64,
-                );
-                let block = Block {
-                    width,
-                    tip: format!("{label}\n{kind}"),
-                    colour: kind,
-                    ..Block::default()
-                };
-                let time = time_ns(row).map_or_else(|| "in no step".to_owned(), model::time);
-                Bar {
-                    label,
-                    value: format!("{time} · {}", share.text),
-                    blocks: vec![block],
-                }
-            };
-            let heading = format!(
-                "{} by {title}, {}",
-                place(&list[0]),
-                if is_per_step { "per step" } else { "in all" }
-            );
-            groups.push(vec![
-                Part::Heading(heading),
-                Part::Bars(list.iter().map(bar).collect()),
-            ]);
-            is_cut |= list.len() >= TOP_SCOPES;
-        }
-    }
-    if groups.is_empty() {
+pub(super) fn of_all_runs(data: &PageData) -> Vec<Part> {
+    let rows: Vec<_> = data.rows("top_ops").collect();
+    if rows.is_empty() {
         return Vec::new();
     }
-    let note = is_cut.then(|| {
-        Part::Note(format!(
-            "Summarised: the {TOP_SCOPES} largest of each list."
-        ))
-    });
-    [Part::Groups(groups)].into_iter().chain(note).collect()
+    let columns = OpColumns::new(data, &rows);
+    let mut ops = group_by(&rows, |row| columns.key_of(row));
+    ops.sort_by_cached_key(|op| sort_key(op));
+
+    let shown = ops.iter().take(MAX_ROWS);
+    let cells = shown.map(|op| columns.cells(op)).collect();
+    let mut table = Table::new(columns.headers(), cells);
+    table.has_filter = true;
+
+    let mut parts = vec![Part::Table(table)];
+    if has_full_ranking(&rows) {
+        parts.push(Part::Note(format!(
+            "Summarised: the {TOP_OPS} ops with most time, for each run and type of device. An \
+             empty cell may be an op below those."
+        )));
+    }
+    parts.extend(left_out_note(ops.len(), MAX_ROWS, "op", "the first"));
+    parts
+}
+
+/// Accelerators come first and launches last, as in the analysis. Within those, ops are in order
+/// of their highest share in any run.
+fn sort_key(op: &[Row<'_>]) -> impl Ord + use<> {
+    let shares = op.iter().filter_map(|row| row.float("share_percent"));
+    let share_hundredths = (shares.fold(0.0, f64::max) * 100.0) as i64;
+    let is_on_cpu = op[0].text("device_type") == Some("CPU");
+    (is_launch(&op[0]), is_on_cpu, Reverse(share_hundredths))
+}
+
+/// Whether the analysis gave as many ops as it was asked for somewhere, so that there may be more.
+fn has_full_ranking(rows: &[Row<'_>]) -> bool {
+    rows.chunk_by(|a, b| a.text("run") == b.text("run") && ranking_title(a) == ranking_title(b))
+        .any(|ranking| ranking.len() >= TOP_OPS)
+}
+
+/// What makes rows of different runs the same op.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct OpKey<'a> {
+    ranking: String,
+    name: Option<&'a str>,
+    op_type: Option<&'a str>,
+    kind: Option<&'a str>,
+    hlo_module: Option<&'a str>,
+    format: Option<&'a str>,
+}
+
+/// A column of one run's figures.
+struct Measure {
+    run: usize,
+    column: TitledColumn,
+}
+
+/// The columns of the table: those that say what an op is, and then the measures.
+struct OpColumns<'a> {
+    runs: &'a [String],
+    /// Whether some run was traced in several formats, each of which then gets rows of its own.
+    /// Otherwise an op shares its row with runs of any format.
+    shows_format: bool,
+    measures: Vec<Measure>,
+}
+
+impl<'a> OpColumns<'a> {
+    fn new(data: &'a PageData, rows: &[Row<'_>]) -> OpColumns<'a> {
+        let run_count = group_by(rows, |row| row.text("run")).len();
+        let series_count = group_by(rows, |row| (row.text("run"), row.text("format"))).len();
+        let mut measures = Vec::new();
+        for run in 0..data.runs.len() {
+            let ops = data.rows_of_run("top_ops", run);
+            let columns = if ops.is_empty() {
+                &[]
+            } else if run_count == 1 {
+                ALL_MEASURES
+            } else if has_time_per_step(&ops) {
+                &[PER_STEP, SHARE]
+            } else {
+                &[TOTAL, SHARE]
+            };
+            measures.extend(columns.iter().map(|&column| Measure { run, column }));
+        }
+        OpColumns {
+            runs: &data.runs,
+            shows_format: series_count > run_count,
+            measures,
+        }
+    }
+
+    fn key_of<'r>(&self, row: &Row<'r>) -> OpKey<'r> {
+        OpKey {
+            ranking: ranking_title(row),
+            name: row.text("name"),
+            op_type: row.text("op_type"),
+            kind: row.text("kind"),
+            hlo_module: row.text("hlo_module"),
+            format: row.text("format").filter(|_| self.shows_format),
+        }
+    }
+
+    fn headers(&self) -> Vec<Header> {
+        let mut headers = Vec::from(["Op", "Type", "Module", "On", "Format"].map(Header::new));
+        for Measure { run, column } in &self.measures {
+            if self.runs.len() > 1 {
+                headers.push(Header::of_run(column.title, *run));
+            } else {
+                headers.push(Header::new(column.title));
+            }
+        }
+        headers
+    }
+
+    /// `op` has a row for each run that ranks it.
+    fn cells(&self, op: &[Row<'_>]) -> Vec<Cell> {
+        let key = self.key_of(&op[0]);
+        let module = model::text(key.hlo_module.unwrap_or_default(), MAX_MODULE_WIDTH);
+        let mut cells = vec![
+            Cell::of(op[0], "name"),
+            Cell::of(op[0], "op_type"),
+            Cell::text(&module),
+            Cell::text(&key.ranking),
+            Cell::text(key.format.unwrap_or_default()),
+        ];
+        for Measure { run, column } in &self.measures {
+            let run_name = self.runs[*run].as_str();
+            match op.iter().find(|row| row.text("run") == Some(run_name)) {
+                Some(row) => cells.push(Cell::of(*row, column.name)),
+                None => cells.push(Cell::default()),
+            }
+        }
+        cells
+    }
 }

@@ -1,0 +1,133 @@
+//! The analyses that the page is drawn from, and their rows.
+
+use std::collections::BTreeMap;
+
+use super::MAX_RUNS;
+use super::model::ShownQuery;
+use crate::analysis::{self, ResultSet, Row, Statement};
+use crate::control::Control;
+use crate::error::Result;
+use crate::query::Session;
+use crate::summary::{RunSummary, gather};
+
+/// The rows to ask of `top_ops`, for each run and type of device.
+pub(super) const TOP_OPS: usize = 200;
+/// The same for `scopes` and `op_types`.
+pub(super) const TOP_SCOPES: usize = 8;
+/// The rows to ask of `live_at_peak`, for each allocator.
+const TOP_HOLDERS: usize = 8;
+/// The rows to ask of `memory_timeline`, for each step and allocator.
+const MEMORY_POINTS: usize = 300;
+/// The rows to ask of `typical_step`, for each step.
+const TIMELINE_OPS: usize = 200_000;
+
+/// Each has a column `run`.
+const ANALYSES: [&str; 14] = [
+    "steps",
+    "step_breakdown",
+    "top_ops",
+    "scopes",
+    "op_types",
+    "memory_peak",
+    "memory_timeline",
+    "live_at_peak",
+    "transfers",
+    "exposed_communication",
+    "host_transfers",
+    "typical_step",
+    "critical_path",
+    "configs",
+];
+
+/// The names and values of the parameters that the page does not leave at their defaults.
+fn parameters(analysis: &str) -> Vec<(&'static str, String)> {
+    match analysis {
+        "top_ops" => vec![("top", TOP_OPS.to_string())],
+        "scopes" | "op_types" => vec![
+            ("top", TOP_SCOPES.to_string()),
+            ("percentiles", false.to_string()),
+        ],
+        "memory_timeline" => vec![("points", MEMORY_POINTS.to_string())],
+        "live_at_peak" => vec![("top", TOP_HOLDERS.to_string())],
+        "typical_step" => vec![("top", TIMELINE_OPS.to_string())],
+        _ => Vec::new(),
+    }
+}
+
+fn statement(analysis: &str) -> Result<Statement> {
+    analysis::find(analysis)?.bind(&parameters(analysis))
+}
+
+/// The command and the SQL behind an analysis's figures.
+pub(super) fn shown_query(analysis: &str) -> Option<ShownQuery> {
+    let mut command = format!("steplake analyze {analysis}");
+    for (name, value) in parameters(analysis) {
+        command += &format!(" --param {name}={value}");
+    }
+    let sql = statement(analysis).ok()?.sql;
+    Some(ShownQuery { command, sql })
+}
+
+/// Everything that the sections draw from. They refer to a run by its position in `runs`.
+pub(super) struct PageData {
+    /// The runs that the page shows, in order of name.
+    pub runs: Vec<String>,
+    pub left_out_runs: Vec<String>,
+    /// Of the runs that are shown. A run has one for each format that it was traced in.
+    pub summaries: Vec<RunSummary>,
+    /// By analysis.
+    results: BTreeMap<&'static str, ResultSet>,
+}
+
+impl PageData {
+    /// The analyses and the summary share one pass over the raw files.
+    pub(super) fn of(session: &Session, control: &Control) -> Result<PageData> {
+        let mut statements = Vec::new();
+        for analysis in ANALYSES {
+            statements.push(statement(analysis)?);
+        }
+        statements.extend(gather::statements()?);
+        let mut streams = analysis::start_in_turn(session, &statements, control)?;
+
+        // Each analysis ends before the next starts, so that only one holds its sorts in memory.
+        let mut results = BTreeMap::new();
+        for (analysis, stream) in ANALYSES.into_iter().zip(&mut streams) {
+            results.insert(analysis, stream?.into_result_set()?);
+        }
+        let summary_streams = analysis::at_once(streams)?;
+        let mut summaries = gather::from_results(summary_streams, &results["memory_peak"])?;
+
+        let names = summaries.iter().map(|summary| summary.name().to_owned());
+        let mut runs: Vec<String> = names.collect();
+        runs.dedup();
+        let left_out_runs = runs.split_off(MAX_RUNS.min(runs.len()));
+        summaries.retain(|summary| runs.iter().any(|run| run == summary.name()));
+        Ok(PageData {
+            runs,
+            left_out_runs,
+            summaries,
+            results,
+        })
+    }
+
+    /// An analysis's rows for all the runs that are shown.
+    pub(super) fn rows(&self, analysis: &str) -> impl Iterator<Item = Row<'_>> {
+        let result = self.results.get(analysis);
+        let rows = result.into_iter().flat_map(ResultSet::iter);
+        rows.filter(|row| self.is_shown(row))
+    }
+
+    pub(super) fn rows_of_run(&self, analysis: &str, run: usize) -> Vec<Row<'_>> {
+        let name = self.runs[run].as_str();
+        let rows = self.rows(analysis);
+        rows.filter(|row| row.text("run") == Some(name)).collect()
+    }
+
+    fn is_shown(&self, row: &Row<'_>) -> bool {
+        if self.left_out_runs.is_empty() {
+            return true;
+        }
+        let name = row.text("run");
+        self.runs.iter().any(|run| name == Some(run))
+    }
+}
