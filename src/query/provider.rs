@@ -1,114 +1,131 @@
-//! A table as DataFusion sees it: decoded batches and Parquet files, side by side.
+//! A table as DataFusion sees it: the batches and the Parquet files of a [`Snapshot`], side by side.
+//!
+//! The tables in the catalog hold no rows, since views and other threads' queries share them. Each
+//! query names its own snapshot in the state that it is planned with. See [`bind`].
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use arrow::datatypes::{DataType, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
-use datafusion::common::{Result, Statistics, project_schema};
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::{Result, Statistics, internal_err, project_schema};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, TableType};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
+use datafusion::logical_expr::{Expr, LogicalPlan, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::union::UnionExec;
 use object_store::ObjectMeta;
-use object_store::path::Path as Key;
+use object_store::path::Path as ObjectPath;
 
-use super::lake::Lake;
+use super::snapshot::{ParquetFile, Snapshot};
 use crate::storage::store::Address;
-use crate::tables::{Batch, Table};
+use crate::tables::{self, Batch, Table, Wanted};
 
 /// A rough figure, by which the planner tells the small side of a join from the large.
 const STORED_BYTES_PER_ROW: u64 = 16;
 
-pub(super) struct Provider {
-    table: &'static Table,
-    schema: SchemaRef,
-    lake: Arc<Lake>,
+/// This much of a file's end is read at once, so that its footer usually takes one request.
+const FOOTER_HINT_BYTES: usize = 64 << 10;
+
+/// The hold is weak because DataFusion's tasks copy the state and end in their own time. If they
+/// could own a snapshot, a process might exit before its temporary files were deleted.
+struct BoundSnapshot(Weak<Snapshot>);
+
+/// Makes the plans that are built with `state` read `snapshot`. The caller keeps it alive.
+pub(super) fn bind(state: &mut SessionState, snapshot: &Arc<Snapshot>) {
+    let bound = BoundSnapshot(Arc::downgrade(snapshot));
+    state.config_mut().set_extension(Arc::new(bound));
 }
 
-impl Provider {
-    pub(super) fn new(table: &'static Table, text: &DataType, lake: Arc<Lake>) -> Provider {
-        Provider {
+/// Adds to `wanted` the tables and columns that an optimised plan will scan.
+pub(super) fn add_scanned_columns(plan: &LogicalPlan, wanted: &mut Wanted) -> Result<()> {
+    plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::TableScan(scan) = node
+            && let Some(table) = tables::find(scan.table_name.table())
+        {
+            add_projection(wanted, table, scan.projection.as_deref());
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(())
+}
+
+/// A scan with no projection reads every column.
+fn add_projection(wanted: &mut Wanted, table: &'static Table, projection: Option<&[usize]>) {
+    match projection {
+        Some(columns) => wanted.add(table, columns.iter().copied()),
+        None => wanted.add(table, 0..table.columns.len()),
+    }
+}
+
+pub(super) struct SnapshotTable {
+    table: &'static Table,
+    schema: SchemaRef,
+}
+
+impl SnapshotTable {
+    pub(super) fn new(table: &'static Table, text_type: &DataType) -> SnapshotTable {
+        SnapshotTable {
             table,
-            schema: table.schema_with(text),
-            lake,
+            schema: table.schema_with(text_type),
         }
     }
 
-    /// One scan for each store that the files are in.
+    /// The snapshot of the query that is being planned. One that lacked a column would silently
+    /// give NULLs or no rows, so that is checked here.
+    fn snapshot(&self, state: &dyn Session, projection: Option<&[usize]>) -> Result<Arc<Snapshot>> {
+        let mut scanned = Wanted::default();
+        add_projection(&mut scanned, self.table, projection);
+
+        let bound = state.config().get_extension::<BoundSnapshot>();
+        match bound.and_then(|bound| bound.0.upgrade()) {
+            Some(snapshot) if snapshot.holds(&scanned) => Ok(snapshot),
+            _ => internal_err!("`{}` was not decoded for this query", self.table.name),
+        }
+    }
+
+    /// A scan of files that are all in one store.
     fn scan_files(
         &self,
         state: &dyn Session,
-        files: Vec<(Address, u64)>,
+        store_url: ObjectStoreUrl,
+        files: Vec<PartitionedFile>,
         projection: Option<&[usize]>,
-    ) -> Result<Vec<Arc<dyn ExecutionPlan>>> {
-        let mut by_store = BTreeMap::<_, Vec<_>>::new();
-        for (address, size) in files {
-            let (url, location) = match address {
-                Address::Local(path) => (
-                    ObjectStoreUrl::local_filesystem(),
-                    Key::from_absolute_path(path)?,
-                ),
-                Address::Bucket(object) => {
-                    let url = ObjectStoreUrl::parse(&*object.bucket_url)?;
-                    state
-                        .runtime_env()
-                        .register_object_store(url.as_ref(), object.store);
-                    (url, object.key)
-                }
-            };
-            let meta = ObjectMeta {
-                location,
-                last_modified: Default::default(),
-                size,
-                e_tag: None,
-                version: None,
-            };
-            by_store
-                .entry(url)
-                .or_default()
-                .push(PartitionedFile::from(meta));
-        }
-        let scan = |(url, files): (ObjectStoreUrl, Vec<PartitionedFile>)| {
-            let rows =
-                files.iter().map(|file| file.object_meta.size).sum::<u64>() / STORED_BYTES_PER_ROW;
-            let source = ParquetSource::new(Arc::clone(&self.schema))
-                .with_enable_page_index(false)
-                .with_bloom_filter_on_read(false);
-            let config =
-                FileScanConfigBuilder::new(url, Arc::new(source.with_metadata_size_hint(64 << 10)))
-                    .with_file_groups(
-                        FileGroup::new(files).split_files(state.config().target_partitions()),
-                    )
-                    .with_statistics(
-                        Statistics::new_unknown(&self.schema)
-                            .with_num_rows(Precision::Inexact(rows as usize)),
-                    )
-                    .with_projection_indices(projection.map(<[usize]>::to_vec))?;
-            Ok(DataSourceExec::from_data_source(config.build()) as Arc<dyn ExecutionPlan>)
-        };
-        by_store.into_iter().map(scan).collect()
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let size_bytes: u64 = files.iter().map(|file| file.object_meta.size).sum();
+        let row_count = Precision::Inexact((size_bytes / STORED_BYTES_PER_ROW) as usize);
+        let source = ParquetSource::new(Arc::clone(&self.schema))
+            .with_enable_page_index(false)
+            .with_bloom_filter_on_read(false)
+            .with_metadata_size_hint(FOOTER_HINT_BYTES);
+        let groups = FileGroup::new(files).split_files(state.config().target_partitions());
+        let config = FileScanConfigBuilder::new(store_url, Arc::new(source))
+            .with_file_groups(groups)
+            .with_statistics(Statistics::new_unknown(&self.schema).with_num_rows(row_count))
+            .with_projection_indices(projection.map(<[usize]>::to_vec))?
+            .build();
+        Ok(DataSourceExec::from_data_source(config))
     }
 }
 
-impl fmt::Debug for Provider {
+impl fmt::Debug for SnapshotTable {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(self.table.name)
     }
 }
 
 #[async_trait]
-impl TableProvider for Provider {
+impl TableProvider for SnapshotTable {
     fn schema(&self) -> SchemaRef {
         Arc::clone(&self.schema)
     }
@@ -122,73 +139,107 @@ impl TableProvider for Provider {
         &self,
         state: &dyn Session,
         projection: Option<&[usize]>,
-        _: &[Expr],
-        _: Option<usize>,
+        _filters: &[Expr],
+        _limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let (decoded, schema) = (
-            self.lake.decoded(),
-            project_schema(&self.schema, projection.as_ref())?,
-        );
-        let mut scans =
-            self.scan_files(state, self.lake.files(self.table, &decoded), projection)?;
-        if let Some(batches) = decoded.batches.get(self.table.name) {
-            let count = state.config().target_partitions().min(batches.len());
-            let partition = |first: usize| {
-                let batches = batches.iter().skip(first).step_by(count).cloned().collect();
-                Arc::new(Partition {
-                    schema: Arc::clone(&schema),
-                    batches,
-                }) as Arc<dyn PartitionStream>
-            };
-            let partitions = (0..count).map(partition).collect();
-            scans.push(Arc::new(StreamingTableExec::try_new(
-                Arc::clone(&schema),
-                partitions,
-                None,
-                [],
-                false,
-                None,
-            )?));
+        let snapshot = self.snapshot(state, projection)?;
+        let schema = project_schema(&self.schema, projection.as_ref())?;
+
+        let mut scans = Vec::new();
+        for (store_url, files) in group_by_store(state, snapshot.parquet_files(self.table))? {
+            scans.push(self.scan_files(state, store_url, files, projection)?);
+        }
+        let batches = snapshot.batches(self.table);
+        if !batches.is_empty() {
+            scans.push(scan_batches(state, batches, &schema)?);
         }
         if scans.is_empty() {
-            Ok(Arc::new(EmptyExec::new(schema)))
-        } else {
-            UnionExec::try_new(scans)
+            return Ok(Arc::new(EmptyExec::new(schema)));
         }
+        UnionExec::try_new(scans)
     }
 }
 
-/// Decoded batches, which stay compact until the moment that they are read.
-struct Partition {
+/// Groups files by the disk or bucket that holds them, and makes each bucket known to DataFusion.
+fn group_by_store(
+    state: &dyn Session,
+    files: Vec<ParquetFile>,
+) -> Result<BTreeMap<ObjectStoreUrl, Vec<PartitionedFile>>> {
+    let mut by_store = BTreeMap::<_, Vec<_>>::new();
+    for file in files {
+        let (store_url, location) = match file.address {
+            Address::Local(path) => {
+                let location = ObjectPath::from_absolute_path(path)?;
+                (ObjectStoreUrl::local_filesystem(), location)
+            }
+            Address::Bucket(object) => {
+                let store_url = ObjectStoreUrl::parse(&*object.bucket_url)?;
+                let environment = state.runtime_env();
+                environment.register_object_store(store_url.as_ref(), object.store);
+                (store_url, object.key)
+            }
+        };
+        let metadata = ObjectMeta {
+            location,
+            last_modified: Default::default(),
+            size: file.size_bytes,
+            e_tag: None,
+            version: None,
+        };
+        by_store.entry(store_url).or_default().push(metadata.into());
+    }
+    Ok(by_store)
+}
+
+/// A scan of decoded batches, which are dealt out to the threads in turn.
+fn scan_batches(
+    state: &dyn Session,
+    batches: &[Batch],
+    schema: &SchemaRef,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let partition_count = state.config().target_partitions().min(batches.len());
+    let mut partitions = Vec::<Arc<dyn PartitionStream>>::new();
+    for first in 0..partition_count {
+        let share = batches[first..].iter().step_by(partition_count);
+        partitions.push(Arc::new(DecodedPartition {
+            schema: Arc::clone(schema),
+            batches: share.cloned().collect(),
+        }));
+    }
+    // The schema is already projected. The rows have no order, they end, and there is no limit.
+    let scan = StreamingTableExec::try_new(Arc::clone(schema), partitions, None, [], false, None)?;
+    Ok(Arc::new(scan))
+}
+
+/// One thread's share of the decoded batches, which stay compact until the moment they are read.
+struct DecodedPartition {
     schema: SchemaRef,
     batches: Vec<Batch>,
 }
 
-impl fmt::Debug for Partition {
+impl fmt::Debug for DecodedPartition {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{} decoded batches", self.batches.len())
     }
 }
 
-impl PartitionStream for Partition {
+impl PartitionStream for DecodedPartition {
     fn schema(&self) -> &SchemaRef {
         &self.schema
     }
 
     fn execute(&self, context: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let (schema, rows) = (
-            Arc::clone(&self.schema),
-            context.session_config().batch_size(),
-        );
-        let batches = self
+        let schema = Arc::clone(&self.schema);
+        let max_rows = context.session_config().batch_size();
+        let record_batches = self
             .batches
             .clone()
             .into_iter()
-            .flat_map(move |batch| batch.cut_into(rows, &schema));
-        let stream = futures::stream::iter(batches.map(|batch| Ok(batch?)));
+            .flat_map(move |batch| batch.cut_into(max_rows, &schema))
+            .map(|batch| batch.map_err(Into::into));
         Box::pin(RecordBatchStreamAdapter::new(
             Arc::clone(&self.schema),
-            stream,
+            futures::stream::iter(record_batches),
         ))
     }
 }

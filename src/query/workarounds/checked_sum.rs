@@ -1,4 +1,13 @@
-//! `sum`, failing where DataFusion's own would wrap around. Six Unix times in nanoseconds are enough for that.
+//! `sum` of 64-bit integers, which fails if the result does not fit.
+//!
+//! **The problem.** DataFusion adds with `add_wrapping`, so a sum that overflows is silently wrong.
+//! Six Unix times in nanoseconds are enough for that (datafusion-functions-aggregate, src/sum.rs).
+//!
+//! **The workaround.** This function takes the name `sum`. It adds in 128 bits, and checks the
+//! result as it narrows it. Other types, and `sum(DISTINCT …)`, are left to DataFusion.
+//!
+//! **It can go** when `a_sum_that_does_not_fit_fails_instead_of_wrapping` fails without it only for
+//! the wording of the message.
 
 use std::sync::Arc;
 
@@ -13,36 +22,37 @@ use datafusion::logical_expr::{
     Accumulator, AggregateUDFImpl, EmitTo, GroupsAccumulator, ReversedUDAF, Signature,
 };
 
-/// Adds 64-bit integers itself, and leaves everything else to DataFusion.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct CheckedSum(Sum);
+pub(crate) struct CheckedSum {
+    built_in: Sum,
+}
 
-fn is_ours(args: &AccumulatorArgs<'_>) -> bool {
+fn is_plain_int64_sum(args: &AccumulatorArgs<'_>) -> bool {
     !args.is_distinct && *args.return_type() == DataType::Int64
 }
 
 impl AggregateUDFImpl for CheckedSum {
     fn name(&self) -> &str {
-        self.0.name()
+        self.built_in.name()
     }
 
     fn signature(&self) -> &Signature {
-        self.0.signature()
+        self.built_in.signature()
     }
 
     fn return_type(&self, arg_types: &[DataType]) -> Result<DataType> {
-        self.0.return_type(arg_types)
+        self.built_in.return_type(arg_types)
     }
 
     fn state_fields(&self, args: StateFieldsArgs<'_>) -> Result<Vec<FieldRef>> {
-        self.0.state_fields(args)
+        self.built_in.state_fields(args)
     }
 
     fn accumulator(&self, args: AccumulatorArgs<'_>) -> Result<Box<dyn Accumulator>> {
-        if is_ours(&args) {
+        if is_plain_int64_sum(&args) {
             Ok(Box::<Total>::default())
         } else {
-            self.0.accumulator(args)
+            self.built_in.accumulator(args)
         }
     }
 
@@ -50,25 +60,25 @@ impl AggregateUDFImpl for CheckedSum {
         &self,
         args: AccumulatorArgs<'_>,
     ) -> Result<Box<dyn Accumulator>> {
-        if is_ours(&args) {
+        if is_plain_int64_sum(&args) {
             Ok(Box::<Total>::default())
         } else {
-            self.0.create_sliding_accumulator(args)
+            self.built_in.create_sliding_accumulator(args)
         }
     }
 
     fn groups_accumulator_supported(&self, args: AccumulatorArgs<'_>) -> bool {
-        self.0.groups_accumulator_supported(args)
+        self.built_in.groups_accumulator_supported(args)
     }
 
     fn create_groups_accumulator(
         &self,
         args: AccumulatorArgs<'_>,
     ) -> Result<Box<dyn GroupsAccumulator>> {
-        if is_ours(&args) {
-            Ok(Box::<Totals>::default())
+        if is_plain_int64_sum(&args) {
+            Ok(Box::<GroupTotals>::default())
         } else {
-            self.0.create_groups_accumulator(args)
+            self.built_in.create_groups_accumulator(args)
         }
     }
 
@@ -81,53 +91,55 @@ impl AggregateUDFImpl for CheckedSum {
     }
 }
 
+/// A sum as the type of its result.
 pub(super) fn narrow(sum: i128) -> Result<i64> {
-    sum.try_into().map_err(|_| {
+    i64::try_from(sum).map_err(|_| {
         exec_datafusion_err!(
             "a sum does not fit 64 bits. Cast its argument to DECIMAL(38, 0) or DOUBLE"
         )
     })
 }
 
+/// The sum of one group or one window frame.
 #[derive(Debug, Default, Clone, Copy)]
 struct Total {
     sum: i128,
+    /// How many values were not NULL. The sum of none is NULL.
     count: usize,
 }
 
 impl Total {
     fn of(values: &ArrayRef) -> Total {
-        let sum = values
-            .as_primitive::<Int64Type>()
-            .iter()
-            .flatten()
-            .map(i128::from)
-            .sum();
+        let numbers = values.as_primitive::<Int64Type>().iter().flatten();
         Total {
-            sum,
+            sum: numbers.map(i128::from).sum(),
             count: values.len() - values.null_count(),
         }
     }
 
-    fn add(&mut self, sum: i128, count: usize) {
-        *self = Total {
-            sum: self.sum + sum,
-            count: self.count + count,
-        };
+    #[inline]
+    fn add_value(&mut self, value: i64) {
+        self.sum += i128::from(value);
+        self.count += 1;
     }
 
-    fn value(self) -> Result<Option<i64>> {
-        (self.count > 0).then(|| narrow(self.sum)).transpose()
+    fn result(self) -> Result<Option<i64>> {
+        if self.count == 0 {
+            return Ok(None);
+        }
+        narrow(self.sum).map(Some)
     }
 }
 
 impl Accumulator for Total {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
-        let more = Total::of(&values[0]);
-        self.add(more.sum, more.count);
+        let added = Total::of(&values[0]);
+        self.sum += added.sum;
+        self.count += added.count;
         Ok(())
     }
 
+    /// The state is the sum itself, so states are added just as values are.
     fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
         self.update_batch(states)
     }
@@ -137,16 +149,14 @@ impl Accumulator for Total {
     }
 
     fn retract_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
-        let gone = Total::of(&values[0]);
-        *self = Total {
-            sum: self.sum - gone.sum,
-            count: self.count - gone.count,
-        };
+        let removed = Total::of(&values[0]);
+        self.sum -= removed.sum;
+        self.count -= removed.count;
         Ok(())
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        self.value().map(ScalarValue::Int64)
+        self.result().map(ScalarValue::Int64)
     }
 
     fn state(&mut self) -> Result<Vec<ScalarValue>> {
@@ -158,8 +168,12 @@ impl Accumulator for Total {
     }
 }
 
+/// The sums of a `GROUP BY`.
 #[derive(Default)]
-struct Totals(Vec<Total>);
+struct GroupTotals {
+    /// By the number of the group.
+    totals: Vec<Total>,
+}
 
 /// `values`, with NULL in the rows that a `FILTER` clause leaves out.
 fn filtered(values: &ArrayRef, filter: Option<&BooleanArray>) -> Result<ArrayRef> {
@@ -174,7 +188,7 @@ fn filtered(values: &ArrayRef, filter: Option<&BooleanArray>) -> Result<ArrayRef
     Ok(nullif(values, &not(is_kept)?)?)
 }
 
-impl GroupsAccumulator for Totals {
+impl GroupsAccumulator for GroupTotals {
     fn update_batch(
         &mut self,
         values: &[ArrayRef],
@@ -182,13 +196,20 @@ impl GroupsAccumulator for Totals {
         filter: Option<&BooleanArray>,
         group_count: usize,
     ) -> Result<()> {
-        self.0.resize(group_count, Total::default());
+        self.totals.resize(group_count, Total::default());
         let values = filtered(&values[0], filter)?;
         let numbers = values.as_primitive::<Int64Type>().values();
-        let add = |row: usize| self.0[groups[row]].add(numbers[row].into(), 1);
         match values.nulls() {
-            Some(nulls) => nulls.valid_indices().for_each(add),
-            None => (0..values.len()).for_each(add),
+            Some(nulls) => {
+                for row in nulls.valid_indices() {
+                    self.totals[groups[row]].add_value(numbers[row]);
+                }
+            }
+            None => {
+                for (group, number) in groups.iter().zip(numbers) {
+                    self.totals[*group].add_value(*number);
+                }
+            }
         }
         Ok(())
     }
@@ -203,13 +224,9 @@ impl GroupsAccumulator for Totals {
     }
 
     fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
-        Ok(Arc::new(
-            emit_to
-                .take_needed(&mut self.0)
-                .into_iter()
-                .map(Total::value)
-                .collect::<Result<Int64Array>>()?,
-        ))
+        let emitted = emit_to.take_needed(&mut self.totals);
+        let sums: Result<Int64Array> = emitted.into_iter().map(Total::result).collect();
+        Ok(Arc::new(sums?))
     }
 
     fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
@@ -225,6 +242,6 @@ impl GroupsAccumulator for Totals {
     }
 
     fn size(&self) -> usize {
-        self.0.capacity() * size_of::<Total>()
+        self.totals.capacity() * size_of::<Total>()
     }
 }

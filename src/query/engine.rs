@@ -1,0 +1,74 @@
+//! Sets up DataFusion: its settings, its memory limit, the workarounds and the tables.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use datafusion::common::Result;
+use datafusion::execution::SessionStateBuilder;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::prelude::{SessionConfig, SessionContext};
+
+use super::provider::SnapshotTable;
+use super::workarounds::{checked_sum, false_keys, memory_pool, streamed_windows};
+use crate::tables::TABLES;
+
+/// A merge holds a batch from each of its spill files, so their number must be bounded too.
+const MAX_SPILLS_MERGED_AT_ONCE: usize = 16;
+
+/// Under a limit, a batch gets one row for each this much of a thread's share.
+const LIMIT_BYTES_PER_BATCH_ROW: usize = 32 << 10;
+const MIN_BATCH_ROWS: usize = 256;
+const MAX_BATCH_ROWS: usize = 8192;
+
+/// The most that a sort sets aside for merging its rows before it spills them.
+const MAX_SORT_RESERVE_BYTES: usize = 1 << 20;
+
+/// A context that has all the stored tables, but not yet the view `ops`.
+pub(super) fn new_context(
+    threads: usize,
+    memory_limit_bytes: Option<usize>,
+) -> Result<SessionContext> {
+    let mut config = SessionConfig::new()
+        .with_target_partitions(threads)
+        .with_information_schema(true);
+    let mut environment = RuntimeEnvBuilder::new();
+    let mut text_type = DataType::Utf8View;
+
+    if let Some(limit_bytes) = memory_limit_bytes {
+        let pool = memory_pool::SpillEarlyPool::new(limit_bytes, threads);
+        environment = environment
+            .with_memory_pool(Arc::new(pool))
+            .with_max_spill_merge_fan_in(MAX_SPILLS_MERGED_AT_ONCE);
+        config = fit_to_limit(config, limit_bytes / threads);
+
+        // Each slice of a string view is charged for all the text behind it, so views would
+        // exhaust any limit.
+        text_type = DataType::Utf8;
+        config.options_mut().sql_parser.map_string_types_to_utf8view = false;
+    }
+
+    let state = SessionStateBuilder::new_with_default_features()
+        .with_optimizer_rules(false_keys::optimizer_rules())
+        .with_physical_optimizer_rule(Arc::new(streamed_windows::StreamWindows))
+        .with_config(config)
+        .with_runtime_env(environment.build_arc()?)
+        .build();
+    let context = SessionContext::from(state);
+    context.register_udaf(checked_sum::CheckedSum::default().into());
+    for table in TABLES {
+        context.register_table(table.name, Arc::new(SnapshotTable::new(table, &text_type)))?;
+    }
+    Ok(context)
+}
+
+/// Chooses operators that can spill, and shrinks what they hold while they do.
+fn fit_to_limit(mut config: SessionConfig, bytes_per_thread: usize) -> SessionConfig {
+    // A hash join cannot spill, and a merge join can.
+    config.options_mut().optimizer.prefer_hash_join = false;
+
+    let batch_rows = bytes_per_thread / LIMIT_BYTES_PER_BATCH_ROW;
+    let sort_reserve_bytes = (bytes_per_thread / 128).min(MAX_SORT_RESERVE_BYTES);
+    config
+        .with_batch_size(batch_rows.clamp(MIN_BATCH_ROWS, MAX_BATCH_ROWS))
+        .with_sort_spill_reservation_bytes(sort_reserve_bytes)
+}

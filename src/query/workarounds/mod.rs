@@ -1,0 +1,19 @@
+//! What steplake replaces in DataFusion 56, and why.
+//!
+//! | Module | Without it |
+//! |---|---|
+//! | [`checked_sum`] | A large `sum` is silently wrong |
+//! | [`false_keys`] | Some groupings and orders are silently wrong |
+//! | [`memory_pool`] | A sort fails under a memory limit that it could keep to |
+//! | [`running_windows`] | Running totals are slow |
+//! | [`streamed_windows`] | A window function holds its whole input in memory |
+//!
+//! Each module names the code in DataFusion that it works around, by crate and file, and says when
+//! it can go. Check them all when DataFusion is upgraded. The tests that they name are in
+//! `tests/suite/query.rs`.
+
+pub(super) mod checked_sum;
+pub(super) mod false_keys;
+pub(super) mod memory_pool;
+pub(super) mod running_windows;
+pub(super) mod streamed_windows;
