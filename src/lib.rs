@@ -107,6 +107,6 @@ pub use formats::InputType;
 pub use inputs::{InputFile, Inputs, ListedFile, Listing, ReadOptions, is_profile};
 pub use outcome::Outcome;
 #[cfg(feature = "query")]
-pub use query::{Answer, QueryOptions, Session};
+pub use query::{Answer, NextBatch, QueryOptions, Session};
 pub use tables::{ColumnSpec, Table, tables, views};
 pub use write::{Compression, FileFormat};

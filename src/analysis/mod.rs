@@ -1,198 +1,191 @@
-//! The analyses of `queries/`: documented SQL with typed parameters, and how to run it.
+//! Ready-made questions: documented SQL with typed parameters.
+//!
+//! [`find`] gives a built-in [`Analysis`], and [`Analysis::parse`] reads one of your own. Binding its
+//! parameters makes a [`Statement`], which runs in a [`Session`](crate::Session).
+//!
+//! ```
+//! use steplake::{Control, Inputs, QueryOptions, ReadOptions, Session, analysis};
+//!
+//! let inputs = Inputs::open(["samples/recorded/cnn"], &ReadOptions::default())?;
+//! let session = Session::new(inputs, &QueryOptions::default())?;
+//!
+//! let statement = analysis::find("top_ops")?.bind(&[("top", "3")])?;
+//! let mut ops = 0;
+//! for batch in statement.run(&session, &Control::new())? {
+//!     ops += batch?.num_rows();
+//! }
+//! assert_eq!(ops, 3);
+//! # Ok::<(), steplake::Error>(())
+//! ```
 
 mod critical_path;
 mod header;
 mod parameter;
-pub(crate) mod reference;
+mod placeholder;
 mod rows;
+mod statement;
+#[cfg(test)]
+mod tests;
 
 use std::sync::LazyLock;
 
-use crate::control::Control;
-
-pub(crate) use self::parameter::Parameter;
+pub use self::parameter::Parameter;
 pub(crate) use self::rows::{ResultSet, Row};
-use crate::display::suggest::advise;
-use crate::{Answer, Error, Result, Session};
+use self::statement::Finish;
+pub use self::statement::{Statement, start_in_turn};
+pub(crate) use self::statement::{at_once, start};
+use crate::error::{Error, Result};
 
-/// Each file's stem and text. A stem that starts with `_` is a fragment for `@include`.
+/// The stem and the text of each file in `queries/`.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
 
-/// The comments and quotes of SQL, each with its opening and its closing. A doubled quote closes and opens again.
-pub(crate) const SQL_ENCLOSURES: [(&str, &str); 5] = [
-    ("--", "\n"),
-    ("/*", "*/"),
-    ("'", "'"),
-    ("\"", "\""),
-    ("`", "`"),
-];
+/// A file whose stem starts with this is no analysis, but a fragment for `@include`.
+const FRAGMENT_PREFIX: char = '_';
 
-/// Turns a statement's rows into the result, where SQL cannot.
-type Finish = fn(&ResultSet) -> Result<ResultSet>;
-
-/// A parsed file.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Analysis {
+/// One statement, with what its header says about it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Analysis {
+    /// What [`find`] and messages call it.
     pub name: String,
     /// The header's first paragraph.
     pub description: String,
-    /// Its other paragraphs.
+    /// The header's other paragraphs.
     pub details: Vec<String>,
+    /// What [`Analysis::bind`] takes.
     pub parameters: Vec<Parameter>,
-    /// Each result column's name and meaning.
-    pub columns: Vec<(String, String)>,
+    /// What the result holds.
+    pub columns: Vec<ResultColumns>,
     /// The data without which there are no rows, and how to capture it.
     pub needs: Option<String>,
     /// Why the SQL does not give the same rows in DuckDB and Spark, if it does not.
     pub not_portable: Option<String>,
-    /// With fragments in place, and parameters not yet.
+    /// The SQL with its fragments in place, and its parameters not yet.
     body: String,
     finish: Option<Finish>,
 }
 
-/// The built-in analyses, by name.
-pub(crate) fn all() -> Result<&'static [Analysis]> {
-    static PARSED: LazyLock<Result<Vec<Analysis>, String>> = LazyLock::new(|| {
-        let public = FILES.iter().filter(|(name, _)| !name.starts_with('_'));
-        let finish =
-            |name: &str| (name == "critical_path").then_some(critical_path::walk as Finish);
-        public
-            .map(|(name, text)| {
-                Ok(Analysis {
-                    finish: finish(name),
-                    ..header::parse(name, text)?
-                })
-            })
-            .collect()
-    });
-    PARSED
-        .as_deref()
-        .map_err(|problem| Error::Query(problem.clone()))
+/// Columns of a result that share one explanation.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ResultColumns {
+    /// One name or more.
+    pub names: Vec<String>,
+    /// What their values are.
+    pub meaning: String,
 }
 
-pub(crate) fn find(name: &str) -> Result<&'static Analysis> {
-    let all = all()?;
-    all.iter()
-        .find(|analysis| analysis.name == name)
-        .ok_or_else(|| {
-            let advice = advise(
-                name,
-                all.iter().map(|it| &it.name),
-                "`steplake analyze --list` shows them all",
-            );
-            Error::Usage(format!("there is no analysis `{name}`. {advice}"))
-        })
+/// The built-in analyses, in order of name.
+///
+/// # Errors
+/// Only if the library was built with a faulty one.
+pub fn all() -> Result<&'static [Analysis]> {
+    static BUILT_IN: LazyLock<Result<Vec<Analysis>, String>> = LazyLock::new(parse_built_in);
+    match &*BUILT_IN {
+        Ok(analyses) => Ok(analyses),
+        Err(problem) => Err(Error::Query(problem.clone())),
+    }
+}
+
+fn parse_built_in() -> Result<Vec<Analysis>, String> {
+    let mut analyses = Vec::new();
+    for (name, text) in FILES {
+        if name.starts_with(FRAGMENT_PREFIX) {
+            continue;
+        }
+        let mut analysis = header::parse(name, text)?;
+        if *name == "critical_path" {
+            analysis.finish = Some(critical_path::walk);
+        }
+        analyses.push(analysis);
+    }
+    Ok(analyses)
+}
+
+/// The built-in analysis of this name.
+///
+/// # Errors
+/// [`Error::UnknownAnalysis`] if there is none.
+pub fn find(name: &str) -> Result<&'static Analysis> {
+    let analyses = all()?;
+    match analyses.iter().find(|analysis| analysis.name == name) {
+        Some(analysis) => Ok(analysis),
+        None => Err(Error::UnknownAnalysis {
+            name: name.to_owned(),
+            known: analyses.iter().map(|known| known.name.clone()).collect(),
+        }),
+    }
 }
 
 impl Analysis {
-    /// Reads a user's file. `name` stands for it in messages.
-    pub(crate) fn parse(name: &str, text: &str) -> Result<Analysis> {
-        header::parse(name, text).map_err(Error::Query)
-    }
-
-    /// Fills in the parameters: `values` by name, and defaults for the rest.
-    pub(crate) fn bind(&self, values: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Statement> {
-        let values: Vec<_> = values
-            .iter()
-            .map(|(name, value)| (name.as_ref(), value.as_ref()))
-            .collect();
-        let sql = parameter::fill(self, &values).map_err(Error::Usage)?;
-        Ok(Statement {
-            sql,
-            finish: self.finish,
+    /// Reads the text of an analysis file. `name` stands for it in messages.
+    ///
+    /// # Errors
+    /// [`Error::InvalidAnalysis`], with the line that is wrong.
+    pub fn parse(name: &str, text: &str) -> Result<Analysis> {
+        header::parse(name, text).map_err(|problem| Error::InvalidAnalysis {
+            name: name.to_owned(),
+            problem,
         })
     }
 
-    pub(crate) fn with_defaults(&self) -> Result<Statement> {
+    /// Fills in the parameters: `values` by name, and defaults for the rest. Of two values for one
+    /// name, the last holds.
+    ///
+    /// # Errors
+    /// [`Error::UnknownParameter`], [`Error::InvalidParameter`] or [`Error::MissingParameter`].
+    pub fn bind(&self, values: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Statement> {
+        for (name, _) in values {
+            self.check_has_parameter(name.as_ref())?;
+        }
+        let mut literals = Vec::new();
+        for parameter in &self.parameters {
+            let given = values
+                .iter()
+                .rfind(|(name, _)| name.as_ref() == parameter.name);
+            let literal = match given {
+                Some((_, value)) => Some(parameter.literal(value.as_ref())?),
+                None => parameter.default_literal()?,
+            };
+            let literal = literal.ok_or_else(|| Error::MissingParameter {
+                analysis: self.name.clone(),
+                name: parameter.name.clone(),
+            })?;
+            literals.push((parameter.name.as_str(), literal));
+        }
+        let sql = placeholder::replace(&self.body, &literals);
+        Ok(Statement::new(sql, self.finish))
+    }
+
+    /// [`Analysis::bind`] with no values.
+    ///
+    /// # Errors
+    /// [`Error::MissingParameter`] if a parameter has no default.
+    pub fn with_defaults(&self) -> Result<Statement> {
         self.bind(&[] as &[(&str, &str)])
     }
 
     /// What to tell someone who got no rows.
-    pub(crate) fn absence(&self) -> String {
+    pub fn absence(&self) -> String {
         match &self.needs {
             Some(needs) => format!("`{}` needs {needs}", self.name),
             None => format!("`{}` gave no rows.", self.name),
         }
     }
-}
 
-/// An analysis that is ready to run.
-#[derive(Debug, Clone)]
-pub(crate) struct Statement {
-    pub sql: String,
-    finish: Option<Finish>,
-}
+    fn has_parameter(&self, name: &str) -> bool {
+        self.parameters.iter().any(|known| known.name == name)
+    }
 
-impl Statement {
-    /// Plain SQL, to share one pass over the raw files with analyses.
-    pub(crate) fn of_sql(sql: impl Into<String>) -> Statement {
-        Statement {
-            sql: sql.into(),
-            finish: None,
+    fn check_has_parameter(&self, name: &str) -> Result<()> {
+        if self.has_parameter(name) {
+            return Ok(());
         }
+        let known = self.parameters.iter().map(|known| known.name.clone());
+        Err(Error::UnknownParameter {
+            analysis: self.name.clone(),
+            name: name.to_owned(),
+            known: known.collect(),
+        })
     }
-}
-
-impl Answer {
-    /// The whole result.
-    pub(crate) fn into_result_set(self) -> Result<ResultSet> {
-        let schema = self.schema();
-        ResultSet::concat(&schema, &self.collect::<Result<Vec<_>>>()?)
-    }
-}
-
-impl Statement {
-    /// Starts the statement.
-    pub(crate) fn run(&self, session: &Session, control: &Control) -> Result<Answer> {
-        let [answer] = start(session, [self.clone()], control)?;
-        Ok(answer)
-    }
-}
-
-/// Makes one pass over the raw files for all statements. Each then starts when the iterator reaches it.
-pub(crate) fn start_in_turn(
-    session: &Session,
-    statements: &[Statement],
-    control: &Control,
-) -> Result<impl Iterator<Item = Result<Answer>>> {
-    let plans = statements
-        .iter()
-        .map(|statement| session.plan(&statement.sql))
-        .collect::<Result<Vec<_>>>()?;
-    Ok(session
-        .prepare(&plans, control)?
-        .into_iter()
-        .zip(statements)
-        .map(|(plan, statement)| {
-            let stream = session.run_prepared(&plan, control)?;
-            let Some(finish) = statement.finish else {
-                return Ok(stream);
-            };
-            let ResultSet(batch) = finish(&stream.into_result_set()?)?;
-            Ok(session.answer_of(batch, control))
-        }))
-}
-
-/// Starts all that are left of [`start_in_turn`], which must be `N`.
-pub(crate) fn at_once<const N: usize>(
-    streams: impl Iterator<Item = Result<Answer>>,
-) -> Result<[Answer; N]> {
-    let started = streams.collect::<Result<Vec<_>>>()?;
-    started
-        .try_into()
-        .map_err(|_| Error::Query("a statement gave no result".into()))
-}
-
-/// Starts all statements at once. The streams are in the same order.
-pub(crate) fn start<const N: usize>(
-    session: &Session,
-    statements: [Statement; N],
-    control: &Control,
-) -> Result<[Answer; N]> {
-    at_once(start_in_turn(session, &statements, control)?)
-}
-
-/// The whole result of plain SQL.
-pub(crate) fn rows_of(session: &Session, sql: &str) -> Result<ResultSet> {
-    session.query(sql)?.into_result_set()
 }

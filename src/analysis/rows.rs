@@ -2,20 +2,26 @@
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::concat_batches;
-use arrow::datatypes::{Float64Type, Int64Type, SchemaRef};
+use arrow::datatypes::{Float64Type, Int64Type};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::query::Answer;
 
+/// All the rows of a result, in one batch.
 #[derive(Debug, Clone)]
 pub(crate) struct ResultSet(pub RecordBatch);
 
-impl ResultSet {
-    pub(super) fn concat(schema: &SchemaRef, batches: &[RecordBatch]) -> Result<ResultSet> {
-        concat_batches(schema, batches)
-            .map(ResultSet)
-            .map_err(Error::encoding)
+impl Answer {
+    /// Waits for the whole result.
+    pub(crate) fn into_result_set(self) -> Result<ResultSet> {
+        let schema = self.schema();
+        let batches = self.collect::<Result<Vec<_>>>()?;
+        let whole = concat_batches(&schema, &batches).map_err(Error::encoding)?;
+        Ok(ResultSet(whole))
     }
+}
 
+impl ResultSet {
     pub(crate) fn iter(&self) -> impl Iterator<Item = Row<'_>> + Clone {
         (0..self.0.num_rows()).map(|index| Row {
             batch: &self.0,
@@ -24,7 +30,8 @@ impl ResultSet {
     }
 }
 
-/// Each getter gives `None` for NULL. Asking for a column that is not there is a bug, which debug builds catch.
+/// Each getter gives `None` for NULL. Asking for a column that is not there is a bug, which debug
+/// builds catch.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Row<'a> {
     batch: &'a RecordBatch,

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use arrow::array::{AsArray, RecordBatch};
+use steplake::analysis::{self, Analysis, Statement};
+use steplake::{Answer, Control, Error, Result};
 
 use super::args::{SessionArgs, parse_key_value, read_text};
 use super::output::OutputArgs;
+use super::progress::ProgressBar;
+use super::render::{self, Format};
 use super::{Exit, terminal};
-use crate::analysis::{self, Analysis, Statement, reference};
-use crate::cli::render::Format;
-use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,103 +52,120 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    let started = Instant::now();
     let Some(name) = &args.name else {
-        return list(analysis::all()?, &args.output);
+        let rows = render::analyses::list(analysis::all()?)?;
+        args.output.write_batch(rows)?;
+        return Ok(Exit::Done);
     };
     args.output.check([name.clone()])?;
     let analysis = load(name)?;
     if args.list {
-        return match args.output.format()? {
-            Format::Table | Format::Markdown => args
-                .output
-                .write_text(&reference::markdown(&analysis))
-                .map(|()| Exit::Done),
-            _ => list(&[analysis], &args.output),
-        };
+        describe(analysis, &args.output)?;
+        return Ok(Exit::Done);
     }
     let statement = analysis.bind(&args.params)?;
     if args.print_sql {
-        if let Some(reason) = &analysis.not_portable {
-            terminal::note(&format!(
-                "note: `{}` is not portable: {reason}",
-                analysis.name
-            ));
-        }
-        return terminal::print(&format!("{}\n", statement.sql)).map(|()| Exit::Done);
+        print_sql(&analysis, &statement)?;
+        return Ok(Exit::Done);
     }
+    answer(args, &analysis, statement)
+}
+
+/// A built-in analysis, or a `.sql` file.
+pub(super) fn load(name: &Path) -> Result<Analysis> {
+    let shown = name.to_string_lossy();
+    let is_sql_file = name
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("sql"));
+    match analysis::find(&shown) {
+        Ok(built_in) => Ok(built_in.clone()),
+        Err(_) if is_sql_file => Analysis::parse(&shown, &read_text(name)?),
+        Err(_) if name.exists() => Err(Error::Usage(format!(
+            "{shown} is not an analysis. Give a name from `steplake analyze --list` or a .sql \
+             file, and then the sources"
+        ))),
+        Err(error) => Err(error),
+    }
+}
+
+fn describe(analysis: Analysis, output: &OutputArgs) -> Result<()> {
+    match output.format()? {
+        Format::Table | Format::Markdown => {
+            output.write_text(&render::analyses::markdown(&analysis))
+        }
+        _ => output.write_batch(render::analyses::list(&[analysis])?),
+    }
+}
+
+fn print_sql(analysis: &Analysis, statement: &Statement) -> Result<()> {
+    if let Some(reason) = &analysis.not_portable {
+        let name = &analysis.name;
+        terminal::note(&format!("note: `{name}` is not portable: {reason}"));
+    }
+    terminal::print(&format!("{}\n", statement.sql()))
+}
+
+fn answer(args: &Args, analysis: &Analysis, statement: Statement) -> Result<Exit> {
+    let started = Instant::now();
     if args.sources.is_empty() {
         return Err(Error::Usage(format!(
             "give at least one source: steplake analyze {} logs",
             analysis.name
         )));
     }
-
     let session = args.session.open(&args.sources)?;
-    let control = steplake::Control::new();
-    let bar = crate::cli::progress::ProgressBar::watch(&control);
     args.output.check(session.inputs().local_files())?;
-    let [result, runs] = analysis::start(
-        &session,
-        [
-            statement,
-            Statement::of_sql("SELECT DISTINCT run FROM profiles"),
-        ],
-        &control,
-    )?;
+
+    let control = Control::new();
+    let bar = ProgressBar::watch(&control);
+    let all_runs = Statement::of_sql("SELECT DISTINCT run FROM profiles");
+    let answers = analysis::start_in_turn(&session, &[all_runs, statement], &control)?
+        .collect::<Result<Vec<_>>>()?;
     drop(bar);
-    let runs = runs.into_result_set()?;
-    let mut unanswered: BTreeSet<_> = runs.iter().filter_map(|row| row.text("run")).collect();
-    let tick_off = |batch: &Result<RecordBatch>| {
-        match batch
-            .iter()
-            .find_map(|batch| batch.column_by_name("run")?.as_string_opt::<i32>())
-        {
-            Some(runs) => runs
-                .iter()
-                .flatten()
-                .for_each(|run| _ = unanswered.remove(run)),
-            None => unanswered.clear(),
-        };
+    let Ok([all_runs, result]) = <[Answer; 2]>::try_from(answers) else {
+        unreachable!("each statement has one answer");
     };
-    let written = args
-        .output
-        .write(&result.schema(), result.inspect(tick_off));
+
+    let mut unanswered = BTreeSet::new();
+    for batch in all_runs {
+        unanswered.extend(
+            runs_in(&batch?)
+                .unwrap_or_default()
+                .into_iter()
+                .map(str::to_owned),
+        );
+    }
+    let schema = result.schema();
+    let batches = result.inspect(|batch| tick_off(&mut unanswered, batch));
+    let written = args.output.write(&schema, batches);
+
     let outcome = session.outcome();
     terminal::report_reading(&outcome, started);
-    note_absence(&analysis, written?, &unanswered, !args.params.is_empty());
+    note_absence(analysis, written?, &unanswered, !args.params.is_empty());
     Ok(Exit::after(&outcome))
 }
 
-fn list(analyses: &[Analysis], output: &OutputArgs) -> Result<Exit> {
-    output
-        .write_batch(reference::list(analyses)?)
-        .map(|()| Exit::Done)
+/// `None` if the batch has no text column `run`.
+fn runs_in(batch: &RecordBatch) -> Option<BTreeSet<&str>> {
+    let runs = batch.column_by_name("run")?.as_string_opt::<i32>()?;
+    Some(runs.iter().flatten().collect())
 }
 
-/// A built-in analysis, or a `.sql` file.
-pub(super) fn load(name: &Path) -> Result<Analysis> {
-    let shown = name.to_string_lossy();
-    match analysis::find(&shown) {
-        Ok(built_in) => Ok(built_in.clone()),
-        Err(_)
-            if name
-                .extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case("sql")) =>
-        {
-            Analysis::parse(&shown, &read_text(name)?)
-        }
-        Err(_) if name.exists() => Err(Error::Usage(format!(
-            "{shown} is not an analysis. Give a name from `steplake analyze --list` or a .sql file, and then the sources"
-        ))),
-        Err(error) => Err(error),
+fn tick_off(unanswered: &mut BTreeSet<String>, batch: &Result<RecordBatch>) {
+    let Some(answered) = batch.as_ref().ok().and_then(runs_in) else {
+        // Rows that name no run may be about any of them.
+        unanswered.clear();
+        return;
+    };
+    for run in answered {
+        unanswered.remove(run);
     }
 }
 
 fn note_absence(
     analysis: &Analysis,
     row_count: u64,
-    unanswered: &BTreeSet<&str>,
+    unanswered: &BTreeSet<String>,
     has_params: bool,
 ) {
     if row_count > 0 && (unanswered.is_empty() || analysis.needs.is_none()) {
@@ -155,15 +173,8 @@ fn note_absence(
     }
     let mut text = "note: no rows".to_owned();
     if row_count > 0 {
-        text += &format!(
-            " for {}",
-            unanswered
-                .iter()
-                .copied()
-                .take(MAX_NAMED_RUNS)
-                .collect::<Vec<_>>()
-                .join(", ")
-        );
+        let named: Vec<_> = unanswered.iter().take(MAX_NAMED_RUNS).cloned().collect();
+        text += &format!(" for {}", named.join(", "));
         if unanswered.len() > MAX_NAMED_RUNS {
             text += &format!(" and {} more", unanswered.len() - MAX_NAMED_RUNS);
         }

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use steplake::{Control, Error, Result};
+
 use super::args::{SessionArgs, read_text};
 use super::output::OutputArgs;
+use super::progress::ProgressBar;
 use super::{Exit, terminal};
-use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,8 +47,8 @@ pub(super) fn run(mut args: Args) -> Result<Exit> {
         ));
     }
     let session = args.session.open(&args.arguments)?;
-    let control = steplake::Control::new();
-    let bar = crate::cli::progress::ProgressBar::watch(&control);
+    let control = Control::new();
+    let bar = ProgressBar::watch(&control);
     args.output
         .check(session.inputs().local_files().chain(args.file))?;
     let answer = session.sql(&sql, &control)?;

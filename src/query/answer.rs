@@ -16,9 +16,9 @@ use futures::StreamExt;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
+use super::errors;
 use super::snapshot::Snapshot;
 use super::wait::{self, CANCEL_CHECK_INTERVAL};
-use super::errors;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::runtime::BackgroundRuntime;

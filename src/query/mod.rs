@@ -21,4 +21,6 @@ mod wait;
 mod workarounds;
 
 pub use self::answer::{Answer, NextBatch};
+#[cfg(feature = "analysis")]
+pub(crate) use self::session::PreparedQuery;
 pub use self::session::{QueryOptions, Session};

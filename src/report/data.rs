@@ -64,7 +64,7 @@ pub(super) fn shown_query(analysis: &str) -> Option<ShownQuery> {
     for (name, value) in parameters(analysis) {
         command += &format!(" --param {name}={value}");
     }
-    let sql = statement(analysis).ok()?.sql;
+    let sql = statement(analysis).ok()?.sql().to_owned();
     Some(ShownQuery { command, sql })
 }
 

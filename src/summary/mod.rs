@@ -80,7 +80,7 @@ impl Summary {
 /// A damaged source is a finding rather than an error. [`Session::outcome`] has the details.
 ///
 /// # Errors
-/// Those of [`Session::query`], and [`Error::Cancelled`](crate::Error::Cancelled).
+/// Those of [`Session::sql`], and [`Error::Cancelled`](crate::Error::Cancelled).
 pub fn summarise(session: &Session, control: &Control) -> Result<Summary> {
     let peaks = analysis::find("memory_peak")?.with_defaults()?;
     let [steps, top_ops, sources, threads, work] = gather::statements()?;

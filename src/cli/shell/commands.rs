@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::ValueEnum;
-use steplake::analysis::{self, Analysis, Statement, reference};
+use steplake::analysis::{self, Analysis, Statement};
 use steplake::{Control, Error, Result};
 
 use super::Shell;
@@ -94,12 +94,12 @@ pub(super) fn run(shell: &mut Shell, line: &str, control: &Control) -> Result<()
     match words[..] {
         ["analyses"] => shell
             .output
-            .write_batch(reference::list(analysis::all()?)?)?,
-        ["analyses", name] => terminal::print(&reference::markdown(&load(name)?))?,
+            .write_batch(render::analyses::list(analysis::all()?)?)?,
+        ["analyses", name] => terminal::print(&render::analyses::markdown(&load(name)?))?,
         ["analyze", name, ref values @ ..] => run_analysis(shell, name, values, control)?,
         ["sql", name, ref values @ ..] => {
             let statement = bind(&load(name)?, values)?;
-            terminal::print(&format!("{};\n", statement.sql))?;
+            terminal::print(&format!("{};\n", statement.sql()))?;
         }
         ["tables"] | ["schema"] => print_tables()?,
         ["schema", name] => terminal::print(&render::reference::text(schema::find(name)?))?,

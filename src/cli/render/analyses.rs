@@ -1,0 +1,98 @@
+//! The analyses' headers as rows for `analyze --list`, and as the manual's page.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
+use steplake::analysis::{Analysis, Parameter};
+use steplake::{Error, Result};
+
+/// One row for each analysis.
+pub(crate) fn list(analyses: &[Analysis]) -> Result<RecordBatch> {
+    let texts = |text_of: fn(&Analysis) -> String| -> ArrayRef {
+        Arc::new(StringArray::from_iter_values(analyses.iter().map(text_of)))
+    };
+    let is_portable: BooleanArray = analyses
+        .iter()
+        .map(|analysis| Some(analysis.not_portable.is_none()))
+        .collect();
+    let columns = [
+        ("name", texts(|analysis| analysis.name.clone())),
+        ("portable", Arc::new(is_portable)),
+        ("parameters", texts(parameters_with_defaults)),
+        ("description", texts(|each| each.description.clone())),
+    ];
+    RecordBatch::try_from_iter(columns).map_err(|cause| Error::Encoding(cause.to_string()))
+}
+
+/// Such as `op_type top=20`.
+fn parameters_with_defaults(analysis: &Analysis) -> String {
+    let mut words = Vec::new();
+    for parameter in &analysis.parameters {
+        words.push(match &parameter.default {
+            Some(default) => format!("{}={default}", parameter.name),
+            None => parameter.name.clone(),
+        });
+    }
+    words.join(" ")
+}
+
+/// A section of Markdown for one analysis.
+pub(crate) fn markdown(analysis: &Analysis) -> String {
+    let heading = format!("## {}", analysis.name);
+    let mut paragraphs = vec![heading, analysis.description.clone()];
+    paragraphs.extend(analysis.details.iter().cloned());
+    if let Some(needs) = &analysis.needs {
+        paragraphs.push(format!("It needs {needs}"));
+    }
+    if let Some(reason) = &analysis.not_portable {
+        paragraphs.push(format!("Not portable: {reason}"));
+    }
+    if !analysis.parameters.is_empty() {
+        let mut table = "| Parameter | Type | Default | Meaning |\n|---|---|---|---|".to_owned();
+        table.extend(analysis.parameters.iter().map(parameter_row));
+        paragraphs.push(table);
+    }
+    if !analysis.columns.is_empty() {
+        let mut table = "| Column | Meaning |\n|---|---|".to_owned();
+        for columns in &analysis.columns {
+            table += &format!(
+                "\n| `{}` | {} |",
+                columns.names.join("`, `"),
+                columns.meaning
+            );
+        }
+        paragraphs.push(table);
+    }
+    paragraphs.join("\n\n") + "\n"
+}
+
+fn parameter_row(parameter: &Parameter) -> String {
+    let default = match &parameter.default {
+        Some(default) => format!("`{default}`"),
+        None => "required".to_owned(),
+    };
+    format!(
+        "\n| `{}` | {} | {default} | {} |",
+        parameter.name,
+        parameter.type_name(),
+        parameter.meaning
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_reference_page_is_current() {
+        let analyses = steplake::analysis::all().unwrap();
+        let mut page = include_str!("analyses_introduction.md").replace("\r\n", "\n");
+        page += "\n| Analysis | Answers |\n|---|---|\n";
+        for analysis in analyses {
+            let name = &analysis.name;
+            page += &format!("| [{name}](#{name}) | {} |\n", analysis.description);
+        }
+        for analysis in analyses {
+            page += &format!("\n{}", super::markdown(analysis));
+        }
+        crate::testing::check_generated_page("docs/analyses.md", &page);
+    }
+}
