@@ -5,7 +5,7 @@ use crate::tables::{self, Table};
 
 impl Dataset {
     /// The name, within a table's folder, of its file with no rows.
-    pub(super) fn empty_file_name(&self) -> String {
+    pub(crate) fn empty_file_name(&self) -> String {
         format!("empty.{}", self.format.extension())
     }
 
