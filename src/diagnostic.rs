@@ -182,6 +182,8 @@ codes! {
     ProfilerError = "profiler_error", Error, Ok;
     /// The profiler recorded a warning of its own.
     ProfilerWarning = "profiler_warning", Warning, Ok;
+    /// The file is sound, but a tracer failed, dropped events, or saw no work on the accelerators.
+    IncompleteTrace = "incomplete_trace", Warning, Ok;
 }
 
 /// A [`Diagnostic`] before it is tied to a file: format readers know only bytes.
@@ -191,6 +193,17 @@ pub(crate) struct Problem {
     pub byte_offset: Option<u64>,
     pub message: String,
     pub setting: Option<Setting>,
+    pub missing_trace: Option<Box<MissingTrace>>,
+}
+
+/// Which part of a profile was not traced.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct MissingTrace {
+    pub profile_id: i64,
+    /// As in `ops.device`. `None` if it is not one device's part.
+    pub device: Option<String>,
+    /// From when the device's trace is missing. `None` if that is unknown, or the trace goes on.
+    pub cut_ns: Option<i64>,
 }
 
 impl Problem {
@@ -200,6 +213,14 @@ impl Problem {
             byte_offset: None,
             message: message.into(),
             setting: None,
+            missing_trace: None,
+        }
+    }
+
+    pub(crate) fn about(self, missing_trace: MissingTrace) -> Problem {
+        Problem {
+            missing_trace: Some(Box::new(missing_trace)),
+            ..self
         }
     }
 

@@ -132,6 +132,7 @@ fn read(
 fn push_diagnostics(problems: &[Problem], source: &Source, rows: &mut Rows) {
     let strings = &mut rows.strings;
     for problem in problems {
+        let missing = problem.missing_trace.as_deref();
         rows.tables.diagnostics.push(DiagnosticRow {
             run: strings.intern(&source.run),
             source_id: source.id,
@@ -139,6 +140,9 @@ fn push_diagnostics(problems: &[Problem], source: &Source, rows: &mut Rows) {
             severity: strings.intern(problem.code.severity().name()),
             code: strings.intern(problem.code.name()),
             message: strings.intern(&problem.message),
+            profile_id: missing.map(|missing| missing.profile_id),
+            device: strings.optional(missing.and_then(|missing| missing.device.as_ref())),
+            cut_ns: missing.and_then(|missing| missing.cut_ns),
         });
     }
 }

@@ -32,6 +32,7 @@ mod fingerprint;
 mod first_pass;
 pub(super) mod format;
 mod host;
+mod incomplete;
 mod maybe_index;
 mod memory;
 mod ops;
@@ -71,6 +72,7 @@ fn read(
         profile.timelines.iter(),
         Timeline::event_offsets,
     );
+    incomplete::add_problems(&profile, &offsets, &mut problems);
     let fingerprint = fingerprint::of_profile(&profile, &offsets);
     let events = if first_pass::is_needed(origin.wanted) {
         first_pass::run(&mut profile, offsets, &mut problems)

@@ -1,4 +1,4 @@
-//! The ways in which an XSpace can be damaged or incomplete.
+//! The ways in which an XSpace can be damaged. `incomplete` has those in which a sound one lacks work.
 
 use super::decode::Timeline;
 use super::profile::Profile;

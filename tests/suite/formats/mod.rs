@@ -3,6 +3,7 @@
 mod declarations;
 mod fields;
 mod generate;
+mod incomplete;
 mod nesting;
 mod step_stats;
 mod xspace;

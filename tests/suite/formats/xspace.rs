@@ -259,6 +259,8 @@ fn aggregated_extreme_and_split_events_survive() {
     assert_eq!(
         rows(&session, sql),
         [
+            "warning,incomplete_trace",
+            "warning,incomplete_trace",
             "warning,out_of_range",
             "error,profiler_error",
             "warning,profiler_warning"
