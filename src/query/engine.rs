@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::common::Result;
-use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
 use datafusion::prelude::{SessionConfig, SessionContext};
 
 use super::provider::SnapshotTable;
-use super::workarounds::{checked_sum, false_keys, memory_pool, streamed_windows};
+use super::workarounds::{
+    checked_sum, false_keys, memory_pool, streamed_windows, unsigned_differences,
+};
 use crate::tables::TABLES;
 
 /// A merge holds a batch from each of its spill files, so their number must be bounded too.
@@ -47,12 +49,15 @@ pub(super) fn new_context(
         config.options_mut().sql_parser.map_string_types_to_utf8view = false;
     }
 
-    let state = SessionStateBuilder::new_with_default_features()
+    let mut state = SessionStateBuilder::new_with_default_features()
+        .with_relation_planners(vec![Arc::new(false_keys::CheckKeys)])
+        .with_analyzer_rule(Arc::new(false_keys::CheckKeys))
         .with_optimizer_rules(false_keys::optimizer_rules())
         .with_physical_optimizer_rule(Arc::new(streamed_windows::StreamWindows))
         .with_config(config)
         .with_runtime_env(environment.build_arc()?)
         .build();
+    state.register_expr_planner(Arc::new(unsigned_differences::SignDifferences))?;
     let context = SessionContext::from(state);
     context.register_udaf(checked_sum::CheckedSum::default().into());
     for table in TABLES {

@@ -18,7 +18,7 @@ use super::answer::Answer;
 use super::cache::SnapshotCache;
 use super::errors::{self, from_engine};
 use super::snapshot::Snapshot;
-use super::workarounds::running_windows;
+use super::workarounds::{repeated_rows, running_windows};
 use super::{engine, provider, wait};
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -231,7 +231,7 @@ impl Session {
         if read_only.verify_plan(&plan).is_err() {
             return Err(Error::ReadOnly);
         }
-        Ok(plan)
+        repeated_rows::count_copies(plan).map_err(from_engine)
     }
 
     /// Optimises a plan, and decodes what it needs from raw files.

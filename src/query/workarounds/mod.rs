@@ -15,5 +15,7 @@
 pub(super) mod checked_sum;
 pub(super) mod false_keys;
 pub(super) mod memory_pool;
+pub(super) mod repeated_rows;
 pub(super) mod running_windows;
 pub(super) mod streamed_windows;
+pub(super) mod unsigned_differences;

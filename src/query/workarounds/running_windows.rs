@@ -24,7 +24,7 @@ use datafusion::logical_expr::{
     WindowFrameUnits, WindowFunctionDefinition, WindowUDF, WindowUDFImpl,
 };
 
-use super::checked_sum::narrow;
+use super::checked_sum::does_not_fit;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Aggregate {
@@ -211,6 +211,7 @@ impl GrowingFrame<'_> {
 
     #[inline]
     fn result(&self) -> Result<Option<i64>> {
-        self.so_far.map(narrow).transpose()
+        let narrowed = self.so_far.map(i64::try_from).transpose();
+        narrowed.map_err(|_| does_not_fit(&DataType::Int64))
     }
 }
