@@ -8,6 +8,7 @@ mod export;
 mod formats;
 mod layers;
 mod library_inputs;
+mod library_query;
 mod library_report;
 mod library_summary;
 mod query;
