@@ -120,8 +120,8 @@ macro_rules! codes {
         }
 
         impl Code {
-            #[cfg(all(test, feature = "cli"))]
-            pub(crate) const DOCUMENTED: &[(Code, &str)] = &[$((Code::$variant, concat!($($doc),+)),)+];
+            #[cfg(test)]
+            const DOCUMENTED: &[(Code, &str)] = &[$((Code::$variant, concat!($($doc),+)),)+];
 
             pub(crate) fn name(self) -> &'static str {
                 match self { $(Code::$variant => $name,)+ }
@@ -312,5 +312,35 @@ impl From<Problem> for Problems {
         let mut problems = Problems::default();
         problems.push(problem);
         problems
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const INTRODUCTION: &str = "\
+<!-- Generated from src/diagnostic.rs by `UPDATE_DOCS=1 cargo test --lib`. -->
+# Diagnostics
+
+Each problem with an input has one of these codes, in the table `diagnostics`.
+
+| Code | Severity | `sources.status` | Meaning |
+|---|---|---|---|
+";
+
+    #[test]
+    fn the_reference_page_is_current() {
+        let mut page = INTRODUCTION.to_owned();
+        for (code, meaning) in Code::DOCUMENTED {
+            page += &format!(
+                "| `{}` | {} | `{}` | {} |\n",
+                code.name(),
+                code.severity().name(),
+                code.status().name(),
+                meaning.trim_start()
+            );
+        }
+        crate::testing::check_generated_page("docs/diagnostics.md", &page);
     }
 }

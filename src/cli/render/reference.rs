@@ -72,31 +72,16 @@ pub(crate) fn markdown(table: &Table) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::Code;
 
     const INTRODUCTION: &str = "\
-<!-- Generated from src/tables and src/diagnostic.rs by `UPDATE_DOCS=1 cargo test --lib`. -->
+<!-- Generated from src/tables by `UPDATE_DOCS=1 cargo test --lib`. -->
 # Tables
 
 A recorded field keeps its protobuf name and its value. A derived column ends in its unit, and is \
 NULL where it is unknown. [How the numbers are derived](definitions.md) has the rules. \
-`steplake schema TABLE` prints these sections.
+[Diagnostics](diagnostics.md) lists the codes of that table. `steplake schema TABLE` prints these \
+sections.
 ";
-
-    fn diagnostic_codes() -> String {
-        let mut section = "## Diagnostic codes\n\n".to_owned();
-        section += "| Code | Severity | `sources.status` | Meaning |\n|---|---|---|---|\n";
-        for (code, meaning) in Code::DOCUMENTED {
-            section += &format!(
-                "| `{}` | {} | `{}` | {} |\n",
-                code.name(),
-                code.severity().name(),
-                code.status().name(),
-                meaning.trim_start()
-            );
-        }
-        section
-    }
 
     #[test]
     fn the_reference_page_is_current() {
@@ -106,7 +91,6 @@ NULL where it is unknown. [How the numbers are derived](definitions.md) has the 
             links.push(format!("[{0}](#{0})", table.name()));
             sections.push(markdown(table));
         }
-        sections.push(diagnostic_codes());
         let page = format!(
             "{INTRODUCTION}\n{}\n\n{}",
             links.join(" · "),

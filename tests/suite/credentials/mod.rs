@@ -272,7 +272,10 @@ fn change_credentials_between_calls() {
     // Inputs keep their own connection, whatever becomes of the others.
     let runtime = tokio::runtime::Builder::new_current_thread().build();
     runtime.unwrap().block_on(async move { drop(second) });
-    assert!(!first.read(|_, _| {}).unwrap().is_damaged());
+    // The first reading uses the bytes that opening fetched, and only the second makes a request.
+    for _ in 0..2 {
+        assert!(!first.read(|_, _| {}).unwrap().is_damaged());
+    }
 
     use_key("THIRD");
     let refused = first.export("s3://logs/lake", &ExportOptions::default());
