@@ -64,7 +64,7 @@ parts AS (
   GROUP BY profile_id, host, device, step_index
 ),
 breakdown AS (
-  SELECT parts.*, s.run, s.format, s.step, s.is_warmup, s.is_counted
+  SELECT parts.*, s.run, s.format, s.capture, s.loop_name, s.loop_rank, s.step, s.wall_ns, s.is_warmup, s.is_counted
   FROM parts
   JOIN profile_steps AS s
     ON s.profile_id = parts.profile_id AND coalesce(s.step_index, -1) = coalesce(parts.step_index, -1)

@@ -22,7 +22,7 @@ totals AS (
   GROUP BY series_id, split_part(device, ':', 1), kind, label, op_type, hlo_module
 ),
 leaders AS (
-  SELECT s.run, s.format, t.series_id, t.device_type, t.kind, t.label, t.op_type, t.hlo_module, t.run_count,
+  SELECT s.run, s.format, s.capture, s.loop_name, s.loop_rank, t.series_id, t.device_type, t.kind, t.label, t.op_type, t.hlo_module, t.run_count,
     t.single_count, t.total_ns, t.share_percent, t.place,
     CAST(floor(t.in_steps_ns / nullif(s.series_step_count, 0)) AS BIGINT) AS per_step_ns,
     CASE WHEN t.kind = 'launch' THEN 3 WHEN t.device_type = 'CPU' THEN 2 ELSE 1 END AS section
@@ -35,6 +35,8 @@ leaders AS (
         ORDER BY total_ns DESC NULLS LAST, label NULLS LAST, op_type NULLS LAST, hlo_module NULLS LAST, kind) AS place
     FROM totals
   ) AS t
-  JOIN counted_profiles AS s ON s.profile_id = t.series_id
+  JOIN (
+    SELECT DISTINCT series_id, run, format, capture, loop_name, loop_rank, series_step_count FROM step_slots
+  ) AS s ON s.series_id = t.series_id
   WHERE t.place <= $top
 )

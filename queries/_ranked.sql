@@ -5,8 +5,8 @@
 -- @include _leaders
 ,
 ranked AS (
-  SELECT run, format, section, device_type, place, kind, label, op_type, hlo_module, run_count, total_ns, per_step_ns,
-    share_percent,
+  SELECT run, format, capture, loop_name, loop_rank, section, device_type, place, kind, label, op_type, hlo_module,
+    run_count, total_ns, per_step_ns, share_percent,
     CAST(floor(avg(CASE WHEN 2 * nth BETWEEN single_count AND single_count + 2 THEN CAST(time_ns AS DOUBLE) END))
       AS BIGINT) AS median_ns,
     min(CASE WHEN 100 * nth >= 95 * single_count THEN time_ns END) AS p95_ns
@@ -24,6 +24,6 @@ ranked AS (
         AND (split_part(c.device, ':', 1) IS NOT DISTINCT FROM l.device_type)
       END
   ) AS sorted
-  GROUP BY run, format, section, device_type, place, kind, label, op_type, hlo_module, run_count, total_ns, per_step_ns,
-    share_percent
+  GROUP BY run, format, capture, loop_name, loop_rank, section, device_type, place, kind, label, op_type, hlo_module,
+    run_count, total_ns, per_step_ns, share_percent
 )

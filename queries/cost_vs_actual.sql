@@ -11,6 +11,7 @@
 -- @column error_ns, actual_over_cost: Actual minus cost, and actual over cost.
 -- @column step_count: Steps in which it was measured.
 -- @column format: `step_stats` or `xspace`.
+-- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _counted_ops
 ,
@@ -26,31 +27,33 @@ costs AS (
   GROUP BY run, origin, node_name
 ),
 actuals AS (
-  SELECT run, format, name, min(op_type) AS op_type, median(CAST(time_ns AS DOUBLE)) AS actual_ns,
-    count(*) AS step_count
+  SELECT run, format, capture, loop_name, loop_rank, name, min(op_type) AS op_type,
+    median(CAST(time_ns AS DOUBLE)) AS actual_ns, count(*) AS step_count
   FROM (
-    SELECT run, format, name, min(op_type) AS op_type, max(time_ns) AS time_ns
+    SELECT run, format, capture, loop_name, loop_rank, name, min(op_type) AS op_type, max(time_ns) AS time_ns
     FROM (
-      SELECT run, format, profile_id, step_index, framework_name AS name, min(op_type) AS op_type,
+      SELECT run, format, capture, loop_name, loop_rank, profile_id, step_index, framework_name AS name,
+        min(op_type) AS op_type,
         CASE WHEN device LIKE 'CPU%' THEN max(duration_ns) ELSE CAST(sum(self_ns) AS BIGINT) END AS time_ns
       FROM counted_ops
       WHERE kind <> 'launch' AND num_occurrences IS NULL AND run IN (SELECT run FROM op_costs)
-      GROUP BY run, format, profile_id, step_index, host, device, framework_name
+      GROUP BY run, format, capture, loop_name, loop_rank, profile_id, step_index, host, device, framework_name
     ) AS by_device
-    GROUP BY run, format, profile_id, step_index, name
+    GROUP BY run, format, capture, loop_name, loop_rank, profile_id, step_index, name
   ) AS by_step
-  GROUP BY run, format, name
+  GROUP BY run, format, capture, loop_name, loop_rank, name
 ),
 compared AS (
   SELECT c.run, a.format, a.name, a.op_type, c.origin, CAST(floor(c.cost_ns) AS BIGINT) AS cost_ns,
-    CAST(floor(a.actual_ns) AS BIGINT) AS actual_ns, a.step_count,
-    row_number() OVER (PARTITION BY c.run, a.format, c.origin
+    CAST(floor(a.actual_ns) AS BIGINT) AS actual_ns, a.step_count, a.capture, a.loop_name, a.loop_rank,
+    row_number() OVER (PARTITION BY c.run, a.format, a.capture, a.loop_rank, c.origin
       ORDER BY abs(a.actual_ns - c.cost_ns) DESC, a.name) AS place
   FROM costs AS c
   JOIN actuals AS a ON a.run = c.run AND a.name = c.node_name
 )
 SELECT run, name, op_type, origin, cost_ns, actual_ns, actual_ns - cost_ns AS error_ns,
-  round(1000 * CAST(actual_ns AS DOUBLE) / nullif(cost_ns, 0)) / 1000 AS actual_over_cost, step_count, format
+  round(1000 * CAST(actual_ns AS DOUBLE) / nullif(cost_ns, 0)) / 1000 AS actual_over_cost, step_count, format,
+  capture, loop_name
 FROM compared
 WHERE place <= $top
-ORDER BY run, format, origin, place
+ORDER BY run, format, capture NULLS LAST, loop_rank, origin, place

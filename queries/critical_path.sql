@@ -26,7 +26,7 @@ chosen_steps AS (
   SELECT run, profile_id, step_index, step, start_ns
   FROM (
     SELECT run, profile_id, step_index, step, start_ns, count(*) OVER (PARTITION BY series_id) AS step_count,
-      CAST(row_number() OVER (PARTITION BY series_id ORDER BY duration_ns, profile_id, step_index) AS BIGINT) AS nth
+      CAST(row_number() OVER (PARTITION BY series_id ORDER BY wall_ns, profile_id, step_index) AS BIGINT) AS nth
     FROM counted_steps
     WHERE ($step IS NULL OR step = $step) AND ($profile_id IS NULL OR profile_id = $profile_id)
       AND (is_counted OR $step IS NOT NULL OR $profile_id IS NOT NULL) AND run IN (SELECT run FROM profile_graphs)

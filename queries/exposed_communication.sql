@@ -9,6 +9,7 @@
 -- @column exposed_percent: Exposed time as a share of communication.
 -- @column of_steps_percent: Exposed time as a share of the steps: the most that hiding it could save.
 -- @column format: `step_stats` or `xspace`.
+-- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 swept AS (
   SELECT profile_id FROM profiles WHERE run IN (SELECT run FROM ops WHERE kind = 'collective' OR kind = 'transfer')
@@ -21,9 +22,9 @@ SELECT run, host, device, CAST(sum(communication_ns) AS BIGINT) AS communication
     AS exposed_percent,
   round(10000 * CAST(sum(collective_ns + transfer_ns) AS DOUBLE) / nullif(sum(duration_ns), 0)) / 100
     AS of_steps_percent,
-  format
+  format, capture, loop_name
 FROM breakdown
 WHERE is_counted
-GROUP BY run, format, host, device
+GROUP BY run, format, capture, loop_name, loop_rank, host, device
 HAVING sum(breakdown.communication_ns) > 0
-ORDER BY run, format, host, device NULLS LAST
+ORDER BY run, format, capture NULLS LAST, loop_rank, host, device NULLS LAST

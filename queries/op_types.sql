@@ -6,6 +6,7 @@
 -- @column median_ns, p95_ns: Self time of one execution.
 -- @column share_percent: Of all self time on this type of device. A `launch` row is a share of launch time.
 -- @column format: `step_stats` or `xspace`.
+-- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _counted_ops
 ,
@@ -16,6 +17,6 @@ timed AS (
 ),
 -- @include _ranked
 SELECT run, device_type, kind, label AS op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,
-  share_percent, format
+  share_percent, format, capture, loop_name
 FROM ranked
-ORDER BY run, format, section, device_type NULLS LAST, place
+ORDER BY run, format, capture NULLS LAST, loop_rank, section, device_type NULLS LAST, place

@@ -13,6 +13,7 @@
 -- @column share_percent: Of all the time queued on this type of device.
 -- @column hlo_module: HLO op names repeat between modules.
 -- @column format: `step_stats` or `xspace`.
+-- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _counted_profiles
 ,
@@ -36,12 +37,12 @@ delays AS (
 timed AS (
   SELECT p.series_id, d.step_index, d.device, d.kind, d.op_name AS label, d.op_type, d.hlo_module,
     d.queued_ns AS time_ns, CAST(NULL AS BIGINT) AS num_occurrences
-  FROM counted_profiles AS p
-  JOIN delays AS d ON d.profile_id = p.profile_id
-  WHERE NOT p.skips_first_step OR d.step_index IS NULL OR d.step_index > 0
+  FROM step_slots AS p
+  JOIN delays AS d ON d.profile_id = p.profile_id AND coalesce(d.step_index, -1) = coalesce(p.step_index, -1)
+  WHERE p.is_counted
 ),
 -- @include _ranked
 SELECT run, device_type, kind, label AS name, op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,
-  share_percent, hlo_module, format
+  share_percent, hlo_module, format, capture, loop_name
 FROM ranked
-ORDER BY run, format, section, device_type NULLS LAST, place
+ORDER BY run, format, capture NULLS LAST, loop_rank, section, device_type NULLS LAST, place

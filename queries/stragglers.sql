@@ -11,25 +11,25 @@
 -- @column device_count: Devices compared.
 -- @column times_last, step_count: In how many steps this device was last, and out of how many.
 -- @column profile_id, step_index: The key of the table `steps`.
+-- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _counted_profiles
 ,
 -- @include _work
 ,
 numbered_steps AS (
-  SELECT p.series_id, p.run, p.format, p.capture, p.origin_ns, p.profile_id, s.step, s.step_index, s.start_ns,
-    NOT (p.skips_first_step AND coalesce(s.step_index, -1) = 0) AS is_counted,
+  SELECT series_id, run, format, capture, loop_name, loop_rank, origin_ns, profile_id, step, step_index, start_ns,
+    is_counted,
     -- Hosts meet at the nth time that each recorded a number. With no number, only a capture joins them.
-    CASE WHEN s.step IS NULL AND p.capture IS NULL THEN p.profile_id ELSE 0 END AS lone_id,
+    CASE WHEN step IS NULL AND capture IS NULL THEN profile_id ELSE 0 END AS lone_id,
     row_number() OVER (
-      PARTITION BY p.series_id, p.capture, p.host, s.step
-        ORDER BY s.start_ns NULLS LAST, p.profile_id, s.step_index) AS nth
-  FROM counted_profiles AS p
-  LEFT JOIN steps AS s ON s.profile_id = p.profile_id
+      PARTITION BY series_id, profile_host, step ORDER BY start_ns NULLS LAST, profile_id, step_index) AS nth
+  FROM step_slots
+  WHERE step_index IS NOT NULL OR profile_step_count = 0
 ),
 finishes AS (
-  SELECT s.series_id, s.run, s.format, s.capture, s.step, s.lone_id, s.nth, s.profile_id, s.step_index, f.host,
-    f.device, coalesce(f.device, 'CPU') NOT LIKE 'CPU%' AS is_accelerator,
+  SELECT s.series_id, s.run, s.format, s.capture, s.loop_name, s.loop_rank, s.step, s.lone_id, s.nth, s.profile_id,
+    s.step_index, f.host, f.device, coalesce(f.device, 'CPU') NOT LIKE 'CPU%' AS is_accelerator,
     max(CASE WHEN f.device NOT LIKE 'CPU%' THEN 1 ELSE 0 END) OVER same_step = 1 AS has_accelerator,
     min(CASE WHEN s.is_counted THEN 1 ELSE 0 END) OVER same_step = 1 AS is_counted,
     min(coalesce(s.start_ns, 0)) OVER same_step AS start_ns,
@@ -40,21 +40,21 @@ finishes AS (
     SELECT profile_id, step_index, host, device, max(end_ns) AS end_ns
     FROM work GROUP BY profile_id, step_index, host, device
   ) AS f ON f.profile_id = s.profile_id AND coalesce(f.step_index, -1) = coalesce(s.step_index, -1)
-  WINDOW same_step AS (PARTITION BY s.series_id, s.capture, s.step, s.lone_id, s.nth)
+  WINDOW same_step AS (PARTITION BY s.series_id, s.step, s.lone_id, s.nth)
 ),
 placed AS (
-  SELECT series_id, run, format, step, profile_id, step_index, host, device, start_ns,
+  SELECT series_id, run, format, capture, loop_name, loop_rank, step, profile_id, step_index, host, device, start_ns,
     row_number() OVER last_first AS place, finish_ns - lead(finish_ns) OVER last_first AS lag_ns,
     finish_ns - min(finish_ns) OVER same_step AS spread_ns, count(*) OVER same_step AS device_count
   FROM finishes
   WHERE is_counted AND is_accelerator = has_accelerator
-  WINDOW same_step AS (PARTITION BY series_id, capture, step, lone_id, nth),
-    last_first AS (PARTITION BY series_id, capture, step, lone_id, nth
+  WINDOW same_step AS (PARTITION BY series_id, step, lone_id, nth),
+    last_first AS (PARTITION BY series_id, step, lone_id, nth
       ORDER BY finish_ns DESC, host, device NULLS LAST, profile_id)
 )
 SELECT run, step, host, device, lag_ns, spread_ns, device_count,
   count(*) OVER (PARTITION BY series_id, host, device) AS times_last,
-  count(*) OVER (PARTITION BY series_id) AS step_count, profile_id, step_index
+  count(*) OVER (PARTITION BY series_id) AS step_count, profile_id, step_index, capture, loop_name
 FROM placed
 WHERE place = 1 AND device_count > 1
-ORDER BY run, format, start_ns, step NULLS LAST, profile_id, step_index NULLS LAST
+ORDER BY run, format, capture NULLS LAST, loop_rank, start_ns, step NULLS LAST, profile_id, step_index NULLS LAST

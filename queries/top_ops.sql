@@ -10,6 +10,7 @@
 -- @column share_percent: Of all self time on this type of device. A `launch` row is a share of launch time.
 -- @column hlo_module: HLO op names repeat between modules.
 -- @column format: `step_stats` or `xspace`.
+-- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _counted_ops
 ,
@@ -19,6 +20,6 @@ timed AS (
 ),
 -- @include _ranked
 SELECT run, device_type, kind, label AS name, op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,
-  share_percent, hlo_module, format
+  share_percent, hlo_module, format, capture, loop_name
 FROM ranked
-ORDER BY run, format, section, device_type NULLS LAST, place
+ORDER BY run, format, capture NULLS LAST, loop_rank, section, device_type NULLS LAST, place

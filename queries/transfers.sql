@@ -8,15 +8,16 @@
 -- @column total_ns: Their summed durations.
 -- @column bytes_per_second: Bytes over time, for the copies that have both.
 -- @column format: `step_stats` or `xspace`.
+-- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _counted_profiles
 SELECT p.run, t.host, t.device, t.direction, count(*) AS count, CAST(sum(t.size_bytes) AS BIGINT) AS total_bytes,
   max(t.size_bytes) AS largest_bytes, CAST(sum(t.duration_ns) AS BIGINT) AS total_ns,
   round(1e9 * CAST(sum(CASE WHEN t.duration_ns > 0 THEN t.size_bytes END) AS DOUBLE)
     / nullif(sum(CASE WHEN t.size_bytes IS NOT NULL THEN t.duration_ns END), 0)) AS bytes_per_second,
-  p.format
-FROM counted_profiles AS p
-JOIN transfers AS t ON t.profile_id = p.profile_id
-WHERE NOT p.skips_first_step OR t.step_index IS NULL OR t.step_index > 0
-GROUP BY p.run, p.format, t.host, t.device, t.direction
-ORDER BY p.run, p.format, t.host, t.device NULLS LAST, t.direction NULLS LAST
+  p.format, p.capture, p.loop_name
+FROM step_slots AS p
+JOIN transfers AS t ON t.profile_id = p.profile_id AND coalesce(t.step_index, -1) = coalesce(p.step_index, -1)
+WHERE p.is_counted
+GROUP BY p.run, p.format, p.capture, p.loop_name, p.loop_rank, t.host, t.device, t.direction
+ORDER BY p.run, p.format, p.capture NULLS LAST, p.loop_rank, t.host, t.device NULLS LAST, t.direction NULLS LAST

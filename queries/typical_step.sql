@@ -1,4 +1,4 @@
--- The ops of each run's median step, in order of time.
+-- The ops of each loop's median step, in order of time.
 --
 -- Of two middle steps it takes the shorter, and of several hosts the one whose step that is. An op belongs to the step
 -- if it runs during it, whichever step queued it. A run with no steps gives its longest profile, from the first op to
@@ -7,25 +7,27 @@
 -- @column run, step: The step.
 -- @column host, device, kind, name, op_type: The op, as in `ops`.
 -- @column offset_ns, duration_ns: When it began, after the step did, and how long it took.
--- @column step_start_ns, step_duration_ns, op_count: The step's times, and all its ops, listed or not.
+-- @column step_start_ns, step_duration_ns, op_count: The step's wall time, and all its ops, listed or not.
 -- @column profile_id, step_index: The key of the table `steps`.
 -- @column format: `step_stats` or `xspace`.
+-- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _counted_profiles
 ,
 -- @include _counted_steps
 ,
 candidates AS (
-  SELECT series_id, run, format, profile_id, step_index, step, start_ns, duration_ns,
-    2 * CAST(row_number() OVER (PARTITION BY series_id ORDER BY duration_ns, profile_id, step_index) AS BIGINT)
+  SELECT series_id, run, format, capture, loop_name, loop_rank, profile_id, step_index, step, wall_start_ns AS start_ns,
+    wall_ns AS duration_ns,
+    2 * CAST(row_number() OVER (PARTITION BY series_id ORDER BY wall_ns, profile_id, step_index) AS BIGINT)
       - count(*) OVER (PARTITION BY series_id) IN (0, 1) AS is_chosen
   FROM counted_steps
-  WHERE is_counted AND start_ns IS NOT NULL AND duration_ns IS NOT NULL
+  WHERE is_counted AND wall_start_ns IS NOT NULL AND wall_ns IS NOT NULL
   UNION ALL
-  SELECT p.series_id, p.run, p.format, p.profile_id, CAST(NULL AS BIGINT) AS step_index, p.step, e.start_ns,
-    e.end_ns - e.start_ns AS duration_ns,
+  SELECT p.series_id, p.run, p.format, p.capture, p.loop_name, p.loop_rank, p.profile_id, p.step_index,
+    p.profile_step AS step, e.start_ns, e.end_ns - e.start_ns AS duration_ns,
     row_number() OVER (PARTITION BY p.series_id ORDER BY e.end_ns - e.start_ns DESC NULLS LAST, p.profile_id) = 1 AS is_chosen
-  FROM counted_profiles AS p
+  FROM step_slots AS p
   JOIN (
     SELECT profile_id, min(start_ns) AS start_ns, max(start_ns + duration_ns) AS end_ns FROM ops GROUP BY profile_id
   ) AS e ON e.profile_id = p.profile_id
@@ -34,14 +36,17 @@ candidates AS (
 during AS (
   SELECT c.run, c.step, o.host, o.device, o.kind, o.name, o.op_type, o.start_ns - c.start_ns AS offset_ns, o.duration_ns,
     c.start_ns AS step_start_ns, c.duration_ns AS step_duration_ns, c.profile_id, c.step_index, c.format,
+    c.capture, c.loop_name, c.loop_rank,
     coalesce(o.exec_id, o.event_id) AS row_id, count(*) OVER (PARTITION BY c.series_id) AS op_count,
     row_number() OVER (PARTITION BY c.series_id ORDER BY o.duration_ns DESC, coalesce(o.exec_id, o.event_id)) AS place
   FROM candidates AS c
   JOIN ops AS o ON o.profile_id = c.profile_id
   WHERE c.is_chosen AND o.start_ns <= c.start_ns + c.duration_ns AND o.start_ns + o.duration_ns >= c.start_ns
+    -- Wall times meet at the end of an op, which is not also in the step on the other side.
+    AND (o.duration_ns = 0 OR (o.start_ns < c.start_ns + c.duration_ns AND o.start_ns + o.duration_ns > c.start_ns))
 )
 SELECT run, step, host, device, kind, name, op_type, offset_ns, duration_ns, step_start_ns, step_duration_ns, op_count,
-  profile_id, step_index, format
+  profile_id, step_index, format, capture, loop_name
 FROM during
 WHERE place <= $top
-ORDER BY run, format, offset_ns, duration_ns DESC, row_id
+ORDER BY run, format, capture NULLS LAST, loop_rank, offset_ns, duration_ns DESC, row_id

@@ -35,6 +35,8 @@ pub enum Setting {
     Run,
     /// `ExportOptions::replace`.
     Replace,
+    /// `ReadOptions::step_marker`.
+    StepMarker,
 }
 
 /// A problem with one input.
@@ -168,12 +170,16 @@ codes! {
     RepeatedStep = "repeated_step", Warning, Ok;
     /// The devices run a step so far apart that most of its duration is the gap between them.
     StaggeredStep = "staggered_step", Warning, Ok;
+    /// The event that was chosen to mark the steps is not in a profile, or came too late for a dataset.
+    NoStepMarker = "no_step_marker", Warning, Ok;
     /// The same rows are in a run twice, or files of different origin share a run.
     Overlap = "overlap", Warning, Ok;
     /// The dataset already holds a more complete copy of this file, and keeps it.
     KeptBetterCopy = "kept_better_copy", Warning, Ok;
     /// A dataset holds sources that were damaged when they were exported.
     StoredDamage = "stored_damage", Warning, Ok;
+    /// A dataset holds sources that an older version exported, and that lack newer columns.
+    OlderExport = "older_export", Warning, Ok;
     /// Text after or inside the message is not part of it.
     SkippedText = "skipped_text", Warning, Ok;
     /// A text or JSON file has fields or enum values that this version does not know.

@@ -53,6 +53,11 @@ impl<'a> Row<'a> {
         array.filter(|array| array.is_valid(self.index))
     }
 
+    #[cfg(feature = "report")]
+    pub(crate) fn has_column(self, column: &str) -> bool {
+        self.batch.column_by_name(column).is_some()
+    }
+
     /// A cell of any type, as an array of one value.
     pub(crate) fn any(self, column: &str) -> Option<ArrayRef> {
         self.cell(column, Some)

@@ -47,6 +47,7 @@ fn with_flag(message: String, setting: Option<Setting>) -> String {
         Some(Setting::InputType) => "--input-type",
         Some(Setting::Run) => "--run",
         Some(Setting::Replace) => "export --replace",
+        Some(Setting::StepMarker) => "--step-marker",
         _ => return message,
     };
     format!("{message} ({flag})")

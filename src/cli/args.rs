@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use steplake::{Error, InputType, Inputs, QueryOptions, ReadOptions, Result, Session};
 
 use crate::text;
@@ -18,6 +18,9 @@ pub(super) struct ReadArgs {
     /// Fail on damaged or cut-off input, instead of keeping what is sound
     #[arg(long)]
     strict: bool,
+    /// Take each event or function call of this name for a step
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    step_marker: Option<String>,
     /// Threads to use [default: every core, up to 16]
     #[arg(long, value_name = "N")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
@@ -33,6 +36,7 @@ impl ReadArgs {
         let mut options = ReadOptions::default();
         options.input_type = self.input_type;
         options.strict = self.strict;
+        options.step_marker = self.step_marker.clone();
         options.threads = self.threads.unwrap_or(0);
         options
     }

@@ -3,14 +3,14 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use steplake::diff::{self, Comparison, DiffOptions, MeasureOptions, Side};
+use steplake::diff::{self, DiffOptions, MeasureOptions, PairBy, Side};
 use steplake::{Control, Inputs, Outcome, Result};
 
 use super::args::SessionArgs;
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
-use super::render::diff::DiffLayout;
-use super::render::{self, Format};
+use super::render::Format;
+use super::render::diff::{DiffLayout, Judged};
 use super::{Exit, terminal};
 
 const EXAMPLES: &str = "\
@@ -18,6 +18,7 @@ Examples:
   steplake diff logs/baseline logs/wide
   steplake diff --check --threshold 5 --format markdown 'logs/main_*' logs/branch
   steplake diff lake lake --base-run monday --base-run tuesday --candidate-run wednesday
+  steplake diff --check --pair-by name 'sweep/old_*' 'sweep/new_*'
 
 Where a side holds several runs, their spread counts as noise.";
 
@@ -29,9 +30,15 @@ pub(super) struct Args {
     base: PathBuf,
     /// After: the same
     candidate: PathBuf,
-    /// Exit with 4 if step time or peak memory is worse by more than both the threshold and the noise
+    /// Exit with 4 if step time, total time or peak memory is worse by more than both the threshold and the noise
     #[arg(long)]
     check: bool,
+    /// Check, and exit with 5 if that decides nothing
+    #[arg(long)]
+    fail_inconclusive: bool,
+    /// Judge matching runs pair by pair. They match by `name`, less each side's common part, or by a label
+    #[arg(long, value_name = "name|LABEL")]
+    pair_by: Option<String>,
     /// How much worse is a regression
     #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = parse_percent)]
     threshold: f64,
@@ -78,21 +85,46 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let mut options = DiffOptions::default();
     options.threshold_percent = args.threshold;
     options.seed = args.seed;
-    let comparison = diff::compare(&base.side, &candidate.side, &options, &Control::new())?;
+    let control = Control::new();
+    let judged = match args.pair_by.as_deref() {
+        None => Judged::Whole(Box::new(diff::compare(
+            &base.side,
+            &candidate.side,
+            &options,
+            &control,
+        )?)),
+        Some(text) => {
+            let pair_by = match text {
+                "name" => PairBy::Name,
+                label => PairBy::Label(label.to_owned()),
+            };
+            Judged::Paired(diff::compare_pairs(
+                &base.side,
+                &candidate.side,
+                &pair_by,
+                &options,
+                &control,
+            )?)
+        }
+    };
 
-    let written = write(args, &comparison);
-    if args.check && comparison.is_regression() {
+    let written = write(args, &judged);
+    let failure = if judged.is_regression() && (args.check || args.fail_inconclusive) {
+        Some(Exit::Regression)
+    } else {
+        (judged.is_inconclusive() && args.fail_inconclusive).then_some(Exit::Inconclusive)
+    };
+    if let Some(exit) = failure {
         // The check must fail even if the reader has gone, as with `| head`.
-        let headline = render::diff::headline(&comparison);
         match written {
-            Ok(()) => terminal::note(&format!("check failed. {headline}")),
+            Ok(()) => terminal::note(&format!("check failed. {}", judged.headline())),
             Err(error) => terminal::print_error(&error),
         }
-        return Ok(Exit::Regression);
+        return Ok(exit);
     }
-    if args.check && comparison.is_inconclusive() {
+    if args.check && judged.is_inconclusive() {
         terminal::note(
-            "warning: the check is inconclusive, and so does not fail. Trace more steps",
+            "warning: the check is inconclusive, and so does not fail. --fail-inconclusive makes it",
         );
     }
     written?;
@@ -127,14 +159,14 @@ fn measure(args: &Args, source: &Path, runs: &[String]) -> Result<MeasuredSide> 
     Ok(MeasuredSide { side, outcome })
 }
 
-fn write(args: &Args, comparison: &Comparison) -> Result<()> {
+fn write(args: &Args, judged: &Judged) -> Result<()> {
     let format = args.output.format()?;
     if !matches!(format, Format::Table | Format::Markdown) {
         // Rows have no place for the notes.
-        for note in comparison.notes() {
-            terminal::note(&format!("note: {}", render::diff::note(note)));
+        for note in judged.notes() {
+            terminal::note(&format!("note: {note}"));
         }
-        return args.output.write_batch(comparison.to_batch()?);
+        return args.output.write_batch(judged.to_batch()?);
     }
     let fits_terminal = format == Format::Table && std::io::stdout().is_terminal();
     let layout = DiffLayout {
@@ -142,6 +174,5 @@ fn write(args: &Args, comparison: &Comparison) -> Result<()> {
         max_width: fits_terminal.then(terminal::width),
         max_ops: args.top,
     };
-    args.output
-        .write_text(&render::diff::page(comparison, layout))
+    args.output.write_text(&judged.page(layout))
 }

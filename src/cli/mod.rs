@@ -41,7 +41,8 @@ Exit codes:
   1  failed, or nothing could be read
   2  wrong usage
   3  done, but some input was damaged or unreadable
-  4  `diff --check` found a regression";
+  4  `diff --check` found a regression
+  5  `diff --fail-inconclusive` decided nothing";
 
 /// TensorFlow, JAX and XLA profiles as Parquet, with SQL over them
 #[derive(Parser)]
@@ -79,6 +80,7 @@ enum Exit {
     Usage = 2,
     Damaged = 3,
     Regression = 4,
+    Inconclusive = 5,
 }
 
 impl Exit {

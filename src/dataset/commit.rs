@@ -149,7 +149,10 @@ impl<'a> Staging<'a> {
 /// A hash of everything that decides the bytes of a source's files. Two exports of the same thing
 /// therefore write the same names, and cannot double its rows.
 fn file_version(record: &SourceRecord, compression: Compression) -> u64 {
-    let settings = hash::of_pair(record.importer_version as u64, compression as u64);
+    let mut settings = hash::of_pair(record.importer_version as u64, compression as u64);
+    if let Some(name) = &record.step_marker {
+        settings = hash::of_pair(settings, hash::of_bytes(name.as_bytes()));
+    }
     hash::of_pair(record.content_hash as u64, settings)
 }
 

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
+use arrow::compute::concat_batches;
 
 use super::change::Change;
 use super::comparison::Comparison;
+use super::pairs::Pair;
 use super::settings::SettingChange;
 use crate::error::{Error, Result};
 
@@ -89,6 +91,22 @@ pub(super) fn of(comparison: &Comparison) -> Result<RecordBatch> {
         ),
     ])
     .map_err(Error::encoding)
+}
+
+/// The rows of each pair in turn, with a last column for its key. There is at least one pair.
+pub(super) fn of_pairs(pairs: &[Pair]) -> Result<RecordBatch> {
+    let mut batches = Vec::new();
+    for pair in pairs {
+        let batch = of(&pair.comparison)?;
+        let keys = StringArray::from(vec![pair.key.as_str(); batch.num_rows()]);
+        let schema = batch.schema();
+        let names = schema.fields().iter().map(|field| field.name().as_str());
+        let columns = names.zip(batch.columns().iter().cloned());
+        let columns = columns.chain([("pair", Arc::new(keys) as ArrayRef)]);
+        let nullable = columns.map(|(name, column)| (name, column, true));
+        batches.push(RecordBatch::try_from_iter_with_nullable(nullable).map_err(Error::encoding)?);
+    }
+    concat_batches(batches[0].schema_ref(), &batches).map_err(Error::encoding)
 }
 
 fn to_two_decimals(number: f64) -> f64 {

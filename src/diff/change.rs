@@ -7,7 +7,7 @@ use super::noise::Estimate;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Metric {
-    /// The step's `duration_ns` in the table `steps`, on the slowest host.
+    /// The step's `wall_ns` in the table `steps`, on the slowest host.
     StepTime,
     /// The highest running sum of an allocator's traced allocations, on the fullest host.
     TracedPeak,
@@ -17,6 +17,8 @@ pub enum Metric {
     OpTime,
     /// The host's time in launching an op. It is never part of [`Metric::OpTime`].
     LaunchTime,
+    /// The wall time of all the steps, over their number. It sees a cost that only a few steps pay.
+    TotalTime,
 }
 
 impl Metric {
@@ -28,13 +30,14 @@ impl Metric {
             Metric::PeakInUse => "peak_in_use",
             Metric::OpTime => "op_time",
             Metric::LaunchTime => "launch_time",
+            Metric::TotalTime => "total_time",
         }
     }
 
     /// The unit of its figures: `ns` or `bytes`.
     pub fn unit(self) -> &'static str {
         match self {
-            Metric::StepTime | Metric::OpTime | Metric::LaunchTime => "ns",
+            Metric::StepTime | Metric::TotalTime | Metric::OpTime | Metric::LaunchTime => "ns",
             Metric::TracedPeak | Metric::PeakInUse => "bytes",
         }
     }
@@ -75,7 +78,8 @@ impl Verdict {
 /// One quantity on both sides, such as step time or the time of one op.
 ///
 /// Its figures are in the [unit](Metric::unit) of its metric. A side's figure is its median step,
-/// averaged over its runs. An op that is added, removed or idle in most steps has its mean instead.
+/// averaged over its runs. An op that is added, removed or idle in most steps has its mean instead,
+/// as has [`Metric::TotalTime`].
 #[derive(Debug, Clone, PartialEq)]
 pub struct Change {
     metric: Metric,
@@ -115,7 +119,7 @@ impl Change {
         self.metric
     }
 
-    /// The allocator or the op. If the sides name it differently, this is the candidate's name.
+    /// The allocator, the op, or a loop other than the main one. If the sides name it differently, this is the candidate's name.
     ///
     /// Ops that can only be compared as one sum have a name such as `fusion* (3 ops)`.
     pub fn name(&self) -> Option<&str> {
@@ -133,7 +137,10 @@ impl Change {
     pub fn title(&self) -> String {
         let name = self.name().unwrap_or_default();
         match self.metric {
-            Metric::StepTime => "Step time".to_owned(),
+            Metric::StepTime if name.is_empty() => "Step time".to_owned(),
+            Metric::StepTime => format!("Step time ({name})"),
+            Metric::TotalTime if name.is_empty() => "Total time per step".to_owned(),
+            Metric::TotalTime => format!("Total time per step ({name})"),
             Metric::TracedPeak => format!("Traced peak ({name})"),
             Metric::PeakInUse => format!("Peak in use ({name})"),
             Metric::OpTime | Metric::LaunchTime => match self.renamed_from() {

@@ -6,7 +6,7 @@ use super::both::Both;
 use super::change::{Change, Verdict};
 use super::notes::Note;
 use super::settings::SettingChange;
-use super::side::Timings;
+use super::timings::Timings;
 use super::{DiffOptions, batch, noise};
 use crate::error::Result;
 
@@ -42,8 +42,10 @@ impl Coverage {
                 sample_count: 0,
             };
         };
+        let mut runs: Vec<_> = timings.runs().map(|run| run[0].run.clone()).collect();
+        runs.dedup();
         Coverage {
-            runs: timings.runs().map(|run| run[0].run.clone()).collect(),
+            runs,
             has_steps: timings.has_steps,
             sample_count: timings.samples.len() as u64,
         }
@@ -58,14 +60,17 @@ impl Comparison {
         self.totals.iter().any(Change::is_regression)
     }
 
-    /// Whether no regression was found, but there was too little data to find one.
+    /// Whether no regression was found, but there was too little data to find one, or the runs of
+    /// a side are too unlike.
     pub fn is_inconclusive(&self) -> bool {
         if self.is_regression() {
             return false;
         }
         let checked = self.totals.iter().filter(|change| change.is_checked());
         let verdicts: Vec<_> = checked.map(Change::verdict).collect();
-        verdicts.is_empty() || verdicts.contains(&Verdict::Inconclusive)
+        verdicts.is_empty()
+            || verdicts.contains(&Verdict::Inconclusive)
+            || self.notes.iter().any(Note::suggests_pairs)
     }
 
     /// What was measured of the base.
@@ -78,7 +83,7 @@ impl Comparison {
         &self.coverage.candidate
     }
 
-    /// The figures of a whole step: its time, and then each allocator's peaks.
+    /// The figures of a whole step: its median and total time in each loop, and then each allocator's peaks.
     pub fn totals(&self) -> &[Change] {
         &self.totals
     }

@@ -29,24 +29,28 @@
 mod batch;
 mod both;
 mod change;
+mod choice;
 mod comparison;
 mod matching;
 mod noise;
 mod notes;
 mod op_times;
 mod ops;
+mod pairs;
+mod run_keys;
 mod settings;
 mod side;
 #[cfg(test)]
 mod simulation;
+mod timings;
 mod totals;
 
 use self::both::Both;
 pub use self::change::{Change, Metric, Verdict};
 pub use self::comparison::{Comparison, Coverage};
 pub use self::notes::Note;
+pub use self::pairs::{Pair, PairBy, Pairs, compare_pairs};
 pub use self::settings::SettingChange;
-use self::side::Timings;
 pub use self::side::{MeasureOptions, Side};
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -94,7 +98,8 @@ pub fn compare(
 
     let sides = Both::new(base, candidate);
     let mut notes = Vec::new();
-    let timings = choose_timings(sides, &mut notes);
+    let choice = choice::of(sides, &mut notes);
+    let timings = choice.main_loop;
     let mut comparison = Comparison {
         options: options.clone(),
         coverage: timings.map(Coverage::of),
@@ -106,9 +111,11 @@ pub fn compare(
     match (timings.base, timings.candidate) {
         (Some(base), Some(candidate)) => {
             let timings = Both::new(base, candidate);
-            comparison.totals = totals::compare(timings, options, control, &mut notes)?;
+            comparison.totals =
+                totals::compare(timings, &choice.other_loops, options, control, &mut notes)?;
             comparison.ops = ops::compare(timings, options, control, &mut notes)?;
             notes.extend(notes::doubts_about(&comparison));
+            notes.extend(notes::unlike_runs(timings));
         }
         (None, None) if sides.all(|side| side.has_settings()) => {}
         (None, _) => return Err(Error::NothingToCompare { side: "base" }),
@@ -117,32 +124,4 @@ pub fn compare(
     comparison.settings = settings::compare(sides, &mut notes);
     comparison.notes = notes;
     Ok(comparison)
-}
-
-/// The timings in the format that both sides have most steps of. If they share no format, each
-/// side gives its first.
-fn choose_timings<'a>(sides: Both<&'a Side>, notes: &mut Vec<Note>) -> Both<Option<&'a Timings>> {
-    let by_format = sides.map(|side| &side.timings_by_format);
-    let formats = by_format.base.keys();
-    let shared_formats = formats.filter(|format| by_format.candidate.contains_key(*format));
-    let best_format = shared_formats.max_by_key(|format| {
-        // Any number of steps is worth more than whole profiles.
-        let sizes = by_format.map(|all| (all[*format].has_steps, all[*format].samples.len()));
-        sizes.base.min(sizes.candidate)
-    });
-
-    let Some(format) = best_format else {
-        if by_format.all(|all| !all.is_empty()) {
-            notes.push(Note::new(
-                "The sides were traced in different formats, whose overheads and op names differ.",
-            ));
-        }
-        return by_format.map(|all| all.values().next());
-    };
-    if by_format.any(|all| all.len() > 1) {
-        notes.push(Note::new(format!(
-            "There are traces in both formats. Only those in {format} are compared."
-        )));
-    }
-    by_format.map(|all| all.get(format))
 }

@@ -1,15 +1,21 @@
 //! Remarks on a comparison: what its figures do not show, and how far to trust them.
 
+use super::both::Both;
 use super::change::{Change, Metric, Verdict};
 use super::comparison::Comparison;
-use super::noise::MIN_STEPS;
+use super::noise::{MIN_STEPS, run_medians};
+use super::timings::Timings;
 use crate::display::units;
+
+/// Repeats of one job differ by tens of percent. Runs this far apart do different work.
+const UNLIKE_RUNS_RATIO: f64 = 1.75;
 
 /// A remark on a comparison, such as that there were too few steps.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Note {
     message: String,
     analysis: Option<&'static str>,
+    suggests_pairs: bool,
 }
 
 impl Note {
@@ -17,6 +23,7 @@ impl Note {
         Note {
             message: message.into(),
             analysis: None,
+            suggests_pairs: false,
         }
     }
 
@@ -29,6 +36,11 @@ impl Note {
     pub fn analysis(&self) -> Option<&str> {
         self.analysis
     }
+
+    /// Whether [`compare_pairs`](super::compare_pairs) would serve these runs better.
+    pub fn suggests_pairs(&self) -> bool {
+        self.suggests_pairs
+    }
 }
 
 /// The reasons to doubt a comparison of timings.
@@ -37,8 +49,8 @@ pub(super) fn doubts_about(comparison: &Comparison) -> Vec<Note> {
     let mut notes = Vec::new();
     if coverage.all(|side| !side.has_steps) {
         notes.push(Note {
-            message: "Neither side marks its steps, so whole profiles are compared.".to_owned(),
             analysis: Some("steps"),
+            ..Note::new("Neither side marks its steps, so whole profiles are compared.")
         });
     }
 
@@ -62,6 +74,32 @@ pub(super) fn doubts_about(comparison: &Comparison) -> Vec<Note> {
         ));
     }
     notes
+}
+
+/// Says so if the runs of a side are plainly not repeats of one job.
+pub(super) fn unlike_runs(timings: Both<&Timings>) -> Option<Note> {
+    let sides = [("base", timings.base), ("candidate", timings.candidate)];
+    sides.into_iter().find_map(|(side, timings)| {
+        let mut medians_ns = Vec::new();
+        for run in timings.runs() {
+            let times = run.iter().filter_map(|step| step.wall_ns.or(step.marker_ns));
+            let times_ns: Vec<i64> = times.collect();
+            if !times_ns.is_empty() {
+                medians_ns.extend(run_medians(&times_ns, &[times_ns.len()]));
+            }
+        }
+        let fastest_ns = medians_ns.iter().copied().reduce(f64::min)?;
+        let slowest_ns = medians_ns.iter().copied().reduce(f64::max)?;
+        (slowest_ns > UNLIKE_RUNS_RATIO * fastest_ns).then(|| Note {
+            suggests_pairs: true,
+            ..Note::new(format!(
+                "The runs of the {side} are not repeats of one job: their steps take from {} to {}. \
+                 That counts as noise, and can hide a regression.",
+                units::duration(fastest_ns),
+                units::duration(slowest_ns)
+            ))
+        })
+    })
 }
 
 fn is_changed_step_time(change: &Change) -> bool {

@@ -8,7 +8,7 @@ use super::change::{Change, Metric};
 use super::matching::{self, OpKey, OpMatch};
 use super::noise::{self, Estimator, RunLengths, Series};
 use super::notes::Note;
-use super::side::Timings;
+use super::timings::Timings;
 use crate::control::Control;
 use crate::error::Result;
 

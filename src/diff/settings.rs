@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::both::Both;
 use super::notes::Note;
-use super::side::Side;
+use super::side::{Side, ValuesByName};
 
 /// A setting whose values differ between the sides.
 ///
@@ -36,10 +36,11 @@ pub(super) fn compare(sides: Both<&Side>, notes: &mut Vec<Note>) -> Vec<SettingC
 }
 
 fn differences(sides: Both<&Side>) -> Vec<SettingChange> {
-    let names: BTreeSet<_> = sides.iter().flat_map(|side| side.settings.keys()).collect();
+    let sides = sides.map(Side::settings);
+    let names: BTreeSet<_> = sides.iter().flat_map(|side| side.keys()).collect();
     let mut changes = Vec::new();
     for name in names {
-        let values = sides.map(|side| value_of(side, name));
+        let values = sides.as_ref().map(|side| value_of(side, name));
         if values.base != values.candidate {
             changes.push(SettingChange {
                 name: name.clone(),
@@ -51,8 +52,8 @@ fn differences(sides: Both<&Side>) -> Vec<SettingChange> {
     changes
 }
 
-fn value_of(side: &Side, name: &str) -> String {
-    let Some(values) = side.settings.get(name) else {
+fn value_of(side: &ValuesByName, name: &str) -> String {
+    let Some(values) = side.get(name) else {
         return "(default)".to_owned();
     };
     let values: Vec<_> = values.iter().map(String::as_str).collect();

@@ -1,14 +1,9 @@
-//! Measures one side of a comparison, sample by sample.
-//!
-//! A sample is one step on all its hosts. Where no profile marks its steps, it is a whole profile.
+//! Measures one side of a comparison.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
-
-use super::change::Metric;
-use super::matching::OpKey;
 use super::op_times::{self, OP_COLUMNS, OpTimeSums};
+use super::timings::Timings;
 use crate::analysis::{self, Analysis, ResultSet, Row, Statement};
 use crate::control::Control;
 use crate::error::Result;
@@ -16,16 +11,15 @@ use crate::query::{Answer, Session};
 
 /// The counted steps, and the profiles that have no steps at all.
 const STEPS_SQL: &str = "WITH
--- @include _counted_profiles
-,
--- @include _counted_steps
-SELECT p.run, p.format, p.capture, p.profile_id, s.step_index, s.step, s.duration_ns
-FROM counted_profiles AS p
-LEFT JOIN counted_steps AS s ON s.profile_id = p.profile_id
-WHERE s.is_counted OR p.step_count = 0
-ORDER BY p.run, p.capture, s.start_ns, s.step, p.profile_id, s.step_index";
+-- @include _step_slots
+SELECT run, format, capture, loop_name, profile_id, step_index, step, duration_ns, wall_ns, has_wall_time
+FROM step_slots
+WHERE is_counted AND (step_index IS NOT NULL OR profile_step_count = 0)
+ORDER BY run, capture, start_ns, step, profile_id, step_index";
 
-/// Each allocator's peaks in each step. The columns have the names of [`PEAK_METRICS`].
+const LABELS_SQL: &str = "SELECT run, unnest(map_keys(labels)) AS label, unnest(map_values(labels)) AS value FROM sources";
+
+/// Each allocator's peaks in each step. The columns have the names of their metrics.
 const PEAKS_SQL: &str = "WITH
 -- @include _memory_levels
 SELECT profile_id, step_index, allocator_name,
@@ -34,8 +28,6 @@ FROM levels GROUP BY profile_id, step_index, allocator_name
 UNION ALL
 SELECT profile_id, 0, allocator_name, NULL, max(allocator_bytes_in_use)
 FROM node_memory WHERE allocator_bytes_in_use > 0 GROUP BY profile_id, allocator_name";
-
-pub(super) const PEAK_METRICS: [Metric; 2] = [Metric::TracedPeak, Metric::PeakInUse];
 
 /// What to measure. Start from `MeasureOptions::default()`, and give both sides the same.
 #[derive(Debug, Clone, Default)]
@@ -51,10 +43,15 @@ pub struct MeasureOptions {
 #[derive(Debug, Clone)]
 pub struct Side {
     /// A run that was traced in two formats holds the same work twice, so formats are kept apart.
-    pub(super) timings_by_format: BTreeMap<String, Timings>,
-    /// Each setting's values. Empty if the side holds no configuration.
-    pub(super) settings: BTreeMap<String, BTreeSet<String>>,
+    /// Each has at least one loop.
+    pub(super) loops_by_format: BTreeMap<String, Vec<Timings>>,
+    /// Only the runs that hold a configuration.
+    settings_by_run: BTreeMap<String, ValuesByName>,
+    pub(super) labels_by_run: BTreeMap<String, ValuesByName>,
 }
+
+/// The values of each setting or label.
+pub(super) type ValuesByName = BTreeMap<String, BTreeSet<String>>;
 
 impl Side {
     /// Measures every run of `session`, in one pass over its raw files.
@@ -71,211 +68,112 @@ impl Side {
             Analysis::parse("diff", STEPS_SQL)?.bind(&[("include_warmup", include_warmup)])?,
             Analysis::parse("diff", PEAKS_SQL)?.with_defaults()?,
             analysis::find("configs")?.with_defaults()?,
+            Statement::of_sql(LABELS_SQL),
             Statement::of_sql(op_times::sql()),
         ];
-        let [steps, peaks, settings, ops] = analysis::start(session, statements, control)?;
+        let [steps, peaks, settings, labels, ops] = analysis::start(session, statements, control)?;
 
-        let mut timings_by_format = read_steps(&steps.into_result_set()?);
+        let mut loops_by_format = read_steps(&steps.into_result_set()?);
         let peaks = peaks.into_result_set()?;
-        for timings in timings_by_format.values_mut() {
+        for timings in loops_by_format.values_mut().flatten() {
             timings.add_peaks(&peaks);
         }
-        let settings = read_settings(&settings.into_result_set()?);
-        add_op_times(&mut timings_by_format, ops)?;
+        let settings_by_run = values_by_run(&settings.into_result_set()?, "setting");
+        let labels_by_run = values_by_run(&labels.into_result_set()?, "label");
+        add_op_times(loops_by_format.values_mut().flatten(), ops)?;
         Ok(Side {
-            timings_by_format,
-            settings,
+            loops_by_format,
+            settings_by_run,
+            labels_by_run,
         })
     }
 
     pub(super) fn has_settings(&self) -> bool {
-        !self.settings.is_empty()
-    }
-}
-
-/// One step on all its hosts, or one profile that marks no steps.
-#[derive(Debug, Clone)]
-pub(super) struct Sample {
-    pub run: String,
-    /// That of the slowest host. `None` for a whole profile.
-    pub duration_ns: Option<i64>,
-    /// By kind of peak and then by allocator, on the host where it is highest.
-    peaks_bytes: HashMap<Metric, BTreeMap<String, i64>>,
-}
-
-impl Sample {
-    /// The allocators that have this kind of peak.
-    pub(super) fn allocators(&self, metric: Metric) -> impl Iterator<Item = &str> {
-        let by_allocator = self.peaks_bytes.get(&metric).into_iter().flatten();
-        by_allocator.map(|(allocator, _)| allocator.as_str())
+        !self.settings_by_run.is_empty()
     }
 
-    pub(super) fn peak_bytes(&self, metric: Metric, allocator: &str) -> Option<i64> {
-        self.peaks_bytes.get(&metric)?.get(allocator).copied()
-    }
-
-    fn raise_peak(&mut self, metric: Metric, allocator: &str, bytes: i64) {
-        let by_allocator = self.peaks_bytes.entry(metric).or_default();
-        let highest = by_allocator.entry(allocator.to_owned()).or_insert(bytes);
-        *highest = bytes.max(*highest);
-    }
-}
-
-/// The samples of a side's profiles of one format. There is at least one.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Timings {
-    /// Whether the samples are steps, rather than whole profiles.
-    pub has_steps: bool,
-    /// Run by run.
-    pub samples: Vec<Sample>,
-    /// Each op's self time in each sample, averaged over the devices that ran it there.
-    pub op_times_ns: BTreeMap<OpKey, Vec<i64>>,
-    /// The position in `samples` of each counted step.
-    positions: HashMap<ProfileStep, usize>,
-}
-
-/// The key of the table `steps`. The step is `None` for a whole profile.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-struct ProfileStep {
-    profile_id: i64,
-    step_index: Option<i64>,
-}
-
-impl Timings {
-    /// The samples of each run.
-    pub(super) fn runs(&self) -> impl Iterator<Item = &[Sample]> {
-        self.samples.chunk_by(|a, b| a.run == b.run)
-    }
-
-    /// The sample that a row belongs to. `None` for warm-up, for work outside every step, and for
-    /// a profile of another format.
-    #[inline]
-    fn position(&self, profile_id: Option<i64>, step_index: Option<i64>) -> Option<usize> {
-        let key = ProfileStep {
-            profile_id: profile_id?,
-            step_index: step_index.filter(|_| self.has_steps),
-        };
-        self.positions.get(&key).copied()
-    }
-
-    /// From the rows of [`STEPS_SQL`] that are of one format.
-    fn of_steps(mut rows: Vec<Row<'_>>) -> Timings {
-        let mut timings = Timings {
-            has_steps: rows.iter().any(|row| row.int("step_index").is_some()),
-            ..Timings::default()
-        };
-        // A whole profile is not comparable with a step, so it only counts if there are no steps.
-        if timings.has_steps {
-            rows.retain(|row| row.int("step_index").is_some());
+    /// Each setting's values in all the runs.
+    pub(super) fn settings(&self) -> ValuesByName {
+        let mut all = ValuesByName::new();
+        for (name, values) in self.settings_by_run.values().flatten() {
+            all.entry(name.clone()).or_default().extend(values.clone());
         }
-
-        let mut times_seen = HashMap::<_, usize>::default();
-        let mut known_samples = HashMap::default();
-        for row in rows {
-            let profile_id = row.int("profile_id").unwrap_or(0);
-            let occurrence = times_seen.entry((profile_id, row.int("step"))).or_default();
-            *occurrence += 1;
-            let key = SampleKey::of(row, profile_id, *occurrence);
-            let position = *known_samples
-                .entry(key)
-                .or_insert_with_key(|key| timings.add_sample(key.run));
-
-            let sample = &mut timings.samples[position];
-            sample.duration_ns = sample.duration_ns.max(row.int("duration_ns"));
-            let step = ProfileStep {
-                profile_id,
-                step_index: row.int("step_index"),
-            };
-            timings.positions.insert(step, position);
-        }
-        timings
+        all
     }
 
-    /// Returns the new sample's position.
-    fn add_sample(&mut self, run: &str) -> usize {
-        self.samples.push(Sample {
-            run: run.to_owned(),
-            duration_ns: None,
-            peaks_bytes: HashMap::default(),
-        });
-        self.samples.len() - 1
+    /// The runs that have timings.
+    pub(super) fn timed_runs(&self) -> BTreeSet<&str> {
+        let loops = self.loops_by_format.values().flatten();
+        let samples = loops.flat_map(|timings| &timings.samples);
+        samples.map(|sample| sample.run.as_str()).collect()
     }
 
-    fn add_peaks(&mut self, rows: &ResultSet) {
-        for row in rows.iter() {
-            let Some(position) = self.position(row.int("profile_id"), row.int("step_index")) else {
-                continue;
-            };
-            let allocator = row.text("allocator_name").unwrap_or_default();
-            for metric in PEAK_METRICS {
-                if let Some(bytes) = row.int(metric.name()) {
-                    self.samples[position].raise_peak(metric, allocator, bytes);
-                }
+    /// The part that is of these runs.
+    pub(super) fn of_runs(&self, runs: &[&str]) -> Side {
+        let mut loops_by_format = BTreeMap::<_, Vec<_>>::new();
+        for (format, loops) in &self.loops_by_format {
+            for timings in loops.iter().filter_map(|timings| timings.of_runs(runs)) {
+                loops_by_format
+                    .entry(format.clone())
+                    .or_default()
+                    .push(timings);
             }
         }
-    }
-}
-
-/// Steps with the same key are one sample. The hosts of a capture take each step together, so
-/// counting them apart would overstate the evidence.
-#[derive(PartialEq, Eq, Hash)]
-struct SampleKey<'a> {
-    run: &'a str,
-    capture: Option<&'a str>,
-    /// Set for a profile that is in no capture, and so shares its steps with no other.
-    lone_profile_id: Option<i64>,
-    step_number: Option<i64>,
-    /// Tells apart the steps of one profile that have the same number, or none.
-    occurrence: usize,
-}
-
-impl<'a> SampleKey<'a> {
-    fn of(row: Row<'a>, profile_id: i64, occurrence: usize) -> SampleKey<'a> {
-        let capture = row.text("capture");
-        SampleKey {
-            run: row.text("run").unwrap_or_default(),
-            capture,
-            lone_profile_id: capture.is_none().then_some(profile_id),
-            step_number: row.int("step"),
-            occurrence,
+        let mut settings_by_run = self.settings_by_run.clone();
+        settings_by_run.retain(|run, _| runs.contains(&run.as_str()));
+        Side {
+            loops_by_format,
+            settings_by_run,
+            labels_by_run: BTreeMap::new(),
         }
     }
 }
 
-fn read_steps(rows: &ResultSet) -> BTreeMap<String, Timings> {
-    let mut rows_by_format = BTreeMap::<_, Vec<_>>::new();
+fn read_steps(rows: &ResultSet) -> BTreeMap<String, Vec<Timings>> {
+    let is_step = |row: &Row<'_>| row.int("step_index").is_some();
+    let steps = rows.iter().filter(is_step);
+    let formats_with_steps: BTreeSet<_> = steps.map(|row| row.text("format")).collect();
+    let mut rows_by_loop = BTreeMap::<_, Vec<_>>::new();
     for row in rows.iter() {
-        let format = row.text("format").unwrap_or_default();
-        rows_by_format.entry(format).or_default().push(row);
-    }
-    rows_by_format
-        .into_iter()
-        .map(|(format, rows)| (format.to_owned(), Timings::of_steps(rows)))
-        .collect()
-}
-
-/// From the rows of the `configs` analysis.
-fn read_settings(rows: &ResultSet) -> BTreeMap<String, BTreeSet<String>> {
-    let mut settings = BTreeMap::<_, BTreeSet<_>>::new();
-    for row in rows.iter() {
-        let name = row.text("setting").unwrap_or_default();
-        let values = settings.entry(name.to_owned()).or_default();
-        if let Some(value) = row.text("value") {
-            values.insert(value.to_owned());
+        // A whole profile is not comparable with a step, so it only counts if there are no steps.
+        if is_step(&row) || !formats_with_steps.contains(&row.text("format")) {
+            let key = (
+                row.text("format").unwrap_or_default(),
+                row.text("loop_name"),
+            );
+            rows_by_loop.entry(key).or_default().push(row);
         }
     }
-    settings
+    let mut loops_by_format = BTreeMap::<_, Vec<_>>::new();
+    for ((format, _), rows) in rows_by_loop {
+        let loops = loops_by_format.entry(format.to_owned()).or_default();
+        loops.push(Timings::of_steps(rows));
+    }
+    loops_by_format
+}
+
+/// From rows with a `run`, a name in `name_column`, and a `value`.
+fn values_by_run(rows: &ResultSet, name_column: &str) -> BTreeMap<String, ValuesByName> {
+    let mut by_run = BTreeMap::<_, ValuesByName>::new();
+    for row in rows.iter() {
+        if let Some((run, name)) = row.text("run").zip(row.text(name_column)) {
+            let by_name = by_run.entry(run.to_owned()).or_default();
+            let values = by_name.entry(name.to_owned()).or_default();
+            values.extend(row.text("value").map(str::to_owned));
+        }
+    }
+    by_run
 }
 
 /// From the rows of [`op_times::sql`].
-fn add_op_times(timings_by_format: &mut BTreeMap<String, Timings>, ops: Answer) -> Result<()> {
-    let mut formats = Vec::new();
-    for timings in timings_by_format.values_mut() {
-        formats.push((timings, OpTimeSums::default()));
+fn add_op_times<'a>(all: impl Iterator<Item = &'a mut Timings>, ops: Answer) -> Result<()> {
+    let mut loops = Vec::new();
+    for timings in all {
+        loops.push((timings, OpTimeSums::default()));
     }
     for batch in ops {
         OP_COLUMNS.read_arrow(&batch?, |[profile_id, step_index, self_ns], texts| {
-            for (timings, sums) in &mut formats {
+            for (timings, sums) in &mut loops {
                 if let Some(sample) = timings.position(profile_id, step_index) {
                     sums.add(texts, sample, self_ns.unwrap_or(0));
                 }
@@ -283,7 +181,7 @@ fn add_op_times(timings_by_format: &mut BTreeMap<String, Timings>, ops: Answer) 
             Ok(())
         })?;
     }
-    for (timings, sums) in formats {
+    for (timings, sums) in loops {
         timings.op_times_ns = sums.average_over_devices(timings.samples.len());
     }
     Ok(())

@@ -7,6 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::both::Both;
 use super::change::{Change, Metric, Verdict};
 use super::noise::{Estimator, RunLengths, Series};
+use super::totals;
 use crate::control::Control;
 
 const STEP_SPREAD: f64 = 0.10;
@@ -58,7 +59,7 @@ impl Scenario {
         steps_ns
     }
 
-    /// The percentage of trials in which step time is called a regression.
+    /// The percentage of trials in which the median or the total is called a regression.
     fn regression_percent(&self, random: &mut ChaCha8Rng, slowdown: f64) -> f64 {
         let trials: Vec<_> = (0..CHECK_TRIALS)
             .map(|_| self.draw(random, slowdown))
@@ -69,9 +70,8 @@ impl Scenario {
         let estimator = Estimator::new(&run_lengths, &[&trials[0]], 0, &Control::new()).unwrap();
         let mut regression_count = 0;
         for series in &trials {
-            let mut change = Change::tested(Metric::StepTime, estimator.estimate(series));
-            change.threshold_percent = Some(THRESHOLD_PERCENT);
-            if change.is_regression() {
+            let changes = totals::judge_times(&estimator, series, THRESHOLD_PERCENT);
+            if changes.iter().any(Change::is_regression) {
                 regression_count += 1;
             }
         }

@@ -1,4 +1,4 @@
-//! Compares the figures of a whole step: its time, and each allocator's peaks.
+//! Compares the figures of a whole step: its median and total time, and each allocator's peaks.
 //!
 //! These are the figures that can be a regression. Each is tested on its own.
 
@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 
 use super::DiffOptions;
 use super::both::Both;
-use super::change::{Change, Metric};
-use super::noise::{self, Estimator};
+use super::change::{Change, Metric, Verdict};
+use super::noise::{self, Estimator, Series};
 use super::notes::Note;
-use super::side::{PEAK_METRICS, Sample, Timings};
+use super::timings::{PEAK_METRICS, Sample, Timings};
 use crate::control::Control;
 use crate::display::units;
 use crate::error::Result;
@@ -21,8 +21,32 @@ const MIN_CHECKED_SHARE: f64 = 0.01;
 /// A rise in a few steps gets no note below this percentage, however low the threshold is.
 const MIN_NOTED_PERCENT: f64 = 5.0;
 
+/// The median and the total of the steps' times.
+pub(super) fn judge_times(
+    estimator: &Estimator<'_>,
+    series: &Series,
+    threshold_percent: f64,
+) -> [Change; 2] {
+    let mut median = Change::tested(Metric::StepTime, estimator.estimate(series));
+    median.threshold_percent = Some(threshold_percent);
+    // A shift that passes the check must not fail it as part of the total.
+    let mut known_shift_ns = 0.0;
+    if median.is_regression() || median.verdict() == Verdict::Better {
+        let noise_ns = median.noise().unwrap_or(0.0);
+        known_shift_ns = median.difference() - noise_ns.copysign(median.difference());
+    }
+    let mut total = Change::tested(
+        Metric::TotalTime,
+        estimator.estimate_total(series, known_shift_ns),
+    );
+    total.threshold_percent = Some(threshold_percent);
+    [median, total]
+}
+
+/// `other_loops` are judged by their times alone.
 pub(super) fn compare(
     timings: Both<&Timings>,
+    other_loops: &[Both<&Timings>],
     options: &DiffOptions,
     control: &Control,
     notes: &mut Vec<Note>,
@@ -34,7 +58,10 @@ pub(super) fn compare(
         notes,
     };
     let mut totals = Vec::new();
-    totals.extend(comparer.compare(Metric::StepTime, None, |sample| sample.duration_ns)?);
+    totals.extend(comparer.compare_times(timings, None)?);
+    for other in other_loops {
+        totals.extend(comparer.compare_times(*other, Some(&other.base.loop_name))?);
+    }
     for metric in PEAK_METRICS {
         totals.extend(comparer.compare_peaks(metric)?);
     }
@@ -54,6 +81,46 @@ struct TotalComparer<'a> {
 }
 
 impl TotalComparer<'_> {
+    fn compare_times(
+        &mut self,
+        timings: Both<&Timings>,
+        name: Option<&str>,
+    ) -> Result<Vec<Change>> {
+        // A marker's time cannot be compared with the wall clock's.
+        let has_wall_times = timings.all(|side| side.has_wall_times());
+        let time_of = |sample: &Sample| {
+            if has_wall_times {
+                sample.wall_ns
+            } else {
+                sample.marker_ns
+            }
+        };
+        let recorded = timings.map(|side| RecordedValues::of(side, time_of));
+        if recorded.any(|side| side.values.is_empty()) {
+            return Ok(one_sided(Metric::StepTime, name, &recorded)
+                .into_iter()
+                .collect());
+        }
+        if !has_wall_times {
+            self.notes.push(Note::new(
+                "An older version exported some of these steps, so the markers' times are compared. \
+                 Exporting again would give the wall clock's.",
+            ));
+        }
+        let run_lengths = recorded.as_ref().map(|side| side.run_lengths.clone());
+        let series = recorded.map(|side| side.values);
+        let estimator = Estimator::new(&run_lengths, &[&series], self.options.seed, self.control)?;
+        let mut changes = judge_times(&estimator, &series, self.options.threshold_percent);
+        for change in &mut changes {
+            change.names = timings.map(|_| name.map(str::to_owned));
+        }
+        let [median, total] = &changes;
+        if !total.is_regression() {
+            self.note_rare_steps(median, &series);
+        }
+        Ok(changes.into())
+    }
+
     /// One kind of peak, for each allocator that has it on either side.
     fn compare_peaks(&mut self, metric: Metric) -> Result<Vec<Change>> {
         let timings = self.timings;
@@ -62,7 +129,7 @@ impl TotalComparer<'_> {
         let mut peaks = Vec::new();
         for allocator in allocators {
             let peak_of = |sample: &Sample| sample.peak_bytes(metric, allocator);
-            peaks.extend(self.compare(metric, Some(allocator), peak_of)?);
+            peaks.extend(self.compare_peak(metric, allocator, peak_of)?);
         }
 
         let largest = peaks.iter().map(larger_figure).fold(0.0, f64::max);
@@ -74,32 +141,22 @@ impl TotalComparer<'_> {
         Ok(peaks)
     }
 
-    /// One total, from the samples that record it. `None` if no sample of either side does.
-    fn compare(
+    /// One peak, from the samples that record it. `None` if no sample of either side does.
+    fn compare_peak(
         &mut self,
         metric: Metric,
-        allocator: Option<&str>,
+        allocator: &str,
         value_of: impl Fn(&Sample) -> Option<i64>,
     ) -> Result<Option<Change>> {
         let recorded = self.timings.map(|side| RecordedValues::of(side, &value_of));
-        let is_recorded = recorded.as_ref().map(|side| !side.values.is_empty());
-        let name = allocator.map(str::to_owned);
-        let names = is_recorded.map(|is_recorded| name.clone().filter(|_| is_recorded));
-        if !is_recorded.base && !is_recorded.candidate {
-            return Ok(None);
+        if recorded.any(|side| side.values.is_empty()) {
+            return Ok(one_sided(metric, Some(allocator), &recorded));
         }
-        if !is_recorded.base || !is_recorded.candidate {
-            let values = recorded.as_ref().map(RecordedValues::typical);
-            let mut change = Change::untested(metric, values);
-            change.names = names;
-            return Ok(Some(change));
-        }
-
         let run_lengths = recorded.as_ref().map(|side| side.run_lengths.clone());
         let series = recorded.map(|side| side.values);
         let estimator = Estimator::new(&run_lengths, &[&series], self.options.seed, self.control)?;
         let mut change = Change::tested(metric, estimator.estimate(&series));
-        change.names = names;
+        change.names = self.timings.map(|_| Some(allocator.to_owned()));
         change.threshold_percent = Some(self.options.threshold_percent);
         self.note_rare_steps(&change, &series);
         Ok(Some(change))
@@ -107,7 +164,7 @@ impl TotalComparer<'_> {
 
     /// A median does not see a few slow steps, nor the one step that runs out of memory. This says
     /// so when the mean time or the highest peak has risen well beyond the median.
-    fn note_rare_steps(&mut self, change: &Change, series: &noise::Series) {
+    fn note_rare_steps(&mut self, change: &Change, series: &Series) {
         let is_time = change.metric() == Metric::StepTime;
         let statistic = if is_time { noise::mean_step } else { highest };
         let figures = series.as_ref().map(|values| statistic(values));
@@ -126,12 +183,27 @@ impl TotalComparer<'_> {
         };
         self.notes.push(Note::new(format!(
             "{}: the {statistic_name} rose from {} to {} through a few steps, which the check \
-             does not see.",
+             cannot tell from chance.",
             change.title(),
             in_units(figures.base),
             in_units(figures.candidate)
         )));
     }
+}
+
+/// A total that at most one side records. `None` if neither does.
+fn one_sided(
+    metric: Metric,
+    name: Option<&str>,
+    recorded: &Both<RecordedValues>,
+) -> Option<Change> {
+    let values = recorded.as_ref().map(RecordedValues::typical);
+    if values.all(Option::is_none) {
+        return None;
+    }
+    let mut change = Change::untested(metric, values);
+    change.names = values.map(|value| value.and(name).map(str::to_owned));
+    Some(change)
 }
 
 /// The values of one total on one side. Not every sample records every total.

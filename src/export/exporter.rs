@@ -96,7 +96,7 @@ impl<'a> Exporter<'a> {
     /// Reads a raw file into the dataset, unless it is there already.
     pub(super) fn store_file(&self, source: &Source, settings: ImportSettings<'_>) -> Result<Done> {
         self.control.check()?;
-        let done = match self.unchanged_file(source) {
+        let done = match self.unchanged_file(source, settings) {
             Some(record) => {
                 source.content().release();
                 self.control.advance(source.content().size_bytes);
@@ -170,8 +170,12 @@ impl<'a> Exporter<'a> {
     }
 
     /// The stored record of a raw file that would come out the same if it were read again.
-    fn unchanged_file(&self, source: &Source) -> Option<SourceRecord> {
-        let new = source.record(self.labels);
+    fn unchanged_file(
+        &self,
+        source: &Source,
+        settings: ImportSettings<'_>,
+    ) -> Option<SourceRecord> {
+        let new = source.record(settings);
         let old = self.current_commit_like(&new)?;
         // This comes last, since it reads all of an event log.
         let format = source.format()?;
@@ -190,6 +194,7 @@ impl<'a> Exporter<'a> {
         let entry = self.catalog.entries.get(&new.source_id)?;
         let old = entry.whole()?;
         let is_alike = old.labels == new.labels
+            && old.step_marker == new.step_marker
             && old.size_bytes == new.size_bytes
             && old.status != Status::Unreadable;
         // No file has lost bytes, and none is left over from another export.

@@ -14,6 +14,8 @@ pub(crate) struct Origin<'a> {
     /// The folder under `plugins/profile` that the file is in.
     pub capture: Option<&'a str>,
     pub file_name: &'a str,
+    /// The name of the events that the user chose as steps.
+    pub step_marker: Option<&'a str>,
     /// A reader may skip the work for other tables and columns.
     pub wanted: &'a Wanted,
     pub threads: usize,

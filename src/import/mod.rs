@@ -12,7 +12,7 @@ use self::pipeline::Pipeline;
 pub(crate) use self::pipeline::Sink;
 pub(crate) use self::source::{Candidate, Source};
 use crate::control::Control;
-use crate::diagnostic::{Problem, Problems, Status};
+use crate::diagnostic::{Code, Problem, Problems, Status};
 use crate::error::{Error, Result};
 use crate::formats::Origin;
 use crate::formats::format::{Extent, ReadFailure};
@@ -27,6 +27,7 @@ pub(crate) struct ImportSettings<'a> {
     pub wanted: &'a Wanted,
     pub threads: usize,
     pub labels: &'a BTreeMap<String, String>,
+    pub step_marker: Option<&'a str>,
     /// Whether damage is a failure.
     pub is_strict: bool,
     pub control: &'a Control,
@@ -70,7 +71,7 @@ pub(crate) fn import<T: Send>(
         problems: Problems::default(),
         tally: Tally::default(),
     };
-    let mut record = source.record(settings.labels);
+    let mut record = source.record(settings);
     let mut uncounted_bytes = source.content().size_bytes;
     match read(source, settings, &mut pipeline) {
         Ok(extent) => {
@@ -91,7 +92,10 @@ pub(crate) fn import<T: Send>(
     let tally = std::mem::take(&mut pipeline.tally);
     record.status = pipeline.problems.status;
     record.profile_count = tally.profiles as i64;
-    let problems = std::mem::take(&mut pipeline.problems).into_list();
+    let mut problems = std::mem::take(&mut pipeline.problems).into_list();
+    if source.is_beside_capture {
+        problems.retain(|problem| problem.code != Code::NoTracedSteps);
+    }
     if settings.is_strict
         && let Some(damage) = problems.iter().find(|met| met.code.status() != Status::Ok)
     {
@@ -120,6 +124,7 @@ fn read(
         source_id: source.id,
         capture: source.file.capture.as_deref(),
         file_name: &source.file_name(),
+        step_marker: settings.step_marker,
         wanted: settings.wanted,
         threads: settings.threads,
         control: settings.control,

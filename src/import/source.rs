@@ -1,8 +1,8 @@
 //! A file that has been recognised and given its identity.
 
-use std::collections::BTreeMap;
 use std::io;
 
+use super::ImportSettings;
 use super::inspect::{self, Inspection};
 use crate::control::Control;
 use crate::diagnostic::Problem;
@@ -30,6 +30,8 @@ pub(crate) struct Source {
     pub id: i64,
     /// Its format, or why it cannot be read.
     pub recognised: Result<Recognised, Problem>,
+    /// Whether the profiler's capture of the same job is among the inputs.
+    pub is_beside_capture: bool,
     /// What tells it from the other sources of its run. `None` until it has content that could.
     identity: Option<u64>,
 }
@@ -69,6 +71,7 @@ impl Source {
             run: String::new(),
             id: 0,
             recognised,
+            is_beside_capture: false,
             identity,
         })
     }
@@ -111,7 +114,7 @@ impl Source {
     }
 
     /// Its row of `sources`, as far as that is known before it is read.
-    pub(crate) fn record(&self, labels: &BTreeMap<String, String>) -> SourceRecord {
+    pub(crate) fn record(&self, settings: ImportSettings<'_>) -> SourceRecord {
         let encoding = self.recognised.as_ref().ok().map(|found| found.encoding);
         let outermost_codec = self.content().codecs.first();
         SourceRecord {
@@ -121,7 +124,8 @@ impl Source {
             format: encoding.map(|encoding| encoding.0.to_owned()),
             compression: outermost_codec.map(|codec| codec.name().to_owned()),
             size_bytes: self.content().size_bytes as i64,
-            labels: labels.clone(),
+            labels: settings.labels.clone(),
+            step_marker: settings.step_marker.map(str::to_owned),
             // Every export tries an unreadable file again, whatever its version.
             importer_version: self
                 .format()

@@ -41,6 +41,9 @@ pub struct ReadOptions {
     pub threads: usize,
     /// Fails on damaged or cut-off input, instead of keeping what is sound.
     pub strict: bool,
+    /// The name of the event or function that marks the steps of an XSpace, in place of the usual
+    /// rules. It has no effect on the sources of a dataset, whose steps are already stored.
+    pub step_marker: Option<String>,
 }
 
 /// Profile files and datasets that have been found and recognised, but not yet decoded.
@@ -202,9 +205,11 @@ impl Inputs {
         let file_count = inspected.len();
         let profiles: Vec<_> = inspected.into_iter().flatten().collect();
         inputs.found.files_passed_over += (file_count - profiles.len()) as u64;
+        let captured = runs::CapturedFolders::among(&profiles);
         let run_folders = profiles.iter().map(|(_, run_folder)| run_folder);
         let run_names = runs::name_all(run_folders, options.run.as_deref());
         for (mut source, run_folder) in profiles {
+            source.is_beside_capture = captured.explains(&source, &run_folder);
             source.set_run(run_names[&run_folder.path].clone());
             inputs.sources.push(source);
         }

@@ -6,8 +6,9 @@ use arrow::array::RecordBatch;
 
 use super::Inputs;
 use crate::control::Control;
-use crate::diagnostic::{Code, Diagnostic, Problem, Status};
+use crate::diagnostic::{Code, Diagnostic, Problem, Setting, Status};
 use crate::error::{Error, Result};
+use crate::formats::format::FIRST_VERSION;
 use crate::import::{self, ImportSettings, Imported, Sink, Source};
 use crate::outcome::Outcome;
 use crate::parallel;
@@ -117,6 +118,8 @@ impl Inputs {
                 return Err(Error::Strict(Box::new(loss)));
             }
         }
+        outcome.diagnostics.extend(self.stored_with_other_steps());
+        outcome.diagnostics.extend(self.stored_by_older_version());
         Ok(outcome)
     }
 
@@ -137,6 +140,7 @@ impl Inputs {
             wanted,
             threads: if group.len() == 1 { self.threads() } else { 1 },
             labels: &self.options.labels,
+            step_marker: self.options.step_marker.as_deref(),
             is_strict: self.options.strict,
             control,
         }
@@ -147,6 +151,33 @@ impl Inputs {
             let problem = source.recognised.as_ref().err()?;
             Some(problem.clone().in_file(source.path()))
         })
+    }
+
+    /// One warning for all the stored sources that the chosen step marker comes too late for.
+    fn stored_with_other_steps(&self) -> Option<Diagnostic> {
+        let name = self.options.step_marker.as_ref()?;
+        let mut all = self.stored.iter();
+        let first = all.find(|stored| stored.record.step_marker.as_ref() != Some(name))?;
+        let message = format!(
+            "its steps were found when it was exported, so `{name}` does not mark them. Export the \
+             profiles again with that step marker"
+        );
+        let problem = Problem::new(Code::NoStepMarker, message).see(Setting::StepMarker);
+        Some(problem.in_file(first.dataset.describe("")))
+    }
+
+    /// One warning for all the stored sources that lack what this version would find in them.
+    fn stored_by_older_version(&self) -> Option<Diagnostic> {
+        let mut old = self.stored.iter().filter(|stored| {
+            stored.record.importer_version <= FIRST_VERSION && stored.record.profile_count > 0
+        });
+        let first = old.next()?;
+        let count = 1 + old.count();
+        let message = format!(
+            "{count} source(s) were exported by an older version, with no `wall_ns`, so step time \
+             is that of the markers. Exporting them again would tell more"
+        );
+        Some(Problem::new(Code::OlderExport, message).in_file(first.dataset.describe("")))
     }
 
     /// One warning for all the stored sources that were damaged when they were exported.

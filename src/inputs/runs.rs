@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::import::Source;
+
 /// A path as its components, from the root or from the bucket.
 pub(super) type Folder = Vec<String>;
 
@@ -21,6 +23,37 @@ pub(super) fn split_capture(folder: Folder) -> (Folder, Option<String>) {
             (run.to_vec(), Some(capture.clone()))
         }
         _ => (folder, None),
+    }
+}
+
+/// The log folders that hold a capture of the profiler.
+///
+/// TensorFlow 2 writes event files beside it, or Keras in `train` and `validation` beside it. Those
+/// hold no steps, and are not meant to.
+pub(super) struct CapturedFolders(BTreeSet<Folder>);
+
+impl CapturedFolders {
+    pub(super) fn among(profiles: &[(Source, RunFolder)]) -> CapturedFolders {
+        let mut folders = BTreeSet::new();
+        for (_, folder) in profiles
+            .iter()
+            .filter(|(source, _)| source.file.capture.is_some())
+        {
+            // Older versions of Keras put the capture inside `train`.
+            folders.insert(without_keras_part(&folder.path).to_vec());
+        }
+        CapturedFolders(folders)
+    }
+
+    pub(super) fn explains(&self, source: &Source, folder: &RunFolder) -> bool {
+        source.file.capture.is_none() && self.0.contains(without_keras_part(&folder.path))
+    }
+}
+
+fn without_keras_part(folder: &[String]) -> &[String] {
+    match folder {
+        [parent @ .., last] if last == "train" || last == "validation" => parent,
+        _ => folder,
     }
 }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::MAX_RUNS;
 use super::model::ShownQuery;
+use super::subject::Subject;
 use crate::analysis::{self, ResultSet, Row, Statement};
 use crate::control::Control;
 use crate::error::Result;
 use crate::query::Session;
-use crate::summary::{RunSummary, gather};
+use crate::summary::gather;
 
 /// The rows to ask of `top_ops`, for each run and type of device.
 pub(super) const TOP_OPS: usize = 200;
@@ -70,11 +71,11 @@ pub(super) fn shown_query(analysis: &str) -> Option<ShownQuery> {
 
 /// Everything that the sections draw from. They refer to a run by its position in `runs`.
 pub(super) struct PageData {
-    /// The runs that the page shows, in order of name.
+    /// The titles of `subjects`.
     pub runs: Vec<String>,
     pub left_out_runs: Vec<String>,
-    /// Of the runs that are shown. A run has one for each format that it was traced in.
-    pub summaries: Vec<RunSummary>,
+    /// Those that the page shows, in order of name.
+    pub subjects: Vec<Subject>,
     /// By analysis.
     results: BTreeMap<&'static str, ResultSet>,
 }
@@ -95,17 +96,16 @@ impl PageData {
             results.insert(analysis, stream?.into_result_set()?);
         }
         let summary_streams = analysis::at_once(streams)?;
-        let mut summaries = gather::from_results(summary_streams, &results["memory_peak"])?;
+        let summaries = gather::from_results(summary_streams, &results["memory_peak"])?;
 
-        let names = summaries.iter().map(|summary| summary.name().to_owned());
-        let mut runs: Vec<String> = names.collect();
-        runs.dedup();
+        let mut subjects = Subject::all(&summaries);
+        let mut runs: Vec<String> = subjects.iter().map(|it| it.title().to_owned()).collect();
         let left_out_runs = runs.split_off(MAX_RUNS.min(runs.len()));
-        summaries.retain(|summary| runs.iter().any(|run| run == summary.name()));
+        subjects.truncate(runs.len());
         Ok(PageData {
             runs,
             left_out_runs,
-            summaries,
+            subjects,
             results,
         })
     }
@@ -118,16 +118,14 @@ impl PageData {
     }
 
     pub(super) fn rows_of_run(&self, analysis: &str, run: usize) -> Vec<Row<'_>> {
-        let name = self.runs[run].as_str();
         let rows = self.rows(analysis);
-        rows.filter(|row| row.text("run") == Some(name)).collect()
+        rows.filter(|row| self.subjects[run].holds(row)).collect()
     }
 
     fn is_shown(&self, row: &Row<'_>) -> bool {
         if self.left_out_runs.is_empty() {
             return true;
         }
-        let name = row.text("run");
-        self.runs.iter().any(|run| name == Some(run))
+        self.subjects.iter().any(|subject| subject.holds(row))
     }
 }

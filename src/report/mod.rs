@@ -20,6 +20,7 @@ mod model;
 mod page;
 mod plot;
 mod sections;
+mod subject;
 mod table;
 
 use std::cmp::Reverse;

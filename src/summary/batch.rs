@@ -29,6 +29,8 @@ struct FigureTable {
     measure: StringBuilder,
     subject: StringBuilder,
     value: Float64Builder,
+    capture: StringBuilder,
+    loop_name: StringBuilder,
 }
 
 impl FigureTable {
@@ -44,6 +46,8 @@ impl FigureTable {
         self.measure.append_value(measure);
         self.subject.append_option(subject);
         self.value.append_option(value);
+        self.capture.append_option(run.capture());
+        self.loop_name.append_option(run.loop_name());
     }
 
     fn add_steps(&mut self, run: &RunSummary) {
@@ -76,7 +80,7 @@ impl FigureTable {
             } else {
                 "op_self_ns"
             };
-            let subject = format!("{} {}", op.device_type, op.name);
+            let subject = format!("{} {}", op.device_type, op.title);
             self.add_row(run, measure, Some(&subject), Some(op.total_ns as f64));
         }
     }
@@ -100,6 +104,8 @@ impl FigureTable {
             ("measure", Arc::new(self.measure.finish()), false),
             ("subject", Arc::new(self.subject.finish()), true),
             ("value", Arc::new(self.value.finish()), true),
+            ("capture", Arc::new(self.capture.finish()), true),
+            ("loop_name", Arc::new(self.loop_name.finish()), true),
         ])
         .map_err(Error::encoding)
     }

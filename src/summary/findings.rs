@@ -53,6 +53,7 @@ impl Rule {
 /// The weightiest first.
 const RULES: &[Rule] = &[
     Rule::new(damage, "health"),
+    Rule::new(incomplete_trace, "health"),
     Rule::new(nothing_traced, "health"),
     Rule::new(memory_nearly_full, "live_at_peak"),
     Rule::new(reserved_memory, "memory_peak"),
@@ -102,8 +103,19 @@ fn damage(run: &RunSummary) -> Option<String> {
     Some(format!("{damaged} of {sources} could not be read in full"))
 }
 
+fn incomplete_trace(run: &RunSummary) -> Option<String> {
+    let (first, others) = run.trace_faults.split_first()?;
+    // The advice after the first sentence is in the diagnostic.
+    let cause = first.split(". ").next().unwrap_or(first);
+    let mut message = format!("The trace is incomplete: {cause}");
+    if !others.is_empty() {
+        message += &format!(", and {} more", others.len());
+    }
+    Some(message)
+}
+
 fn nothing_traced(run: &RunSummary) -> Option<String> {
-    if !run.top_ops.is_empty() {
+    if !run.top_ops.is_empty() || !run.is_main_loop {
         return None;
     }
     Some("No timed ops: trace with FULL_TRACE in TF1, or the profiler in TF2 or JAX".to_owned())
@@ -291,7 +303,7 @@ fn slow_step(run: &RunSummary) -> Option<String> {
     ))
 }
 
-/// A step's number comes once for each host and capture, so those are named where they vary.
+/// A step's number comes once for each host, so that is named where it varies.
 fn step_name(step: &CountedStep, all: &[CountedStep]) -> String {
     let mut name = match step.number {
         Some(number) => format!("Step {number}"),
@@ -301,11 +313,6 @@ fn step_name(step: &CountedStep, all: &[CountedStep]) -> String {
         && all.iter().any(|other| other.host != step.host)
     {
         name += &format!(" of {host}");
-    }
-    if let Some(capture) = &step.capture
-        && all.iter().any(|other| other.capture != step.capture)
-    {
-        name += &format!(" in capture {capture}");
     }
     name
 }
@@ -334,6 +341,6 @@ fn dominant_op(run: &RunSummary) -> Option<String> {
     }
     Some(format!(
         "{:.0}% of {} op time is in {}",
-        op.share_percent, op.device_type, op.name
+        op.share_percent, op.device_type, op.title
     ))
 }

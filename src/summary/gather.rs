@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::memory::{self, MemoryPeak};
 use super::run::{OpTime, RunSummary, ThreadSettings};
-use super::{findings, sweep};
+use super::work::WorkByProfile;
+use super::{findings, sweep, titles};
 use crate::analysis::{Analysis, ResultSet, Row, Statement};
 use crate::error::Result;
 use crate::query::Answer;
@@ -15,13 +16,15 @@ use crate::query::Answer;
 /// How many ops are kept for each type of device.
 const TOP_OP_COUNT: &str = "5";
 
-/// Each profile's steps in order. A profile without steps has one row, whose step is NULL.
+/// Each profile's steps in order, and then its row for the work outside them.
 const STEPS_SQL: &str = "WITH
--- @include _counted_profiles
-SELECT p.run, p.format, p.capture, p.profile_id, p.has_warmup,
-  s.host, s.step_index, s.step, s.start_ns, s.duration_ns
-FROM counted_profiles AS p LEFT JOIN steps AS s ON s.profile_id = p.profile_id
-ORDER BY profile_id, step_index";
+-- @include _step_slots
+SELECT run, format, capture, loop_name, loop_rank, profile_id, host, step_index, step, origin,
+  start_ns, wall_start_ns, wall_ns, has_wall_time, is_warmup, is_counted, profile_step_count
+FROM step_slots ORDER BY profile_id, step_index NULLS LAST";
+
+const TRACE_FAULTS_SQL: &str = "SELECT profile_id, device, cut_ns, message
+FROM diagnostics WHERE code = 'incomplete_trace' ORDER BY profile_id, message";
 
 /// The `top_ops` analysis, without the second scan that its median and p95 take.
 const TOP_OPS_SQL: &str = "WITH
@@ -33,7 +36,7 @@ timed AS (
   FROM counted_ops
 ),
 -- @include _leaders
-SELECT * FROM leaders ORDER BY section, device_type, place";
+SELECT * FROM leaders ORDER BY series_id, section, device_type, place";
 
 const SOURCES_SQL: &str = "SELECT run, count(*) AS source_count,
   sum(CASE WHEN status IN ('ok', 'truncated') THEN 0 ELSE 1 END) AS damaged_count
@@ -52,23 +55,25 @@ const WORK_SQL: &str = "WITH
 SELECT profile_id, step_index, host, device, start_ns, end_ns, class, is_input_wait FROM work";
 
 /// What a summary needs besides `memory_peak`, in the order that [`from_results`] takes.
-pub(crate) fn statements() -> Result<[Statement; 5]> {
+pub(crate) fn statements() -> Result<[Statement; 6]> {
     Ok([
         Analysis::parse("summary", STEPS_SQL)?.with_defaults()?,
         Analysis::parse("summary", TOP_OPS_SQL)?.bind(&[("top", TOP_OP_COUNT)])?,
         Statement::of_sql(SOURCES_SQL),
         Statement::of_sql(THREADS_SQL),
+        Statement::of_sql(TRACE_FAULTS_SQL),
         Analysis::parse("summary", WORK_SQL)?.with_defaults()?,
     ])
 }
 
 /// Builds the summaries from the results of [`statements`] and the rows of `memory_peak`.
-pub(crate) fn from_results(results: [Answer; 5], peaks: &ResultSet) -> Result<Vec<RunSummary>> {
-    let [steps, top_ops, sources, threads, work_rows] = results;
-    let mut work = sweep::WorkByProfile::default();
+pub(crate) fn from_results(results: [Answer; 6], peaks: &ResultSet) -> Result<Vec<RunSummary>> {
+    let [steps, top_ops, sources, threads, faults, work_rows] = results;
+    let mut work = WorkByProfile::default();
     for batch in work_rows {
         work.add_batch(&batch?)?;
     }
+    work.add_faults(&faults.into_result_set()?);
 
     let mut runs = RunsInProgress::default();
     runs.add_steps(&steps.into_result_set()?, work);
@@ -76,7 +81,11 @@ pub(crate) fn from_results(results: [Answer; 5], peaks: &ResultSet) -> Result<Ve
     runs.add_peaks(peaks);
     runs.add_sources(&sources.into_result_set()?);
     runs.add_threads(&threads.into_result_set()?);
-    Ok(runs.by_key.into_values().map(finish).collect())
+    let mut summaries: Vec<_> = runs.by_key.into_values().map(finish).collect();
+    for of_run in summaries.chunk_by_mut(|a, b| a.name == b.name) {
+        titles::name_summaries(of_run);
+    }
+    Ok(summaries)
 }
 
 /// The name in a column, with a stand-in for NULL.
@@ -84,19 +93,26 @@ pub(super) fn name_in(row: Row<'_>, column: &str) -> String {
     row.text(column).unwrap_or("(unnamed)").to_owned()
 }
 
-/// What a summary is of. A run that was traced in two formats holds the same work twice, so its
-/// formats are kept apart.
+/// What a summary is of: a series of `queries/_step_slots.sql`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct RunKey {
     run: String,
     format: Option<String>,
+    capture: Option<String>,
+    loop_rank: i64,
+    loop_name: Option<String>,
 }
+
+const MAIN_LOOP_RANK: i64 = 1;
 
 impl RunKey {
     fn of(row: Row<'_>) -> RunKey {
         RunKey {
             run: run_of(row).to_owned(),
             format: row.text("format").map(str::to_owned),
+            capture: row.text("capture").map(str::to_owned),
+            loop_rank: row.int("loop_rank").unwrap_or(MAIN_LOOP_RANK),
+            loop_name: row.text("loop_name").map(str::to_owned),
         }
     }
 }
@@ -113,37 +129,59 @@ fn rows_by_run(rows: &ResultSet) -> BTreeMap<&str, Row<'_>> {
 #[derive(Default)]
 struct RunsInProgress {
     by_key: BTreeMap<RunKey, RunSummary>,
-    /// The summary that each counted profile belongs to, by `profile_id`.
+    /// The summary of each counted profile's main loop, by `profile_id`.
     key_of_profile: BTreeMap<Option<i64>, RunKey>,
 }
 
 impl RunsInProgress {
     fn entry(&mut self, key: RunKey) -> &mut RunSummary {
-        self.by_key
-            .entry(key)
-            .or_insert_with_key(|key| RunSummary::new(&key.run, key.format.as_deref()))
+        self.by_key.entry(key).or_insert_with_key(|key| RunSummary {
+            capture: key.capture.clone(),
+            loop_name: key.loop_name.clone(),
+            is_main_loop: key.loop_rank == MAIN_LOOP_RANK,
+            ..RunSummary::new(&key.run, key.format.as_deref())
+        })
     }
 
-    fn add_steps(&mut self, rows: &ResultSet, mut work: sweep::WorkByProfile) {
+    fn add_steps(&mut self, rows: &ResultSet, mut work: WorkByProfile) {
         let rows: Vec<_> = rows.iter().collect();
         for steps in rows.chunk_by(|a, b| a.int("profile_id") == b.int("profile_id")) {
             let profile_id = steps[0].int("profile_id");
-            let key = RunKey::of(steps[0]);
-            self.key_of_profile.insert(profile_id, key.clone());
-            sweep::add_profile(self.entry(key), steps, work.take(profile_id));
+            let sweep = sweep::ProfileSweep::new(work.take(profile_id), steps);
+            let mut by_loop = BTreeMap::<_, Vec<_>>::new();
+            for step in steps {
+                by_loop
+                    .entry(step.int("loop_rank"))
+                    .or_default()
+                    .push(*step);
+            }
+            for steps in by_loop.values() {
+                let key = RunKey::of(steps[0]);
+                if key.loop_rank == MAIN_LOOP_RANK {
+                    self.key_of_profile.insert(profile_id, key.clone());
+                }
+                let summary = self.entry(key);
+                summary.profile_ids.extend(profile_id);
+                sweep.add_loop(summary, steps);
+            }
         }
     }
 
     fn add_top_ops(&mut self, rows: &ResultSet) {
-        for row in rows.iter() {
-            self.entry(RunKey::of(row)).top_ops.push(OpTime {
-                name: name_in(row, "label"),
-                device_type: name_in(row, "device_type"),
-                kind: name_in(row, "kind"),
-                total_ns: row.int("total_ns").unwrap_or(0),
-                per_step_ns: row.int("per_step_ns"),
-                share_percent: row.float("share_percent").unwrap_or(0.0),
-            });
+        let rows: Vec<_> = rows.iter().collect();
+        for ops in rows.chunk_by(|a, b| a.int("series_id") == b.int("series_id")) {
+            self.entry(RunKey::of(ops[0])).top_ops = ops
+                .iter()
+                .map(|&row| OpTime {
+                    title: titles::of_op(row, ops),
+                    name: name_in(row, "label"),
+                    device_type: name_in(row, "device_type"),
+                    kind: name_in(row, "kind"),
+                    total_ns: row.int("total_ns").unwrap_or(0),
+                    per_step_ns: row.int("per_step_ns"),
+                    share_percent: row.float("share_percent").unwrap_or(0.0),
+                })
+                .collect();
         }
     }
 
@@ -165,6 +203,9 @@ impl RunsInProgress {
             self.entry(RunKey {
                 run: (*name).to_owned(),
                 format: None,
+                capture: None,
+                loop_rank: MAIN_LOOP_RANK,
+                loop_name: None,
             });
         }
         for run in self.by_key.values_mut() {

@@ -22,7 +22,6 @@ impl Interval {
 }
 
 /// The time that lies in at least one of some intervals.
-#[derive(Default)]
 pub(super) struct IntervalUnion {
     /// In order, and no two touch.
     intervals: Vec<Interval>,
@@ -55,9 +54,9 @@ impl IntervalUnion {
     }
 
     /// The union of this and `more`.
-    pub(super) fn with(mut self, more: Vec<Interval>) -> IntervalUnion {
-        self.intervals.extend(more);
-        IntervalUnion::of(self.intervals)
+    pub(super) fn with(&self, mut more: Vec<Interval>) -> IntervalUnion {
+        more.extend(&self.intervals);
+        IntervalUnion::of(more)
     }
 
     /// How much of `window` is covered.

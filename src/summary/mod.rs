@@ -35,6 +35,8 @@ mod intervals;
 pub(crate) mod memory;
 mod run;
 mod sweep;
+mod titles;
+mod work;
 
 use arrow::array::RecordBatch;
 
@@ -54,7 +56,8 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// The runs, in order of name. A run that was traced in several formats is there once for each.
+    /// The runs, in order of name. A run is there once for each format, capture and loop, with
+    /// a capture's main loop before its others.
     pub fn runs(&self) -> &[RunSummary] {
         &self.runs
     }
@@ -67,6 +70,7 @@ impl Summary {
     /// | `measure` | What it is, with its unit, such as `median_step_ns`; or `finding` |
     /// | `subject` | The device, op or allocator, if there is one; or the finding's message |
     /// | `value` | The figure, which is NULL for a finding |
+    /// | `capture`, `loop_name` | Which part of the run it is of |
     ///
     /// # Errors
     /// [`Error::Encoding`](crate::Error::Encoding) if Arrow refuses the columns.
@@ -83,8 +87,8 @@ impl Summary {
 /// Those of [`Session::sql`], and [`Error::Cancelled`](crate::Error::Cancelled).
 pub fn summarise(session: &Session, control: &Control) -> Result<Summary> {
     let peaks = analysis::find("memory_peak")?.with_defaults()?;
-    let [steps, top_ops, sources, threads, work] = gather::statements()?;
-    let statements = [peaks, steps, top_ops, sources, threads, work];
+    let [steps, top_ops, sources, threads, faults, work] = gather::statements()?;
+    let statements = [peaks, steps, top_ops, sources, threads, faults, work];
     let [peaks, others @ ..] = analysis::start(session, statements, control)?;
     let runs = gather::from_results(others, &peaks.into_result_set()?)?;
     Ok(Summary { runs })

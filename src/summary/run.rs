@@ -1,10 +1,12 @@
 //! The figures of one run.
 
+use std::collections::BTreeSet;
+
 use super::device_time::DeviceTime;
 use super::findings::Finding;
 use super::memory::MemoryPeak;
 
-/// The figures and findings of one run, from its profiles of one format.
+/// The figures and findings of one run: of one loop of one capture, in one format.
 ///
 /// Figures of time are of the counted steps. Those leave out the warm-up step, and a step that was
 /// saved twice counts once. A profile that marks no steps counts from its first op to its last.
@@ -12,6 +14,15 @@ use super::memory::MemoryPeak;
 pub struct RunSummary {
     pub(super) name: String,
     pub(super) format: Option<String>,
+    pub(super) capture: Option<String>,
+    pub(super) loop_name: Option<String>,
+    pub(super) is_main_loop: bool,
+    /// Its name, with as much of the rest as tells it from the other summaries of the run.
+    pub(super) title: String,
+    pub(crate) profile_ids: BTreeSet<i64>,
+    pub(super) has_inferred_steps: bool,
+    /// What the `incomplete_trace` diagnostics of its profiles say.
+    pub(super) trace_faults: Vec<String>,
     pub(super) source_count: u64,
     pub(super) damaged_source_count: u64,
     /// The counted steps, shortest first.
@@ -29,7 +40,7 @@ pub struct RunSummary {
     pub(super) findings: Vec<Finding>,
 }
 
-/// Statistics of the counted steps' `duration_ns` in the table `steps`.
+/// Statistics of the counted steps' `wall_ns` in the table `steps`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct StepDurations {
@@ -59,6 +70,8 @@ pub struct OpTime {
     pub per_step_ns: Option<i64>,
     /// Its share of the op time on that type of device. Launches have shares of their own total.
     pub share_percent: f64,
+    /// Its name for people, with its module or type if another listed op has the same name.
+    pub title: String,
 }
 
 /// One step on one host.
@@ -67,7 +80,6 @@ pub(super) struct CountedStep {
     pub number: Option<i64>,
     pub duration_ns: i64,
     pub host: Option<String>,
-    pub capture: Option<String>,
 }
 
 /// How much of a stretch of time was spent waiting for input.
@@ -90,6 +102,13 @@ impl RunSummary {
         RunSummary {
             name: name.to_owned(),
             format: format.map(str::to_owned),
+            capture: None,
+            loop_name: None,
+            is_main_loop: true,
+            title: name.to_owned(),
+            profile_ids: BTreeSet::new(),
+            has_inferred_steps: false,
+            trace_faults: Vec::new(),
             source_count: 0,
             damaged_source_count: 0,
             steps: Vec::new(),
@@ -114,6 +133,32 @@ impl RunSummary {
         self.format.as_deref()
     }
 
+    /// The capture's folder. `None` for profiles that are in none.
+    pub fn capture(&self) -> Option<&str> {
+        self.capture.as_deref()
+    }
+
+    /// The name of the steps' markers, or of the function that they were inferred from.
+    pub fn loop_name(&self) -> Option<&str> {
+        self.loop_name.as_deref()
+    }
+
+    /// Whether this is the loop with the most time in its capture. That one also has the memory
+    /// peaks, and the work outside every step.
+    pub fn is_main_loop(&self) -> bool {
+        self.is_main_loop
+    }
+
+    /// The run's name for people, with the format, capture and loop where the run has several.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// Whether the profiles mark no steps, so that these were inferred.
+    pub fn has_inferred_steps(&self) -> bool {
+        self.has_inferred_steps
+    }
+
     /// How many sources the run has, of any format.
     pub fn source_count(&self) -> u64 {
         self.source_count
@@ -124,7 +169,7 @@ impl RunSummary {
         self.damaged_source_count
     }
 
-    /// How long the counted steps took. `None` if the run marks no steps.
+    /// How long the counted steps took. `None` if the run has no steps.
     pub fn step_durations(&self) -> Option<StepDurations> {
         let durations_ns = self.steps.iter().map(|step| step.duration_ns as f64);
         Some(StepDurations {

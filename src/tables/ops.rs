@@ -96,6 +96,8 @@ pub(crate) const OPS: &Table = &Table {
         flops: Int,
         /// Memory traffic per occurrence, where recorded.
         bytes_accessed: Int,
+        /// When the work that it left to a thread pool ended, if that is after its own end.
+        done_ns: Int,
     },
     ops_overrides: None,
 };

@@ -12,7 +12,7 @@ table! {
         source_id: Int,
         /// Absolute path or URL at the time of reading.
         path: Text,
-        /// `tfrecord`, `binary`, `text` or `json`; NULL if unreadable.
+        /// `tfrecord`, `binary`, `text`, `json` or `riegeli`; NULL if unreadable.
         format: Text,
         /// `gzip`, `zlib` or `zstd`, if the file was compressed.
         compression: Text,
@@ -36,6 +36,8 @@ table! {
         files: TextList,
         /// Total size of `files`.
         stored_bytes: OptInt,
+        /// The event that was chosen to mark the steps, if one was.
+        step_marker: Text,
     }
 }
 
@@ -71,6 +73,8 @@ table! {
         session_version: OptInt,
         /// The aggregated costs of a cost graph, by dimension.
         aggregated_costs: TextMap,
+        /// XSpace: when the capture was stopped or its last event ended, on the axis of `start_ns`.
+        end_ns: OptInt,
     }
 }
 
@@ -84,13 +88,22 @@ table! {
         /// repeats.
         step_index: Int,
         host: Text,
-        /// `step_stats` (a traced step), `marker` (a `step_num` event) or `device_steps` (`Steps`
-        /// lines).
+        /// `step_stats` (a traced step), `marker` (a `step_num` event), `device_steps` (`Steps`
+        /// lines) or `inferred`.
         origin: Text,
         /// The marker's name, or the tag that the step was logged under.
         name: Text,
+        /// When its marker began.
         start_ns: OptInt,
+        /// How long its marker lasted, which may only have queued the work.
         duration_ns: OptInt,
+        /// The step time: from the end of the previous step's work to the end of its own. NULL if
+        /// the trace stopped before its work ran, or if an older version stored it.
+        wall_ns: OptInt,
+        /// When that time began.
+        wall_start_ns: OptInt,
+        /// The loop that it is a step of, such as `train`. NULL if that has no name.
+        loop_name: Text,
     }
 }
 

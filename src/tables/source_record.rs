@@ -28,6 +28,7 @@ pub(crate) struct SourceRecord {
     /// Paths within the dataset. `None` for a source that is in none.
     pub files: Option<Vec<String>>,
     pub stored_bytes: Option<i64>,
+    pub step_marker: Option<String>,
 }
 
 impl SourceRecord {
@@ -64,6 +65,7 @@ impl SourceRecord {
                 importer_version: record.importer_version,
                 files: files.as_deref(),
                 stored_bytes: record.stored_bytes,
+                step_marker: strings.optional(record.step_marker.as_ref()),
             });
         }
         rows.finish().0.pop()
@@ -88,6 +90,7 @@ impl SourceRecord {
             importer_version: row.number("importer_version").unwrap_or(0),
             files: row.list("files"),
             stored_bytes: row.number("stored_bytes"),
+            step_marker: row.text("step_marker"),
         })
     }
 }

@@ -85,6 +85,8 @@ table! {
         shared_memory_bytes: OptInt,
         /// Kernel launch: theoretical occupancy.
         occupancy_percent: OptFloat["%"],
+        /// When the work that an op left to a thread pool ended, if that is after the event.
+        done_ns: OptInt,
     }
     ops {
         lane = "line",

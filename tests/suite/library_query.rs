@@ -42,7 +42,10 @@ fn a_wait_times_out_and_a_cancel_stops_only_its_own_call() {
     cancelled.cancel();
     assert!(matches!(first.next(), Some(Err(Error::Cancelled))));
     assert!(first.next().is_none());
-    assert!(matches!(second.next_within(moment), Ok(NextBatch::TimedOut)));
+    assert!(matches!(
+        second.next_within(moment),
+        Ok(NextBatch::TimedOut)
+    ));
 
     // Dropping the other frees the session's threads.
     drop(second);
@@ -82,7 +85,14 @@ fn a_reader_outlives_its_session_and_a_reload_of_spilled_rows() {
 fn threads_that_want_different_columns_all_get_every_row() {
     let session = cnn();
     std::thread::scope(|scope| {
-        for column in ["run", "profile_id", "exec_id", "kind", "start_ns", "self_ns"] {
+        for column in [
+            "run",
+            "profile_id",
+            "exec_id",
+            "kind",
+            "start_ns",
+            "self_ns",
+        ] {
             let session = &session;
             scope.spawn(move || assert_eq!(count(session, column), CNN_EXECUTIONS, "{column}"));
         }

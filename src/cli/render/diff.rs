@@ -1,6 +1,7 @@
 //! A comparison as text: for a terminal, or as Markdown for a pull request.
 
-use steplake::diff::{Change, Comparison, Coverage, Metric, Note, Verdict};
+use arrow::array::RecordBatch;
+use steplake::diff::{Change, Comparison, Coverage, Metric, Note, Pair, Pairs, Verdict};
 
 use crate::display::{escape, grid, units};
 
@@ -29,59 +30,153 @@ pub(crate) struct DiffLayout {
     pub max_ops: usize,
 }
 
-/// The result in one line.
-pub(crate) fn headline(comparison: &Comparison) -> String {
+/// What `diff` found.
+pub(crate) enum Judged {
+    Whole(Box<Comparison>),
+    Paired(Pairs),
+}
+
+impl Judged {
+    pub(crate) fn is_regression(&self) -> bool {
+        match self {
+            Judged::Whole(comparison) => comparison.is_regression(),
+            Judged::Paired(pairs) => pairs.is_regression(),
+        }
+    }
+
+    pub(crate) fn is_inconclusive(&self) -> bool {
+        match self {
+            Judged::Whole(comparison) => comparison.is_inconclusive(),
+            Judged::Paired(pairs) => pairs.is_inconclusive(),
+        }
+    }
+
+    pub(crate) fn to_batch(&self) -> steplake::Result<RecordBatch> {
+        match self {
+            Judged::Whole(comparison) => comparison.to_batch(),
+            Judged::Paired(pairs) => pairs.to_batch(),
+        }
+    }
+
+    /// The result in one line.
+    pub(crate) fn headline(&self) -> String {
+        match self {
+            Judged::Whole(comparison) => headline(comparison),
+            Judged::Paired(pairs) => headline_of_pairs(pairs),
+        }
+    }
+
+    /// All the notes, for formats whose rows have no place for them.
+    pub(crate) fn notes(&self) -> Vec<String> {
+        match self {
+            Judged::Whole(comparison) => comparison.notes().iter().map(note).collect(),
+            Judged::Paired(pairs) => {
+                let mut notes = Vec::from_iter(unpaired_note(pairs));
+                for pair in pairs.pairs() {
+                    let own = pair.comparison.notes().iter().map(note);
+                    notes.extend(own.map(|text| format!("{}: {text}", pair_title(pair))));
+                }
+                notes
+            }
+        }
+    }
+
+    pub(crate) fn page(&self, layout: DiffLayout) -> String {
+        let mut page = DiffPage {
+            text: String::new(),
+            layout,
+        };
+        match self {
+            Judged::Whole(comparison) => page.add_comparison(&headline(comparison), comparison),
+            Judged::Paired(pairs) => {
+                page.add_heading(2, &headline_of_pairs(pairs));
+                if let Some(note) = unpaired_note(pairs) {
+                    page.add_list(&[note]);
+                }
+                for pair in pairs.pairs() {
+                    let heading = format!("{}: {}", pair_title(pair), headline(&pair.comparison));
+                    page.add_comparison(&heading, &pair.comparison);
+                }
+            }
+        }
+        page.text.trim_end().to_owned() + "\n"
+    }
+}
+
+fn headline(comparison: &Comparison) -> String {
     if comparison.is_inconclusive() {
-        return "Result inconclusive: too few steps to tell change from noise".to_owned();
+        let cause = if comparison.notes().iter().any(Note::suggests_pairs) {
+            "the runs of a side are different jobs"
+        } else {
+            "too few steps to tell change from noise"
+        };
+        return format!("Result inconclusive: {cause}");
     }
     if !comparison.is_regression() {
         let threshold = comparison.options().threshold_percent;
         return format!("No regression beyond {threshold}% and the noise");
     }
-    let mut regressions = Vec::new();
-    for total in comparison.totals() {
-        if total.is_regression() {
-            let rise = signed_percent(total).unwrap_or_else(|| "rose".to_owned());
-            regressions.push(format!("{} {rise}", total.title()));
-        }
+    let mut regressions: Vec<_> = comparison.totals().iter().collect();
+    regressions.retain(|total| total.is_regression());
+    // The total of a loop whose steps are all slower is no news.
+    regressions.dedup_by(|next, kept| {
+        let metrics = (kept.metric(), next.metric());
+        metrics == (Metric::StepTime, Metric::TotalTime) && kept.name() == next.name()
+    });
+    let texts = regressions.into_iter().map(|total| {
+        let rise = signed_percent(total).unwrap_or_else(|| "rose".to_owned());
+        format!("{} {rise}", total.title())
+    });
+    format!("Regression: {}", texts.collect::<Vec<_>>().join(", "))
+}
+
+fn headline_of_pairs(pairs: &Pairs) -> String {
+    let count = |test: fn(&Comparison) -> bool| {
+        pairs
+            .pairs()
+            .iter()
+            .filter(|pair| test(&pair.comparison))
+            .count()
+    };
+    let all = units::count(pairs.pairs().len() as u64, "pair");
+    if pairs.is_regression() {
+        format!(
+            "Regression in {} of {all}",
+            count(Comparison::is_regression)
+        )
+    } else if pairs.is_inconclusive() {
+        format!(
+            "Result inconclusive in {} of {all}",
+            count(Comparison::is_inconclusive)
+        )
+    } else {
+        format!("No regression in {all}")
     }
-    format!("Regression: {}", regressions.join(", "))
+}
+
+/// Nothing is left of the names of two single runs, so the candidate's stands in.
+fn pair_title(pair: &Pair) -> &str {
+    match pair.comparison.candidate().runs.first() {
+        Some(run) if pair.key.is_empty() => run,
+        _ => &pair.key,
+    }
+}
+
+fn unpaired_note(pairs: &Pairs) -> Option<String> {
+    let runs = pairs.unpaired_runs();
+    (!runs.is_empty()).then(|| format!("Not judged, for want of a match: {}.", first_names(runs)))
 }
 
 /// A note, with the command that helps.
-pub(crate) fn note(note: &Note) -> String {
+fn note(note: &Note) -> String {
     let mut text = note.message().to_owned();
     if note.analysis() == Some("steps") {
         text += " `steplake analyze steps` says how to mark them.";
     }
+    if note.suggests_pairs() {
+        text += " `--pair-by name` or `--pair-by LABEL` judges matching runs pair by pair.";
+    }
     text
-}
-
-/// The whole comparison.
-pub(crate) fn page(comparison: &Comparison, layout: DiffLayout) -> String {
-    let mut page = DiffPage {
-        text: String::new(),
-        layout,
-    };
-    page.add_heading(3, &headline(comparison));
-    if !comparison.base().runs.is_empty() {
-        page.add_list(&[
-            format!("base: {}", describe_side(comparison.base())),
-            format!("candidate: {}", describe_side(comparison.candidate())),
-        ]);
-    }
-    page.add_totals(comparison);
-    page.add_settings(comparison);
-    page.add_op_lists(comparison);
-
-    let mut remarks = Vec::new();
-    if !comparison.ops().is_empty() {
-        remarks.push(count_ops(comparison.ops()));
-    }
-    remarks.extend(comparison.notes().iter().map(note));
-    remarks.push(format!("Noise: {}.", comparison.noise_method()));
-    page.add_list(&remarks);
-    page.text.trim_end().to_owned() + "\n"
 }
 
 /// The text so far. Each part is escaped as it is added, and ends in an empty line.
@@ -91,13 +186,34 @@ struct DiffPage {
 }
 
 impl DiffPage {
+    fn add_comparison(&mut self, heading: &str, comparison: &Comparison) {
+        self.add_heading(3, heading);
+        if !comparison.base().runs.is_empty() {
+            self.add_list(&[
+                format!("base: {}", describe_side(comparison.base())),
+                format!("candidate: {}", describe_side(comparison.candidate())),
+            ]);
+        }
+        self.add_totals(comparison);
+        self.add_settings(comparison);
+        self.add_op_lists(comparison);
+
+        let mut remarks = Vec::new();
+        if !comparison.ops().is_empty() {
+            remarks.push(count_ops(comparison.ops()));
+        }
+        remarks.extend(comparison.notes().iter().map(note));
+        remarks.push(format!("Noise: {}.", comparison.noise_method()));
+        self.add_list(&remarks);
+    }
+
     fn add_totals(&mut self, comparison: &Comparison) {
         if comparison.totals().is_empty() {
             return;
         }
         let totals = comparison.totals().iter();
         let rows = totals.map(|total| change_cells(vec![total.title()], total));
-        self.add_table_of_changes(&["median"], rows.collect());
+        self.add_table_of_changes(&["each step"], rows.collect());
     }
 
     fn add_settings(&mut self, comparison: &Comparison) {
@@ -236,12 +352,16 @@ fn sample_noun(side: &Coverage) -> &'static str {
 
 /// Such as `monday, tuesday (22 steps)`.
 fn describe_side(side: &Coverage) -> String {
-    let mut names: Vec<_> = side.runs.iter().take(MAX_NAMED_RUNS).cloned().collect();
-    if side.runs.len() > MAX_NAMED_RUNS {
-        names.push(format!("and {} more", side.runs.len() - MAX_NAMED_RUNS));
-    }
     let samples = units::count(side.sample_count, sample_noun(side));
-    format!("{} ({samples})", names.join(", "))
+    format!("{} ({samples})", first_names(&side.runs))
+}
+
+fn first_names(runs: &[String]) -> String {
+    let mut names: Vec<_> = runs.iter().take(MAX_NAMED_RUNS).cloned().collect();
+    if runs.len() > MAX_NAMED_RUNS {
+        names.push(format!("and {} more", runs.len() - MAX_NAMED_RUNS));
+    }
+    names.join(", ")
 }
 
 /// Such as `Ops: 2 worse, 40 within noise.`

@@ -21,9 +21,9 @@ pub(crate) fn details(runs: &[RunSummary], width: usize) -> String {
     let mut screens = Vec::new();
     for run in runs {
         let sources = units::count(run.source_count(), "source");
-        let mut text = format!("{}: {sources}\n", escape::terminal(&title(run, runs)));
+        let mut text = format!("{}: {sources}\n", escape::terminal(run.title()));
         if run.format().is_some() {
-            text += &section("Steps", &[step_line(run)]);
+            text += &section("Steps", &step_lines(run));
             text += &section("Time", &device_lines(run.devices()));
             let op_width = width.saturating_sub(LABEL_WIDTH);
             text += &section("Top ops", &op_lines(run.top_ops(), op_width));
@@ -47,19 +47,19 @@ pub(crate) fn overview(runs: &[RunSummary], width: usize) -> String {
     ];
     let is_numeric = vec![false, true, true, true, true, false];
     let mut rows = vec![header.map(str::to_owned).to_vec()];
-    rows.extend(runs.iter().map(|run| overview_cells(run, runs)));
+    rows.extend(runs.iter().map(overview_cells));
 
     let mut text = grid::lay_out(&rows, is_numeric, false, Some(width)) + "\n";
     for run in runs {
         if let Some(finding) = run.findings().first() {
-            let line = format!("{}: {}", title(run, runs), finding_line(finding));
+            let line = format!("{}: {}", run.title(), finding_line(finding));
             text += &format!("{}\n", escape::terminal(&line));
         }
     }
     text + "`--all` shows each run in full, and `steplake diff` compares two.\n"
 }
 
-fn overview_cells(run: &RunSummary, all: &[RunSummary]) -> Vec<String> {
+fn overview_cells(run: &RunSummary) -> Vec<String> {
     let steps = run.step_durations();
     let devices = run.main_devices();
     let compute = devices.first().map(|first| {
@@ -71,12 +71,12 @@ fn overview_cells(run: &RunSummary, all: &[RunSummary]) -> Vec<String> {
     let traced_peak_bytes = peaks.filter_map(|peak| peak.traced_peak_bytes).max();
     let top_op = run.top_ops().first();
     vec![
-        cell(Some(title(run, all))),
+        cell(Some(run.title().to_owned())),
         steps.map_or(0, |steps| steps.count).to_string(),
         cell(steps.map(|steps| units::duration(steps.median_ns))),
         cell(compute),
         cell(traced_peak_bytes.map(size)),
-        cell(top_op.map(|op| format!("{:.0}% {}", op.share_percent, op.name))),
+        cell(top_op.map(|op| format!("{:.0}% {}", op.share_percent, op.title))),
     ]
 }
 
@@ -95,17 +95,6 @@ fn size(bytes: i64) -> String {
     units::bytes(bytes as f64)
 }
 
-/// The run's name, with its format if the run is there in several. `all` is in order of name.
-fn title(run: &RunSummary, all: &[RunSummary]) -> String {
-    let first = all.partition_point(|other| other.name() < run.name());
-    let second = all.get(first + 1);
-    let has_several_formats = second.is_some_and(|second| second.name() == run.name());
-    match run.format() {
-        Some(format) if has_several_formats => format!("{} ({format})", run.name()),
-        _ => run.name().to_owned(),
-    }
-}
-
 /// Indented lines, with the label beside the first. A section with no lines is left out.
 fn section(label: &str, lines: &[String]) -> String {
     let mut text = String::new();
@@ -116,9 +105,20 @@ fn section(label: &str, lines: &[String]) -> String {
     text
 }
 
+fn step_lines(run: &RunSummary) -> Vec<String> {
+    let mut lines = vec![step_line(run)];
+    if run.has_inferred_steps() {
+        let source = run.loop_name().unwrap_or("the root events");
+        lines.push(format!(
+            "inferred from {source}; `--step-marker` chooses another event"
+        ));
+    }
+    lines
+}
+
 fn step_line(run: &RunSummary) -> String {
     let Some(steps) = run.step_durations() else {
-        return "none marked, so the whole trace is one stretch".to_owned();
+        return "none marked or repeated, so the whole trace is one stretch".to_owned();
     };
     let mut line = if steps.count == 1 {
         format!("1 step of {}", duration(steps.min_ns))
@@ -186,7 +186,7 @@ fn op_lines(top_ops: &[OpTime], width: usize) -> Vec<String> {
         }
         let figures = format!("{:5.1}% {time:>12}  {place}  ", op.share_percent);
         let room = width.saturating_sub(figures.chars().count());
-        let name = grid::shorten(&escape::terminal(&op.name), room.max(MIN_NAME_WIDTH));
+        let name = grid::shorten(&escape::terminal(&op.title), room.max(MIN_NAME_WIDTH));
         lines.push(figures + &name);
     }
     lines

@@ -10,6 +10,7 @@
 
 mod rank_sum;
 mod student;
+mod total;
 
 use super::both::Both;
 use crate::control::Control;

@@ -23,6 +23,13 @@ impl Memcpy {
     /// Finds `MemcpyH2D`, `MEMCPYHtoD` and the like anywhere in `text`. A kernel that is merely
     /// called `memcpy32` is not a copy.
     pub(crate) fn find(text: &str) -> Option<Memcpy> {
+        // Pages that unified memory moved, as in `UM_BYTES_TRANSFER_HTOD` (XLA,
+        // `GetActivityUnifiedMemoryKindString` in xla/backends/profiler/gpu/cupti_buffer_events.cc).
+        if let Some(suffix) = text.strip_prefix("UM_BYTES_TRANSFER_")
+            && let [from, b'T', b'O', to] = suffix.as_bytes()
+        {
+            return Memcpy::between(*from, *to);
+        }
         for word in ["Memcpy", "MEMCPY"] {
             for (start, _) in text.match_indices(word) {
                 if let Some(copy) = Memcpy::from_suffix(&text[start + word.len()..]) {
@@ -115,6 +122,7 @@ mod tests {
                 Some(12),
                 Some("device_to_device"),
             ),
+            ("UM_BYTES_TRANSFER_DTOH", None, Some("device_to_host")),
             ("resize:7 memcpy32_post", None, None),
         ] {
             assert_eq!(size_bytes(label), size, "{label}");

@@ -4,5 +4,6 @@
 //! was recorded.
 
 pub(crate) mod copy;
+pub(crate) mod kind;
 pub(crate) mod op;
 pub(crate) mod tensor;

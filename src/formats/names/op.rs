@@ -1,4 +1,4 @@
-//! Op names and types, and the kind of work that they imply.
+//! The names and types of framework ops.
 //!
 //! A profile names a framework op in one of four ways (XLA, `ParseTfOpFullname` in
 //! xla/tsl/profiler/utils/tf_op_utils.cc):
@@ -10,8 +10,6 @@
 //! | `jit(f)/reduce_sum_3:`, with the type implied | `jit(f)/reduce_sum_3` | `reduce_sum` |
 //! | `Iterator::Root::Map`, a stage of tf.data | the whole text | `Dataset` |
 
-use crate::tables::Kind;
-
 /// A framework op: `dense/MatMul:MatMul` is the op `dense/MatMul`, of type `MatMul`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct OpName<'a> {
@@ -20,7 +18,7 @@ pub(crate) struct OpName<'a> {
 }
 
 /// The type of tf.data's `Iterator::…` events.
-const DATASET: &str = "Dataset";
+pub(super) const DATASET: &str = "Dataset";
 
 /// Parses any of the four forms. `None` means that the text does not name an op.
 pub(crate) fn parse(text: &str) -> Option<OpName<'_>> {
@@ -46,7 +44,7 @@ pub(crate) fn parse(text: &str) -> Option<OpName<'_>> {
 }
 
 /// Parses TensorFlow's `name:Type`.
-fn parse_tensorflow(text: &str) -> Option<OpName<'_>> {
+pub(crate) fn parse_tensorflow(text: &str) -> Option<OpName<'_>> {
     let (name, op_type) = text.split_once(':')?;
     if is_tensorflow_name(name) && is_tensorflow_type(op_type) {
         Some(OpName { name, op_type })
@@ -126,90 +124,6 @@ pub(crate) fn in_annotation(annotation: &str) -> Option<OpName<'_>> {
         .last()
 }
 
-/// How the types of collective ops start, in TensorFlow and in the libraries that extend it.
-const COLLECTIVE_TYPE_PREFIXES: &[&str] = &[
-    "Collective",
-    "Nccl",
-    "_Nccl",
-    "Horovod",
-    "Byteps",
-    "XlaAllReduce",
-    "CrossReplicaSum",
-    "AllToAll",
-];
-
-/// These ops only set a collective up.
-const COLLECTIVE_SETUP_PREFIXES: &[&str] = &["CollectiveAssign", "CollectiveInitialize"];
-
-/// How the types of the ops that wait for input start.
-const INPUT_TYPE_PREFIXES: &[&str] = &[
-    "IteratorGetNext",
-    "MultiDeviceIteratorGetNext",
-    "QueueDequeue",
-    "InfeedDequeue",
-];
-
-/// The kind of a TensorFlow or JAX op, for a row that times the op itself and not its launch.
-pub(crate) fn kind_of_type(op_type: &str) -> Kind {
-    if starts_with_any(op_type, COLLECTIVE_TYPE_PREFIXES)
-        && !starts_with_any(op_type, COLLECTIVE_SETUP_PREFIXES)
-    {
-        Kind::Collective
-    } else if op_type == DATASET || starts_with_any(op_type, INPUT_TYPE_PREFIXES) {
-        Kind::Input
-    } else if matches!(op_type, "_Send" | "_Recv" | "_HostSend" | "_HostRecv") {
-        Kind::Transfer
-    } else {
-        Kind::Compute
-    }
-}
-
-/// Prefixes also match the `-start` and `-done` of an asynchronous op, and `all-reduce fusion`.
-const COLLECTIVE_HLO_PREFIXES: &[&str] = &[
-    "all-reduce",
-    "all-gather",
-    "all-to-all",
-    "ragged-all-to-all",
-    "reduce-scatter",
-    "collective-",
-];
-
-const TRANSFER_HLO_PREFIXES: &[&str] = &["copy-start", "copy-done", "host send", "host recv"];
-
-/// The kind of an HLO instruction, from its category or else its name.
-///
-/// Most categories are opcodes (XLA, xla/tsl/profiler/convert/xla_op_utils.h). A name is usually
-/// the opcode and a number, though it can have `_` where the opcode has `-`.
-pub(crate) fn kind_of_hlo(category_or_name: &str) -> Kind {
-    let text = category_or_name.replace('_', "-");
-    // These must match whole, since `send_fusion` only computes.
-    match without_number(&text, '.') {
-        "cross-replica-sum" | "send" | "send-done" | "recv" | "recv-done" => Kind::Collective,
-        "infeed" => Kind::Input,
-        "outfeed" => Kind::Transfer,
-        _ if starts_with_any(&text, COLLECTIVE_HLO_PREFIXES) => Kind::Collective,
-        _ if starts_with_any(&text, TRANSFER_HLO_PREFIXES) => Kind::Transfer,
-        _ => Kind::Compute,
-    }
-}
-
-/// Whether a GPU kernel belongs to NCCL, or to RCCL or MSCCL, which are built on it.
-///
-/// XProf also goes by the start of the name, though only for NCCL (XProf, `ClassifyGpuEvent` in
-/// xprof/convert/xplane_to_step_events.cc).
-pub(crate) fn is_collective_kernel(kernel_name: &str) -> bool {
-    let mut name = kernel_name.strip_prefix("void ").unwrap_or(kernel_name);
-    // A mangled name starts with `_Z` and the length of the plain one.
-    if let Some(mangled) = name.strip_prefix("_Z") {
-        name = mangled.trim_start_matches(|c: char| c.is_ascii_digit());
-    }
-    starts_with_any(name, &["nccl", "rccl", "msccl"])
-}
-
-fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| text.starts_with(prefix))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -259,27 +173,5 @@ mod tests {
             pair(in_annotation("void Eigen::internal::Kernel<float>")),
             None
         );
-    }
-
-    #[test]
-    fn collectives_and_waits_are_not_compute() {
-        for (name, kind) in [
-            ("all-reduce-start.2", Kind::Collective),
-            ("all_gather", Kind::Collective),
-            ("infeed", Kind::Input),
-            ("copy-done", Kind::Transfer),
-            ("copy.3", Kind::Compute),
-            ("send_fusion", Kind::Compute),
-        ] {
-            assert_eq!(kind_of_hlo(name), kind, "{name}");
-        }
-        for name in [
-            "ncclDevKernel_AllReduce",
-            "void rccl_main_kernel",
-            "_Z23ncclAllReduceKernel",
-        ] {
-            assert!(is_collective_kernel(name), "{name}");
-        }
-        assert!(!is_collective_kernel("sgemm_nn"));
     }
 }

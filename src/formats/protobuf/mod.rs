@@ -17,6 +17,7 @@ use self::text::Document;
 use super::format::{Claim, Confidence, Encoding, Extent, Format, Head, ReadFailure};
 use super::recognise::Recognised;
 use super::{InputType, Origin, Scheduler};
+use crate::control::Control;
 use crate::diagnostic::{Code, Problems};
 use crate::error::Result;
 use crate::storage::content::Content;
@@ -27,9 +28,21 @@ pub(super) struct MessageFormat {
     pub schema: Schema,
     /// How its files are usually named, such as `.xplane.pb`. The same with `txt` counts too.
     pub file_suffix: Option<&'static str>,
+    pub container: Option<Container>,
     /// See [`Format::importer_version`].
     pub importer_version: i64,
     pub read: fn(WireMessage, &Origin<'_>, &mut dyn Scheduler) -> Result<()>,
+}
+
+/// A kind of file that wraps the message.
+pub(super) struct Container {
+    pub encoding: Encoding,
+    /// Other data is stored in such files too, so in a folder only those named so are read.
+    pub file_suffix: &'static str,
+    /// The bytes that such a file starts with.
+    pub signature: &'static [u8],
+    /// Gives the message in wire format, and notes what was lost.
+    pub unpack: fn(&[u8], &mut Problems, &Control) -> Result<Vec<u8>>,
 }
 
 /// A file's message, in wire format.
@@ -72,8 +85,20 @@ fn encoding_of(document: &Document<'_>) -> Encoding {
     }
 }
 
+impl MessageFormat {
+    fn container_of(&self, head: &Head<'_>) -> Option<&Container> {
+        let container = self.container.as_ref();
+        container.filter(|container| head.bytes.starts_with(container.signature))
+    }
+}
+
 impl Format for MessageFormat {
     fn recognise(&self, head: &Head<'_>) -> Option<Claim> {
+        if let Some(container) = self.container_of(head)
+            && (head.is_named || head.is_expected)
+        {
+            return Some(Claim::new(Confidence::Certain, container.encoding));
+        }
         match head.protobuf_guess() {
             Ok(found) if found.input_type == self.input_type => {
                 Some(Claim::new(Confidence::Likely, found.encoding))
@@ -86,6 +111,9 @@ impl Format for MessageFormat {
     }
 
     fn encoding_when_named(&self, head: &Head<'_>) -> Encoding {
+        if let Some(container) = self.container_of(head) {
+            return container.encoding;
+        }
         if !head.is_text() {
             return Encoding::BINARY;
         }
@@ -117,7 +145,10 @@ impl Format for MessageFormat {
         };
 
         let is_binary = encoding == Encoding::BINARY;
-        if !is_binary {
+        if let Some(container) = self.container.as_ref().filter(|it| it.encoding == encoding) {
+            let wire = (container.unpack)(&message.bytes, &mut message.problems, origin.control)?;
+            message.bytes = wire.into();
+        } else if !is_binary {
             let (wire, text_problems) = Document::new(&message.bytes).to_wire(self.input_type);
             let mut listed = text_problems.listed.iter();
             if let Some(refusal) = listed.find(|problem| problem.code == Code::Unreadable) {
@@ -141,8 +172,9 @@ impl Format for MessageFormat {
 
     fn is_usual_file_name(&self, file_name: &str) -> bool {
         let binary_name = file_name.strip_suffix("txt").unwrap_or(file_name);
-        self.file_suffix
-            .is_some_and(|suffix| binary_name.ends_with(suffix))
+        let container_suffix = self.container.as_ref().map(|it| it.file_suffix);
+        let mut suffixes = self.file_suffix.into_iter().chain(container_suffix);
+        suffixes.any(|suffix| binary_name.ends_with(suffix))
     }
 
     fn message_schema(&self) -> Option<&Schema> {

@@ -5,12 +5,11 @@
 use prost_reflect::FieldDescriptor;
 
 use crate::formats::InputType;
-use crate::formats::format::FIRST_VERSION;
 use crate::formats::names::op::is_identifier;
 use crate::formats::protobuf::{Evidence, MessageFormat, Scalar, Schema};
 
 /// See `Format::importer_version`.
-pub(in crate::formats) const IMPORTER_VERSION: i64 = FIRST_VERSION;
+pub(in crate::formats) const IMPORTER_VERSION: i64 = 3;
 
 pub(in crate::formats) const RUN_METADATA: MessageFormat = MessageFormat {
     file_suffix: Some("run_metadata.pb"),
@@ -69,6 +68,7 @@ const fn message(input_type: InputType, message_name: &'static str) -> MessageFo
             must_be_whole: false,
         },
         file_suffix: None,
+        container: None,
         importer_version: IMPORTER_VERSION,
         read: super::read,
     }

@@ -143,6 +143,7 @@ impl ProfileMessage {
             session_name: strings.optional(session.map(|session| &session.name)),
             session_version: session.map(|session| session.version),
             aggregated_costs: (!aggregated_costs.is_empty()).then_some(&aggregated_costs),
+            end_ns: None,
         });
         rows.tally.profiles += 1;
         if let Some(fingerprint) = step.fingerprint {

@@ -3,13 +3,16 @@
 //!
 //! Apart from those notes, it keeps five bytes for each event: its offset and its [`EventFlags`].
 
-use super::decode::{DEVICE_TIMES, Event, Interval, Timeline};
-use super::maybe_index::MaybeIndex;
+use super::decode::{DEVICE_TIMES, Event, Interval, NameClass, Timeline};
+use super::event_flags::EventFlags;
 use super::memory::{Frees, MemoryClues};
-use super::ops::{self, LaunchClues, Launches};
+use super::ops::{
+    Completions, InPipeline, LaunchClues, Launches, OpContext, OpScope, PipelineClues, Pipelines,
+    Recogniser,
+};
 use super::problems;
 use super::profile::Profile;
-use super::steps::{StepAssignment, StepClues};
+use super::steps::{ClueContext, StepAssignment, StepClues, StepScope};
 use crate::diagnostic::Problems;
 use crate::parallel;
 use crate::tables::{Builder, Wanted, shared, xspace};
@@ -21,7 +24,9 @@ const PLACED_COLUMNS: &[&str] = &[
     "event_id",
     "device",
     "kind",
+    "duration_ns",
     "self_ns",
+    "done_ns",
     "depth",
     "parent_event_id",
 ];
@@ -44,6 +49,7 @@ pub(super) fn is_needed(wanted: &Wanted) -> bool {
         || wanted.has_table(shared::Steps::TABLE)
         || wanted.has_table(shared::Allocations::TABLE)
         || wanted.has_table(shared::Transfers::TABLE)
+        || wanted.has_any(shared::Profiles::TABLE, &["end_ns"])
         // These two depend on whether any event is malformed.
         || wanted.has_table(shared::Diagnostics::TABLE)
         || wanted.has_any(shared::Profiles::TABLE, &["is_partial"])
@@ -66,54 +72,7 @@ impl TimelineEvents {
     }
 }
 
-/// What the second pass needs to know about an event, so that it seldom has to decode stats.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct EventFlags(u8);
-
-impl EventFlags {
-    /// The low bits hold how many nodes the event added to the graph of steps: three at most.
-    const NODE_COUNT: u8 = 0b11;
-    const IS_OP: u8 = 1 << 2;
-    const IS_DEVICE_CALL: u8 = 1 << 3;
-    const HAS_DEVICE_TIMES: u8 = 1 << 4;
-
-    #[inline(always)]
-    fn set(&mut self, flag: u8, is_set: bool) {
-        if is_set {
-            self.0 |= flag;
-        }
-    }
-
-    #[inline(always)]
-    fn set_node_count(&mut self, node_count: usize) {
-        debug_assert!(node_count <= usize::from(EventFlags::NODE_COUNT));
-        self.0 |= node_count as u8;
-    }
-
-    #[inline(always)]
-    pub(super) fn node_count(self) -> usize {
-        usize::from(self.0 & EventFlags::NODE_COUNT)
-    }
-
-    #[inline(always)]
-    pub(super) fn is_op(self) -> bool {
-        self.0 & EventFlags::IS_OP != 0
-    }
-
-    /// Whether the event is a call by which the host queues work for a device.
-    #[inline(always)]
-    pub(super) fn is_device_call(self) -> bool {
-        self.0 & EventFlags::IS_DEVICE_CALL != 0
-    }
-
-    /// Whether the second pass has to decode the event's stats as well as its times.
-    #[inline(always)]
-    pub(super) fn needs_stats(self) -> bool {
-        self.0 & (EventFlags::IS_DEVICE_CALL | EventFlags::HAS_DEVICE_TIMES) != 0
-    }
-}
-
-/// Scans all timelines, and fills in the profile's steps, launches and frees. `offsets` has the
+/// Scans all timelines, and fills in what ties the profile's events together. `offsets` has the
 /// events of each timeline in file order.
 pub(super) fn run(
     profile: &mut Profile<'_>,
@@ -121,16 +80,25 @@ pub(super) fn run(
     problems: &mut Problems,
 ) -> Vec<TimelineEvents> {
     let threads = profile.origin.threads;
+    let step_marker = profile.origin.step_marker;
+    let context = ClueContext::new(profile.space, &profile.timelines, step_marker);
+    let op_context = OpContext::new(profile.space, &profile.timelines);
     let scans = parallel::collect_in_order(
         threads,
-        profile.timelines.iter().zip(offsets),
-        |(timeline, offsets)| Scan::of(timeline, offsets),
+        profile.timelines.iter().zip(offsets).enumerate(),
+        |(index, (timeline, offsets))| {
+            let event_count = offsets.len();
+            let recogniser = op_context.recogniser(timeline, &offsets);
+            let start = || Scan::new(event_count, recogniser, context.start(index, event_count));
+            Scan::of(timeline, offsets, start)
+        },
     );
 
     let mut events = Vec::new();
     let mut step_clues = Vec::new();
     let mut launch_clues = Vec::new();
     let mut memory_clues = Vec::new();
+    let mut pipeline_clues = Vec::new();
     for (timeline, (scan, offsets)) in profile.timelines.iter().zip(scans) {
         for offset in scan.malformed_offsets {
             problems.push(problems::malformed_event(profile, timeline, offset));
@@ -139,32 +107,41 @@ pub(super) fn run(
             offsets,
             flags: Some(scan.flags),
         });
+        let end_ns = scan.last_end_ps.map(|end_ps| timeline.time_ns(end_ps));
+        profile.last_end_ns = profile.last_end_ns.max(end_ns);
         step_clues.push(scan.steps);
         launch_clues.push(scan.launches);
         memory_clues.push(scan.memory);
+        pipeline_clues.push(scan.pipelines);
+        profile.completions.merge(scan.completions);
     }
     profile.steps = StepAssignment::resolve(&profile.timelines, step_clues, threads);
+    profile.pipelines = Pipelines::resolve(pipeline_clues);
     profile.frees = Frees::resolve(memory_clues);
     profile.launches = Launches::resolve(&profile.timelines, launch_clues);
     events
 }
 
 /// What the first pass learns from one timeline.
-struct Scan {
+struct Scan<'t, 'a> {
     /// One for each sound event.
     flags: Vec<EventFlags>,
     malformed_offsets: Vec<u32>,
-    steps: StepClues,
+    last_end_ps: Option<i64>,
+    steps: StepClues<'t, 'a>,
     launches: LaunchClues,
     memory: MemoryClues,
+    pipelines: PipelineClues,
+    completions: Completions,
+    recogniser: Recogniser,
 }
 
 /// What an event hands down to those inside it.
 #[derive(Clone, Copy)]
 struct Enclosing {
     end_ps: i64,
-    /// The node that decides its step.
-    step_node: MaybeIndex,
+    step_scope: StepScope,
+    op_scope: OpScope,
     /// The offset of the innermost op that is it or encloses it.
     op_offset: Option<u32>,
 }
@@ -173,19 +150,24 @@ impl Enclosing {
     /// What an outermost event is handed.
     const NOTHING: Enclosing = Enclosing {
         end_ps: i64::MAX,
-        step_node: MaybeIndex::NONE,
+        step_scope: StepScope::NOTHING,
+        op_scope: OpScope::NOTHING,
         op_offset: None,
     };
 }
 
-impl Scan {
-    fn for_event_count(event_count: usize) -> Scan {
+impl<'t, 'a> Scan<'t, 'a> {
+    fn new(event_count: usize, recogniser: Recogniser, steps: StepClues<'t, 'a>) -> Self {
         Scan {
             flags: Vec::with_capacity(event_count),
             malformed_offsets: Vec::new(),
-            steps: StepClues::for_event_count(event_count),
+            last_end_ps: None,
+            steps,
             launches: LaunchClues::default(),
             memory: MemoryClues::default(),
+            pipelines: PipelineClues::default(),
+            completions: Completions::default(),
+            recogniser,
         }
     }
 
@@ -193,10 +175,14 @@ impl Scan {
     ///
     /// The profiler sorts its lines (XLA,
     /// xla/tsl/profiler/convert/post_process_single_host_xplane.cc), so file order is tried first.
-    fn of(timeline: &Timeline<'_>, mut offsets: Vec<u32>) -> (Scan, Vec<u32>) {
-        let mut scan = Scan::for_event_count(offsets.len());
+    fn of(
+        timeline: &Timeline<'a>,
+        mut offsets: Vec<u32>,
+        start: impl Fn() -> Self,
+    ) -> (Self, Vec<u32>) {
+        let mut scan = start();
         if !scan.add_while_in_order(timeline, &offsets) {
-            scan = Scan::for_event_count(offsets.len());
+            scan = start();
             sort_by_time(timeline, &mut offsets);
             scan.add_while_in_order(timeline, &offsets);
         }
@@ -208,7 +194,7 @@ impl Scan {
     }
 
     /// Returns false as soon as an event is out of time order.
-    fn add_while_in_order(&mut self, timeline: &Timeline<'_>, offsets: &[u32]) -> bool {
+    fn add_while_in_order(&mut self, timeline: &Timeline<'a>, offsets: &[u32]) -> bool {
         let mut event = Event::default();
         let mut previous_key = None;
         // The events that have begun and may still enclose others, outermost first.
@@ -219,7 +205,6 @@ impl Scan {
                 continue;
             }
             let mut flags = EventFlags::default();
-            flags.set(EventFlags::IS_OP, ops::is_op(timeline, &event));
             let has_device_times = event.known.has_any(DEVICE_TIMES);
             flags.set(EventFlags::HAS_DEVICE_TIMES, has_device_times);
 
@@ -236,6 +221,9 @@ impl Scan {
                 }
                 let outer = open.last().copied().unwrap_or(Enclosing::NOTHING);
                 open.push(self.note(timeline, &event, offset, interval, outer, &mut flags));
+            } else {
+                let is_op = self.recogniser.is_op(timeline, &event, OpScope::NOTHING);
+                flags.set(EventFlags::IS_OP, is_op);
             }
             self.flags.push(flags);
         }
@@ -246,8 +234,8 @@ impl Scan {
     #[inline(always)]
     fn note(
         &mut self,
-        timeline: &Timeline<'_>,
-        event: &Event<'_>,
+        timeline: &Timeline<'a>,
+        event: &Event<'a>,
         offset: u32,
         interval: Interval,
         outer: Enclosing,
@@ -257,12 +245,28 @@ impl Scan {
             end_ps: interval.end_ps,
             ..outer
         };
-        if flags.is_op() {
+        let class = timeline.name_class(event);
+        let is_op = self.recogniser.is_op(timeline, event, outer.op_scope);
+        flags.set(EventFlags::IS_OP, is_op);
+        flags.set(EventFlags::IS_DEVICE_WAIT, class == NameClass::DeviceWait);
+        if is_op {
             own.op_offset = Some(offset);
         }
-        let node_count = self
-            .steps
-            .note(timeline, event, offset, interval, &mut own.step_node);
+        if let Some(eager_op) = own.op_scope.enter(class, is_op, self.flags.len()) {
+            self.flags[eager_op].set(EventFlags::IS_OP, false);
+        }
+        match self
+            .pipelines
+            .note(timeline, event, interval, outer.op_scope)
+        {
+            InPipeline::Yes => flags.set(EventFlags::IS_IN_PIPELINE, true),
+            InPipeline::Perhaps => flags.set(EventFlags::MAY_BE_IN_PIPELINE, true),
+            InPipeline::No => {}
+        }
+        self.completions.note(timeline, event, interval, is_op);
+        self.last_end_ps = self.last_end_ps.max(Some(interval.end_ps));
+        let scope = &mut own.step_scope;
+        let node_count = self.steps.note(event, offset, interval, is_op, scope);
         flags.set_node_count(node_count);
         let is_device_call = self.launches.note(timeline, event, own.op_offset);
         flags.set(EventFlags::IS_DEVICE_CALL, is_device_call);

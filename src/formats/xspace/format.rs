@@ -2,9 +2,10 @@
 
 use prost_reflect::FieldDescriptor;
 
+use super::records;
 use crate::error::Result;
-use crate::formats::format::FIRST_VERSION;
-use crate::formats::protobuf::{Evidence, MessageFormat, Scalar, Schema, WireMessage};
+use crate::formats::format::Encoding;
+use crate::formats::protobuf::{Container, Evidence, MessageFormat, Scalar, Schema, WireMessage};
 use crate::formats::{InputType, Origin, Scheduler};
 
 pub(in crate::formats) const XSPACE: MessageFormat = MessageFormat {
@@ -16,7 +17,13 @@ pub(in crate::formats) const XSPACE: MessageFormat = MessageFormat {
         must_be_whole: false,
     },
     file_suffix: Some(".xplane.pb"),
-    importer_version: FIRST_VERSION,
+    container: Some(Container {
+        encoding: Encoding("riegeli"),
+        file_suffix: records::FILE_SUFFIX,
+        signature: records::SIGNATURE,
+        unpack: records::to_one_message,
+    }),
+    importer_version: 3,
     read,
 };
 

@@ -28,6 +28,7 @@
 //! their source by project and path: XLA is `openxla/xla` on GitHub, and XProf is `openxla/xprof`.
 
 mod decode;
+mod event_flags;
 mod fingerprint;
 mod first_pass;
 pub(super) mod format;
@@ -38,6 +39,7 @@ mod memory;
 mod ops;
 mod problems;
 mod profile;
+mod records;
 mod rows;
 mod second_pass;
 mod steps;

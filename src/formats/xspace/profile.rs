@@ -3,7 +3,7 @@
 use super::decode::{Event, EventAddress, Space, Timeline};
 use super::host;
 use super::memory::Frees;
-use super::ops::Launches;
+use super::ops::{Completions, Launches, Pipelines};
 use super::steps::StepAssignment;
 use crate::formats::Origin;
 use crate::tables::{Strings, Sym};
@@ -16,9 +16,13 @@ pub(super) struct Profile<'a> {
     pub id: i64,
     pub host: &'a [u8],
     /// This and the fields below stay empty unless the first pass runs.
-    pub steps: StepAssignment,
+    pub steps: StepAssignment<'a>,
     pub launches: Launches,
+    pub pipelines: Pipelines,
+    pub completions: Completions,
     pub frees: Frees,
+    /// When the last event ended.
+    pub last_end_ns: Option<i64>,
 }
 
 impl<'a> Profile<'a> {
@@ -28,10 +32,13 @@ impl<'a> Profile<'a> {
             space,
             timelines: Timeline::all(space),
             id: origin.profile_id(0, 0),
-            host: host::name(space, origin.file_name),
+            host: host::name(space, origin),
             steps: StepAssignment::default(),
             launches: Launches::default(),
+            pipelines: Pipelines::default(),
+            completions: Completions::default(),
             frees: Frees::default(),
+            last_end_ns: None,
         }
     }
 

@@ -7,7 +7,8 @@ use std::iter::Enumerate;
 use std::vec;
 
 use super::decode::{Event, Timeline};
-use super::first_pass::{EventFlags, TimelineEvents};
+use super::event_flags::EventFlags;
+use super::first_pass::TimelineEvents;
 use super::ops::{Nesting, PlacedEvent};
 use super::profile::Profile;
 use super::steps::NodeCursor;
@@ -126,8 +127,14 @@ impl<'a> TimelineCursor<'a> {
     }
 
     #[inline(always)]
-    fn place(&mut self, placed: PlacedEvent, flags: EventFlags, event: &mut Event<'a>) {
-        let decoded = if flags.needs_stats() {
+    fn place(&mut self, mut placed: PlacedEvent, flags: EventFlags, event: &mut Event<'a>) {
+        placed.is_op = Some(flags.has(EventFlags::IS_OP));
+        let pipelines = &self.profile.pipelines;
+        let may_be_in_pipeline = flags.has(EventFlags::MAY_BE_IN_PIPELINE) && !pipelines.is_empty();
+        let is_device_call = flags.has(EventFlags::IS_DEVICE_CALL);
+        let needs_stats =
+            is_device_call || may_be_in_pipeline || flags.has(EventFlags::HAS_DEVICE_TIMES);
+        let decoded = if needs_stats {
             self.timeline.decode(placed.offset, event)
         } else {
             self.timeline.decode_times(placed.offset, event)
@@ -137,8 +144,11 @@ impl<'a> TimelineCursor<'a> {
             return;
         };
         let own_step = self.nodes.advance(flags.node_count());
-        self.nesting.add(placed, interval, flags.is_op(), own_step);
-        if flags.is_device_call() {
+        placed.is_in_pipeline = flags.has(EventFlags::IS_IN_PIPELINE)
+            || (may_be_in_pipeline && pipelines.holds(self.timeline, event, interval));
+        let is_device_wait = flags.has(EventFlags::IS_DEVICE_WAIT);
+        self.nesting.add(placed, interval, is_device_wait, own_step);
+        if is_device_call {
             let planes = &self.profile.space.planes;
             let launch = self.profile.launches.launch_by(event, planes);
             self.nesting.mark_launch(interval, launch);

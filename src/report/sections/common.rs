@@ -105,7 +105,7 @@ pub(super) fn step_title(row: &Row<'_>) -> String {
 }
 
 pub(super) fn step_duration_ns(step: &Row<'_>) -> f64 {
-    step.int("duration_ns").unwrap_or(0) as f64
+    step.int("wall_ns").unwrap_or(0) as f64
 }
 
 /// An axis with room for all these steps, except for a very long warm-up.

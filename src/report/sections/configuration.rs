@@ -4,6 +4,7 @@ use super::common::{group_by, left_out_note};
 use crate::analysis::Row;
 use crate::report::data::PageData;
 use crate::report::model::Part;
+use crate::report::subject::Subject;
 use crate::report::table::{Cell, Header, Table};
 
 const MAX_SETTINGS: usize = 200;
@@ -20,7 +21,9 @@ pub(super) fn of_all_runs(data: &PageData) -> Vec<Part> {
     // The last column marks the settings that differ.
     headers.push(Header::new(""));
     let shown = settings.iter().take(MAX_SETTINGS);
-    let cells = shown.map(|setting| cells(setting, &data.runs)).collect();
+    let cells = shown
+        .map(|setting| cells(setting, &data.subjects))
+        .collect();
 
     let mut parts = vec![Part::Table(Table::new(headers, cells))];
     parts.extend(left_out_note(
@@ -40,12 +43,12 @@ pub(super) fn of_all_runs(data: &PageData) -> Vec<Part> {
 }
 
 /// `setting` has a row for each value in each run. A run has several if its configs disagree.
-fn cells(setting: &[Row<'_>], runs: &[String]) -> Vec<Cell> {
+fn cells(setting: &[Row<'_>], runs: &[Subject]) -> Vec<Cell> {
     let mut cells = vec![Cell::of(setting[0], "setting")];
     for run in runs {
         let values: Vec<_> = setting
             .iter()
-            .filter(|row| row.text("run") == Some(run))
+            .filter(|row| run.holds(row))
             .filter_map(|row| row.text("value"))
             .collect();
         cells.push(Cell::text(&values.join(", ")));

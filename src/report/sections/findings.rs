@@ -75,10 +75,9 @@ fn highest_peaks(data: &PageData, run: usize) -> Vec<Figure> {
 
 /// A run has a summary for each format. If it has several, each finding names its format.
 fn findings(data: &PageData, run: usize) -> Vec<ShownFinding> {
-    let mut summaries: Vec<_> = data.summaries.iter().collect();
-    summaries.retain(|summary| summary.name() == data.runs[run]);
+    let summaries = &data.subjects[run].summaries;
     let mut findings = Vec::new();
-    for summary in &summaries {
+    for summary in summaries {
         for finding in summary.findings() {
             let mut text = model::sentence(finding.message());
             if summaries.len() > 1

@@ -45,8 +45,8 @@ const OUTLINES: [Outline; 8] = [
     Outline {
         id: "steps",
         title: "Step time",
-        lead: "The first of several steps is warm-up. It is drawn hollow, and left out of the \
-               statistics of time.",
+        lead: "By the wall clock. The first of several steps is warm-up. It is drawn hollow, and \
+               left out of the statistics of time.",
         analyses: &["steps"],
         content: Content::Together(steps::of_all_runs),
     },
@@ -117,7 +117,7 @@ pub(super) fn all(data: &PageData) -> Vec<Section> {
 /// found.
 fn findings_section(data: &PageData) -> Section {
     let mut evidence = BTreeSet::from(["steps", "step_breakdown", "memory_peak"]);
-    for summary in &data.summaries {
+    for summary in data.subjects.iter().flat_map(|it| &it.summaries) {
         evidence.extend(summary.findings().iter().map(Finding::analysis));
     }
     Section {
@@ -165,8 +165,9 @@ impl Outline {
             text += &format!(" for {}", names.join(", "));
         }
         // The data may have been in the part of a file that is lost.
-        let is_damaged = data.summaries.iter().any(|summary| {
-            summary.damaged_source_count() > 0 && lacking_runs.contains(&summary.name())
+        let is_damaged = data.subjects.iter().any(|subject| {
+            subject.summaries[0].damaged_source_count() > 0
+                && lacking_runs.contains(&subject.title())
         });
         if is_damaged {
             text += " in what could be read";

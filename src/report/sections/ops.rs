@@ -6,6 +6,7 @@ use super::common::{group_by, has_time_per_step, is_launch, left_out_note, ranki
 use crate::analysis::Row;
 use crate::report::data::{PageData, TOP_OPS};
 use crate::report::model::{self, Part};
+use crate::report::subject::Subject;
 use crate::report::table::{Cell, Header, Table, TitledColumn, column};
 
 const MAX_ROWS: usize = 1000;
@@ -83,7 +84,7 @@ struct Measure {
 
 /// The columns of the table: those that say what an op is, and then the measures.
 struct OpColumns<'a> {
-    runs: &'a [String],
+    runs: &'a [Subject],
     /// Whether some run was traced in several formats, each of which then gets rows of its own.
     /// Otherwise an op shares its row with runs of any format.
     shows_format: bool,
@@ -92,8 +93,9 @@ struct OpColumns<'a> {
 
 impl<'a> OpColumns<'a> {
     fn new(data: &'a PageData, rows: &[Row<'_>]) -> OpColumns<'a> {
-        let run_count = group_by(rows, |row| row.text("run")).len();
-        let series_count = group_by(rows, |row| (row.text("run"), row.text("format"))).len();
+        let run_of = |row: &Row<'_>| data.subjects.iter().position(|it| it.holds(row));
+        let run_count = group_by(rows, run_of).len();
+        let series_count = group_by(rows, |row| (run_of(row), row.text("format"))).len();
         let mut measures = Vec::new();
         for run in 0..data.runs.len() {
             let ops = data.rows_of_run("top_ops", run);
@@ -109,7 +111,7 @@ impl<'a> OpColumns<'a> {
             measures.extend(columns.iter().map(|&column| Measure { run, column }));
         }
         OpColumns {
-            runs: &data.runs,
+            runs: &data.subjects,
             shows_format: series_count > run_count,
             measures,
         }
@@ -150,8 +152,7 @@ impl<'a> OpColumns<'a> {
             Cell::text(key.format.unwrap_or_default()),
         ];
         for Measure { run, column } in &self.measures {
-            let run_name = self.runs[*run].as_str();
-            match op.iter().find(|row| row.text("run") == Some(run_name)) {
+            match op.iter().find(|row| self.runs[*run].holds(row)) {
                 Some(row) => cells.push(Cell::of(*row, column.name)),
                 None => cells.push(Cell::default()),
             }

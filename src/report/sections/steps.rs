@@ -19,7 +19,7 @@ pub(super) fn of_all_runs(data: &PageData) -> Vec<Part> {
     let mut notes = Vec::new();
     for (run, run_name) in data.runs.iter().enumerate() {
         let mut steps = data.rows_of_run("steps", run);
-        steps.retain(|step| step.int("duration_ns").is_some());
+        steps.retain(|step| step.int("wall_ns").is_some());
         let by_host = group_by(&steps, |step| (step.text("format"), step.text("host")));
         let which = "a line for each of the first";
         notes.extend(left_out_note(

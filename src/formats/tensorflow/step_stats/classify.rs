@@ -3,18 +3,16 @@
 
 use super::track::{DeviceTrack, TrackRole};
 use crate::formats::names::copy::{self, Memcpy};
+use crate::formats::names::kind;
 use crate::formats::names::op::{self, OpName};
 use crate::tables::{Kind, Strings, Sym};
 
 /// The node name of an RPC's row, which also serves as its op type.
 const RPC_NAME: &str = "RecvTensor";
 
-/// The ops that run a function (TensorFlow, tensorflow/core/ops/functional_ops.cc).
-const CALL_OP_TYPES: [&str; 11] = [
-    "PartitionedCall",
-    "StatefulPartitionedCall",
-    "RemoteCall",
-    "SymbolicGradient",
+/// The ops that branch or loop by running functions (TensorFlow,
+/// tensorflow/core/ops/functional_ops.cc).
+const CONTROL_FLOW_TYPES: [&str; 7] = [
     "If",
     "StatelessIf",
     "Case",
@@ -114,14 +112,14 @@ fn of_executor_row(node_name: Sym, label: &str, strings: &mut Strings) -> Classi
     if let Some(op_type) = type_in_label(label) {
         let special = if op_type == "NoOp" && label.starts_with("_SOURCE = ") {
             Special::Source
-        } else if CALL_OP_TYPES.contains(&op_type) {
+        } else if kind::is_function_call(op_type) || CONTROL_FLOW_TYPES.contains(&op_type) {
             Special::Call
         } else {
             Special::None
         };
         return Classification {
             op_type: strings.intern(op_type),
-            kind: op::kind_of_type(op_type),
+            kind: kind::kind_of_type(op_type),
             special,
             ..Classification::default()
         };
@@ -254,8 +252,8 @@ fn annotated_op<'a>(node_name: &'a str, label: &'a str) -> Option<OpName<'a>> {
 fn is_collective(node_name: &str, label: &str, op: Option<OpName<'_>>) -> bool {
     let innermost_name = node_name.rsplit("::").next().unwrap_or_default();
     let kernel_names = [innermost_name, node_name, label];
-    kernel_names.into_iter().any(op::is_collective_kernel)
-        || op.is_some_and(|op| op::kind_of_type(op.op_type) == Kind::Collective)
+    kernel_names.into_iter().any(kind::is_collective_kernel)
+        || op.is_some_and(|op| kind::kind_of_type(op.op_type) == Kind::Collective)
 }
 
 #[cfg(test)]

@@ -95,6 +95,10 @@ impl StepReader {
                 name: tag,
                 start_ns: step.extent.start_ns(),
                 duration_ns: step.extent.duration_ns(),
+                // Traced steps are samples, so the time between them is not theirs.
+                wall_ns: step.extent.duration_ns(),
+                wall_start_ns: step.extent.start_ns(),
+                loop_name: Sym::NULL,
             });
         }
         StepSummary {

@@ -39,8 +39,14 @@ known_stats! {
     HloModule = b"hlo_module",
     HloCategory = b"hlo_category",
     ProgramId = b"program_id",
-    /// The JAX op behind a GPU kernel. It is not in XLA's list.
+    /// The framework op behind an XLA kernel, or an asynchronous op. It is not in XLA's list.
     Name = b"name",
+    /// The scope that all the ops of a kernel's module share, which `name` leaves out.
+    Prefix = b"prefix",
+    /// The type of an asynchronous op. It is not in XLA's list.
+    KernelType = b"kernel_type",
+    /// On the events of TensorFlow's executor, the run of a graph that they belong to.
+    ExecutorRunId = b"id",
     /// The annotations that were open when a kernel was launched. Only older files have it.
     Annotation = b"annotation" | b"level 0",
     Flops = b"flops",
@@ -55,8 +61,9 @@ known_stats! {
     DeviceId = b"device_id",
     KernelDetails = b"kernel_details",
     MemcpyDetails = b"memcpy_details",
-    /// XLA's list has `Memset_details`, which this does not match.
-    MemsetDetails = b"memset_details",
+    MemsetDetails = b"Memset_details" | b"memset_details",
+    /// Only the work of a CUDA graph has it.
+    CudaGraphId = b"cuda_graph_id",
 
     // Times.
     DeviceOffsetPs = b"device_offset_ps",
@@ -72,6 +79,15 @@ known_stats! {
     ProducerId = b"_p",
     ConsumerType = b"_ct",
     ConsumerId = b"_c",
+    /// Above 0 on an event that the program or its runtime marks as the root of a step.
+    RootLevel = b"_r",
+    /// Only the call of a `tf.function` has it.
+    TfFunctionCall = b"tf_function_call",
+    /// These four name one run of a compiled program.
+    RunId = b"run_id",
+    QueueId = b"queue_id",
+    DeviceOrdinal = b"device_ordinal",
+    CoreType = b"core_type",
 
     // Allocator events.
     AllocatorName = b"allocator_name",

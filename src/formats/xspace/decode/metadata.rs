@@ -60,7 +60,7 @@ impl<T> MetadataMap<T> {
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, id: i64) -> Option<&T> {
+    pub(crate) fn get(&self, id: i64) -> Option<&T> {
         Some(&self.entries[self.position(id)?])
     }
 }
@@ -72,7 +72,7 @@ pub(crate) struct StatMetadata<'a> {
     pub id: i64,
     pub name: &'a [u8],
     pub description: &'a [u8],
-    known_as: Option<KnownStat>,
+    pub known_as: Option<KnownStat>,
 }
 
 impl<'a> StatMetadata<'a> {

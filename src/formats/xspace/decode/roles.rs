@@ -104,7 +104,7 @@ impl Line<'_> {
             (PlaneRole::Host, _) if self.looks_derived(plane, name) => LineRole::Other,
             (PlaneRole::Host, _) => LineRole::HostThread,
             (_, "Steps") => LineRole::Steps,
-            (_, "XLA Modules") => LineRole::Modules,
+            (_, "XLA Modules" | "Sparse Core Modules") => LineRole::Modules,
             (PlaneRole::Tpu, "XLA Ops" | "Sparse Core Ops") => LineRole::HloOps,
             _ if self.looks_derived(plane, name) => LineRole::Other,
             // A stream's line is named like `Stream #7(Compute)` (XLA, `GetDeviceXLineName` in

@@ -90,9 +90,18 @@ impl<'a> Space<'a> {
     /// the `Task Environment` plane (XLA,
     /// xla/tsl/profiler/convert/post_process_single_host_xplane.cc).
     pub(crate) fn start_time_ns(&self) -> Option<i64> {
+        self.recorded_time_ns("profile_start_time")
+    }
+
+    /// The Unix time at which the profile was stopped, which is stored likewise.
+    pub(crate) fn stop_time_ns(&self) -> Option<i64> {
+        self.recorded_time_ns("profile_stop_time")
+    }
+
+    fn recorded_time_ns(&self, stat_name: &str) -> Option<i64> {
         self.planes
             .iter()
-            .find_map(|plane| plane.stat("profile_start_time").quantity())
+            .find_map(|plane| plane.stat(stat_name).quantity())
             .filter(|time_ns| *time_ns > 0)
     }
 }

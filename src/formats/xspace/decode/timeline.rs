@@ -23,6 +23,9 @@ pub(crate) struct Timeline<'a> {
     pub role: LineRole,
     /// Whether XProf made it out of other lines.
     pub is_derived: bool,
+    /// Whether tf.data started it, which its name shows (TensorFlow, the calls of `StartThread` in
+    /// tensorflow/core/kernels/data).
+    pub is_tf_data_thread: bool,
     /// The time from which intervals count: Unix time where the file allows, or else the time since
     /// the profile began. `None` if the recorded value cannot be true.
     start_ns: Option<i64>,
@@ -67,6 +70,7 @@ impl<'a> Timeline<'a> {
                         members: Vec::new(),
                         role,
                         is_derived,
+                        is_tf_data_thread: line.label().starts_with(b"tf_data"),
                         start_ns: line_start_ns(line, profile_start_ns),
                     });
                 }
@@ -83,6 +87,11 @@ impl<'a> Timeline<'a> {
             .checked_sub(first_line.timestamp_ns)
             .and_then(|delay_ns| delay_ns.checked_mul(1000));
         self.members.push(MemberLine { line, delay_ps });
+    }
+
+    /// The name of its first line.
+    pub(crate) fn label(&self) -> &'a [u8] {
+        self.members[0].line.label()
     }
 
     /// The offset in the file of each event, in file order.

@@ -71,7 +71,8 @@ impl<'a> DeviceTrace<'a> {
         self.lines().any(|(timeline, offsets)| {
             offsets.iter().any(|offset| {
                 timeline.role != LineRole::GpuOther
-                    || timeline.decode(*offset, &mut event).is_ok() && ops::is_op(timeline, &event)
+                    || timeline.decode(*offset, &mut event).is_ok()
+                        && ops::is_device_op(timeline, &event)
             })
         })
     }
@@ -134,5 +135,5 @@ impl<'a> DeviceTrace<'a> {
 }
 
 fn is_traced_op(timeline: &Timeline<'_>, event: &Event<'_>) -> bool {
-    ops::is_op(timeline, event) && timeline.name(event) != DROPPED_EVENT_NAME
+    ops::is_device_op(timeline, event) && timeline.name(event) != DROPPED_EVENT_NAME
 }

@@ -38,7 +38,7 @@ pub(crate) fn push_row<'a>(
         Some(bytes) if is_free => Some(-bytes),
         Some(bytes) => Some(bytes),
     };
-    let allocator_name = own.text(KnownStat::AllocatorName);
+    let allocator_name = own.text(KnownStat::AllocatorName).map(with_first_letter);
     let device = device_of(timeline, own, allocator_name.as_deref());
     let shape_text = allocation.text(KnownStat::Shape);
     let shape = shape_text.as_deref().and_then(Shape::parse);
@@ -69,6 +69,15 @@ pub(crate) fn push_row<'a>(
         shape: shape.as_ref().map(|shape| shape.dims.as_slice()),
         bytes_reserved: own.non_negative(KnownStat::BytesReserved),
     });
+}
+
+/// Windows builds of TensorFlow record a zero byte in place of the first letter of `GPU_0_bfc`.
+fn with_first_letter(allocator_name: Cow<'_, str>) -> Cow<'_, str> {
+    match allocator_name.strip_prefix('\0') {
+        Some(rest) if rest.starts_with("PU_") => Cow::Owned(format!("G{rest}")),
+        Some(rest) if rest.starts_with("pu_host") => Cow::Owned(format!("g{rest}")),
+        _ => allocator_name,
+    }
 }
 
 /// One of the buffer's sizes. A TPU's frees give no size or 0, and take that of their allocation.

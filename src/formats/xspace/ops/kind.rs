@@ -1,8 +1,9 @@
 //! The `kind` of an event: what sort of work it is, if any.
 
 use super::launches::Launch;
+use super::nesting::PlacedEvent;
 use crate::formats::names::copy::Memcpy;
-use crate::formats::names::op;
+use crate::formats::names::kind;
 use crate::formats::xspace::decode::{Event, KnownStat};
 use crate::tables::Kind;
 
@@ -30,15 +31,17 @@ impl GpuWork {
     }
 }
 
-/// The kind that an op's names imply. `hlo` is its HLO category, or else its HLO name. That counts
-/// before the framework op, since one framework op can compile to instructions of several kinds.
-pub(super) fn by_names(hlo: Option<&str>, framework_type: Option<&str>) -> Kind {
-    if let Some(hlo) = hlo {
-        op::kind_of_hlo(hlo)
-    } else if let Some(op_type) = framework_type {
-        op::kind_of_type(op_type)
+/// The kind that an op's names imply. The HLO instruction counts before the framework op, since one
+/// framework op can compile to instructions of several kinds.
+pub(super) fn by_names(
+    hlo_category: Option<&str>,
+    hlo_op: Option<&str>,
+    framework_type: Option<&str>,
+) -> Kind {
+    if hlo_category.is_some() || hlo_op.is_some() {
+        kind::kind_of_hlo(hlo_category, hlo_op)
     } else {
-        Kind::Compute
+        framework_type.map_or(Kind::Compute, kind::kind_of_type)
     }
 }
 
@@ -46,20 +49,22 @@ pub(super) fn by_names(hlo: Option<&str>, framework_type: Option<&str>) -> Kind 
 pub(super) fn on_gpu(work: GpuWork, event_name: &str, kind_by_names: Kind) -> Kind {
     match (work, kind_by_names) {
         (GpuWork::Copy(_), _) => Kind::Transfer,
-        (GpuWork::Kernel, _) if op::is_collective_kernel(event_name) => Kind::Collective,
+        (GpuWork::Kernel, _) if kind::is_collective_kernel(event_name) => Kind::Collective,
         // A kernel computes, even if the op behind it receives a tensor or fetches input.
         (_, Kind::Transfer | Kind::Input) => Kind::Compute,
         (_, kind) => kind,
     }
 }
 
-/// The kind of an event once the second pass has found whether it queued work for a device.
+/// The kind of an event once the second pass has found where it ran, and what it queued.
 #[inline(always)]
-pub(crate) fn with_launch(kind: Kind, launch: Launch) -> Kind {
-    // Fetching input can involve a copy, but the time is still spent waiting for input.
-    if launch == Launch::Nothing || kind == Kind::Input {
-        kind
-    } else {
-        Kind::Launch
+pub(crate) fn in_place(kind: Kind, placed: &PlacedEvent) -> Kind {
+    match kind {
+        // Fetching input can involve a copy, but the time is still spent on input.
+        Kind::Input => kind,
+        Kind::Compute | Kind::Transfer if placed.is_in_pipeline => Kind::Input,
+        Kind::Span => kind,
+        _ if placed.launch != Launch::Nothing => Kind::Launch,
+        _ => kind,
     }
 }

@@ -5,9 +5,10 @@
 
 use super::kind::{self, GpuWork};
 use super::names::OpNames;
-use super::recognise::is_op;
 use crate::formats::names::op;
-use crate::formats::xspace::decode::{Event, KnownStat, Plane, PlaneRole, StatSet, Timeline};
+use crate::formats::xspace::decode::{
+    Event, KnownStat, LineRole, NameClass, Plane, PlaneRole, StatSet, Timeline,
+};
 use crate::formats::xspace::maybe_index::MaybeIndex;
 use crate::formats::xspace::profile::Profile;
 use crate::tables::{Kind, Strings, Sym};
@@ -15,7 +16,8 @@ use crate::tables::{Kind, Strings, Sym};
 /// An event that has one of these stats itself does not share its labels.
 ///
 /// A stat that any rule for labels reads belongs here, or else its first value would stand for all
-/// events of that name. Only `name` is left out, since it is read only together with `tf_op`.
+/// events of that name. `name` and `prefix` are left out, since they are read only together with
+/// `tf_op` or `kernel_type`.
 const LABEL_STATS: StatSet = StatSet::of(&[
     KnownStat::TfOp,
     KnownStat::HloOp,
@@ -27,6 +29,8 @@ const LABEL_STATS: StatSet = StatSet::of(&[
     KnownStat::KernelDetails,
     KnownStat::MemcpyDetails,
     KnownStat::MemsetDetails,
+    KnownStat::CudaGraphId,
+    KnownStat::KernelType,
 ]);
 
 /// The fields without a comment are the columns of `events` that have their names.
@@ -55,11 +59,14 @@ impl EventLabels {
         profile: &Profile<'a>,
         timeline: &Timeline<'a>,
         event: &Event<'a>,
+        is_op: bool,
         strings: &mut Strings,
     ) -> EventLabels {
         let event_name = timeline.name(event);
-        let is_op = is_op(timeline, event);
         let mut names = OpNames::of(timeline, event);
+        if !is_op && is_annotation(timeline, event) {
+            names.framework_op = None;
+        }
         let mut gpu_work = None;
         if is_op && timeline.plane.role == PlaneRole::Gpu {
             gpu_work = Some(GpuWork::of(event_name, event));
@@ -73,19 +80,26 @@ impl EventLabels {
             Some(GpuWork::Kernel) => event_name,
             _ => "",
         };
+        // The kernels of a graph are told apart only by their own names.
+        let is_in_graph = gpu_work.is_some() && names.are_of_whole_graph(event);
+        if is_in_graph {
+            names.framework_op = None;
+        }
         let framework_name = names.framework_op.as_ref().map(|op| op.name.as_str());
         let framework_type = names.framework_op.as_ref().map(|op| op.op_type.as_str());
         let hlo_category = event.known.text(KnownStat::HloCategory);
-        let hlo = hlo_category.as_deref().or(names.hlo_op.as_deref());
+        let hlo_op = names.hlo_op.as_deref().filter(|_| !is_in_graph);
+        let hlo = hlo_category.as_deref().or(hlo_op);
+        let kind_by_names = || kind::by_names(hlo_category.as_deref(), hlo_op, framework_type);
 
         let kind = if timeline.is_derived {
             Kind::Duplicate
         } else if !is_op {
             Kind::Span
         } else if let Some(work) = gpu_work {
-            kind::on_gpu(work, event_name, kind::by_names(hlo, framework_type))
+            kind::on_gpu(work, event_name, kind_by_names())
         } else {
-            kind::by_names(hlo, framework_type)
+            kind_by_names()
         };
 
         let metadata = timeline.metadata(event);
@@ -106,9 +120,19 @@ impl EventLabels {
             direction: strings.optional(copy.and_then(|copy| copy.direction)),
             kind,
         };
-        labels.op_name = labels.hlo_op.or(labels.tf_op_name).or(labels.name);
+        labels.op_name = strings
+            .optional(hlo_op)
+            .or(labels.tf_op_name)
+            .or(labels.name);
         labels
     }
+}
+
+/// Whether an event that is no op only happens to have a name like an op's.
+fn is_annotation(timeline: &Timeline<'_>, event: &Event<'_>) -> bool {
+    let class = timeline.name_class(event);
+    timeline.role == LineRole::HostThread
+        && matches!(class, NameClass::TensorFlowOp | NameClass::JaxOp)
 }
 
 /// `hlo` is the op's HLO category, or else its HLO name.
@@ -135,15 +159,16 @@ fn op_type<'a>(
 /// Labels also depend on the timeline's role and on whether it is derived, and they hold handles
 /// into one chunk's text. So a cache serves one plane, one such class of line and one chunk.
 pub(crate) struct LabelCache {
-    /// For each entry of the plane's event metadata, where its labels are in `labels`.
-    slots: Vec<MaybeIndex>,
+    /// For each entry of the plane's event metadata, where its labels are in `labels`: first
+    /// those that it has as a span, and then those that it has as an op.
+    slots: Vec<[MaybeIndex; 2]>,
     labels: Vec<EventLabels>,
 }
 
 impl LabelCache {
     pub(crate) fn new(plane: &Plane<'_>) -> LabelCache {
         LabelCache {
-            slots: vec![MaybeIndex::NONE; plane.event_metadata.entries.len()],
+            slots: vec![[MaybeIndex::NONE; 2]; plane.event_metadata.entries.len()],
             labels: Vec::new(),
         }
     }
@@ -154,17 +179,19 @@ impl LabelCache {
         profile: &Profile<'a>,
         timeline: &Timeline<'a>,
         event: &Event<'a>,
+        is_op: bool,
         strings: &mut Strings,
     ) -> EventLabels {
         let position = match event.metadata_position {
             Some(position) if !event.known.has_any_own(LABEL_STATS) => position,
-            _ => return EventLabels::of(profile, timeline, event, strings),
+            _ => return EventLabels::of(profile, timeline, event, is_op, strings),
         };
-        if let Some(slot) = self.slots[position].get() {
-            return self.labels[slot];
+        let slot = &mut self.slots[position][usize::from(is_op)];
+        if let Some(known) = slot.get() {
+            return self.labels[known];
         }
-        let labels = EventLabels::of(profile, timeline, event, strings);
-        self.slots[position] = MaybeIndex::new(self.labels.len());
+        let labels = EventLabels::of(profile, timeline, event, is_op, strings);
+        *slot = MaybeIndex::new(self.labels.len());
         self.labels.push(labels);
         labels
     }

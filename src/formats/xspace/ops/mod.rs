@@ -10,22 +10,28 @@
 //! | `kind` | Decides the `kind` |
 //! | `labels` | Turns names and kinds into columns, once for all events that share them |
 //! | `launches` | Pairs the host's calls with the work that they queued on a device |
+//! | `pipeline` | Finds the ops that run for an input pipeline |
+//! | `completions` | Finds when the ops that outlast their events were done |
 //! | `nesting` | Works out depth, parent and self time, in the second pass |
 //! | `kernel_details` | Parses a kernel's launch settings |
 //!
 //! The rules that hold for the names in every format are in `formats::names`.
 
+mod completions;
 mod kernel_details;
 mod kind;
 mod labels;
 mod launches;
 mod names;
 mod nesting;
+mod pipeline;
 mod recognise;
 
+pub(super) use self::completions::Completions;
 pub(super) use self::kernel_details::KernelDetails;
-pub(super) use self::kind::with_launch;
+pub(super) use self::kind::in_place;
 pub(super) use self::labels::{EventLabels, LabelCache};
 pub(super) use self::launches::{LaunchClues, Launches};
 pub(super) use self::nesting::{Nesting, PlacedEvent};
-pub(super) use self::recognise::is_op;
+pub(super) use self::pipeline::{InPipeline, PipelineClues, Pipelines};
+pub(super) use self::recognise::{OpContext, OpScope, Recogniser, is_device_op};

@@ -5,14 +5,18 @@
 //! | Event | Framework op | HLO op |
 //! |---|---|---|
 //! | TensorFlow on a host | its name | none |
+//! | An asynchronous op of TensorFlow | the stats `name` and `kernel_type` | none |
 //! | XLA on a CPU | none | the stat `hlo_op` |
 //! | A GPU kernel | the stat `tf_op`, or the op that launched it | the stat `hlo_op` |
 //! | A TPU op | the stat `tf_op` | its display name, or its name |
 
 use std::borrow::Cow;
 
+use super::recognise::is_call;
 use crate::formats::names::op::{self, OpName};
-use crate::formats::xspace::decode::{Event, KnownStat, LineRole, NameClass, Timeline};
+use crate::formats::xspace::decode::{
+    EAGER_PREFIX, Event, KnownStat, LineRole, NameClass, Timeline,
+};
 use crate::formats::xspace::profile::Profile;
 
 /// An [`OpName`] that owns its text.
@@ -37,6 +41,15 @@ pub(super) struct OpNames<'a> {
 }
 
 impl<'a> OpNames<'a> {
+    /// Whether work on a GPU has only the names of the CUDA graph that it is part of. XLA calls the
+    /// graph a command buffer (XLA, xla/backends/gpu/runtime/command_buffer_conversion_pass.cc).
+    pub(super) fn are_of_whole_graph(&self, gpu_event: &Event<'_>) -> bool {
+        match &self.hlo_op {
+            Some(hlo_op) => hlo_op.starts_with("command_buffer"),
+            None => gpu_event.known.has(KnownStat::CudaGraphId) && self.framework_op.is_none(),
+        }
+    }
+
     /// The names that the event itself, or its metadata, gives.
     pub(super) fn of(timeline: &Timeline<'a>, event: &Event<'a>) -> OpNames<'a> {
         OpNames {
@@ -64,7 +77,8 @@ impl<'a> OpNames<'a> {
         if self.framework_op.is_none()
             && let Some(annotation) = gpu_event.known.text(KnownStat::Annotation)
         {
-            self.framework_op = op::in_annotation(&annotation).map(FrameworkOp::from);
+            let op = op::in_annotation(&annotation).filter(|op| !is_call(op.op_type));
+            self.framework_op = op.map(FrameworkOp::from);
         }
     }
 
@@ -77,23 +91,44 @@ impl<'a> OpNames<'a> {
 }
 
 fn framework_op<'a>(timeline: &Timeline<'a>, event: &Event<'a>) -> Option<FrameworkOp> {
-    if timeline.name_class(event) == NameClass::FrameworkOp
-        && let Some(op) = op::parse(timeline.name(event))
-    {
-        return Some(op.into());
+    let class = timeline.name_class(event);
+    if class.has_form_of_op() {
+        return op::parse(timeline.name(event)).map(FrameworkOp::from);
     }
+    match class {
+        NameClass::EagerOp => {
+            let op_type = timeline.name(event).strip_prefix(EAGER_PREFIX)?;
+            let name = op_type;
+            Some(OpName { name, op_type }.into())
+        }
+        NameClass::AsyncStart => Some(FrameworkOp {
+            name: event.known.text(KnownStat::Name)?.into_owned(),
+            op_type: event.known.text(KnownStat::KernelType)?.into_owned(),
+        }),
+        _ => framework_op_in_stats(event),
+    }
+}
+
+/// The GPU tracer fills `tf_op` with the name of the outermost annotation (XLA,
+/// xla/backends/profiler/gpu/cupti_collector.cc). For a compiled program that is the module under
+/// JAX, and the op that calls it under TensorFlow. The op itself is then in the stat `name`.
+fn framework_op_in_stats(event: &Event<'_>) -> Option<FrameworkOp> {
     let tf_op = event.known.text(KnownStat::TfOp)?;
-    if tf_op != "XlaModule:" {
-        return op::parse(&tf_op).map(FrameworkOp::from);
+    let is_jax_module = tf_op == "XlaModule:";
+    if !is_jax_module {
+        let op = op::parse(&tf_op)?;
+        if !is_call(op.op_type) {
+            return Some(op.into());
+        }
     }
-    // The GPU tracer fills `tf_op` with the name of the outermost annotation (XLA,
-    // xla/backends/profiler/gpu/cupti_collector.cc), which under JAX is the one around the whole
-    // module. The op is then in the stat `name`, as a path such as `jit(f)/dot_general`.
     let name = event.known.text(KnownStat::Name)?;
-    if !name.contains('/') {
-        return None;
-    }
-    Some(op::with_implied_type(&name).into())
+    let path = match event.known.text(KnownStat::Prefix) {
+        Some(prefix) if !prefix.is_empty() => format!("{prefix}/{name}"),
+        _ => name.into_owned(),
+    };
+    // Every op of JAX has a scope, such as `jit(f)`. A name without one is the compiler's own.
+    let is_op = path.contains('/') || !is_jax_module;
+    is_op.then(|| op::with_implied_type(&path).into())
 }
 
 /// On a TPU's line of ops, the display name is the instruction's name, and the name is its whole

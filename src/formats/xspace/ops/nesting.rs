@@ -4,6 +4,8 @@
 //! or if no op does, the span that began last. So self times add up to the time that is covered,
 //! even where events overlap without nesting.
 //!
+//! A wait for a GPU takes its time from the op around it, as an op would, since it queues nothing.
+//!
 //! Where ops do nest, this is XProf's self time: an op's duration less that of the ops directly
 //! inside it, whatever spans lie between (XProf, xprof/convert/xplane_to_op_metrics_db.cc).
 
@@ -23,6 +25,10 @@ pub(crate) struct PlacedEvent {
     pub depth: u32,
     /// The step that it or an enclosing event has from a marker, a group or a link.
     pub linked_step: MaybeIndex,
+    /// `None` if there was no first pass to decide it.
+    pub is_op: Option<bool>,
+    /// Whether it or an enclosing event runs for an input pipeline.
+    pub is_in_pipeline: bool,
     pub launch: Launch,
     pub self_ns: i64,
 }
@@ -37,6 +43,8 @@ impl PlacedEvent {
             parent_id: MaybeIndex::NONE,
             depth: 0,
             linked_step: MaybeIndex::NONE,
+            is_op: None,
+            is_in_pipeline: false,
             launch: Launch::Nothing,
             self_ns: 0,
         }
@@ -60,7 +68,7 @@ pub(crate) struct Nesting {
     placed: Vec<PlacedEvent>,
     /// The events that may enclose the next one.
     parents: Vec<OpenEvent>,
-    /// The ops that may get more self time.
+    /// The ops, and the waits for a GPU, that may get more self time.
     ops: Vec<OpenEvent>,
     /// The spans that may get more self time.
     spans: Vec<OpenEvent>,
@@ -80,7 +88,7 @@ impl Nesting {
         &mut self,
         mut event: PlacedEvent,
         interval: Interval,
-        is_op: bool,
+        is_device_wait: bool,
         own_step: Option<MaybeIndex>,
     ) {
         self.credit_self_time(interval.start_ps);
@@ -90,6 +98,7 @@ impl Nesting {
             event.parent_id = MaybeIndex::new(parent.event_id as usize);
             event.depth = parent.depth + 1;
             event.linked_step = parent.linked_step;
+            event.is_in_pipeline |= parent.is_in_pipeline;
         }
         if let Some(step) = own_step {
             event.linked_step = step;
@@ -101,7 +110,7 @@ impl Nesting {
         };
         self.placed.push(event);
         self.parents.push(open);
-        let peers = if is_op {
+        let peers = if event.is_op == Some(true) || is_device_wait {
             &mut self.ops
         } else {
             &mut self.spans

@@ -3,7 +3,7 @@
 
 use super::stats::{StatNames, stat_row};
 use crate::formats::names::copy;
-use crate::formats::xspace::decode::{Event, KnownStat, Timeline, floor_ns};
+use crate::formats::xspace::decode::{Event, KnownStat, NameClass, Timeline, floor_ns};
 use crate::formats::xspace::ops::{self, EventLabels, KernelDetails, LabelCache, PlacedEvent};
 use crate::formats::xspace::profile::{EventKeys, Profile};
 use crate::formats::xspace::second_pass::Chunk;
@@ -97,12 +97,27 @@ impl<'a> EventWriter<'a> {
     ) {
         let profile = self.profile;
         let known = &event.known;
+        // Without the first pass, only the columns that a device's line decides are wanted.
+        let is_op = placed
+            .is_op
+            .unwrap_or_else(|| ops::is_device_op(timeline, event));
         let labels = self
             .label_cache
-            .labels(profile, timeline, event, &mut rows.strings);
+            .labels(profile, timeline, event, is_op, &mut rows.strings);
         let keys = self.keys(timeline, event, placed, labels.kind.is_op());
-        let durations = Durations::of(event, placed, rows);
-        let kind = ops::with_launch(labels.kind, placed.launch);
+        let mut durations = Durations::of(event, placed, rows);
+        let mut done_ns = profile
+            .completions
+            .done_ns(timeline, event)
+            .filter(|_| is_op);
+        if timeline.name_class(event) == NameClass::AsyncStart
+            && let Some((done_ns, start_ns)) = done_ns.take().zip(keys.start_ns)
+        {
+            // As in StepStats, an asynchronous op lasts until it is done.
+            durations.total_ns = done_ns.checked_sub(start_ns);
+            durations.self_ns = durations.total_ns;
+        }
+        let kind = ops::in_place(labels.kind, placed);
         let device = if kind == Kind::Launch {
             let fed_device = placed.launch.device(&profile.space.planes);
             rows.strings.optional(fed_device)
@@ -154,6 +169,7 @@ impl<'a> EventWriter<'a> {
             registers_per_thread: details.registers_per_thread,
             shared_memory_bytes: details.shared_memory_bytes,
             occupancy_percent: details.occupancy_percent,
+            done_ns,
         });
         if self.wants_stats {
             self.push_stats(event, &keys, rows);

@@ -27,6 +27,7 @@ pub(crate) fn push_profile(
         origin_ns,
         is_partial: problems.status.lost_data(),
         fingerprint,
+        end_ns: profile.space.stop_time_ns().max(profile.last_end_ns),
         ..ProfileRow::default()
     });
     rows.tally.profiles += 1;

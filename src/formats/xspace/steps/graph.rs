@@ -8,10 +8,13 @@
 
 use std::mem;
 
+use foldhash::HashMap;
+
 use super::clues::StepClues;
-use super::links::Producers;
-use super::list::StepList;
-use crate::formats::xspace::decode::{Event, Timeline};
+use super::cpu_runs;
+use super::links::{Producer, Producers};
+use super::markers::Marker;
+use crate::formats::xspace::decode::{Event, KnownStat, PlaneRole, Timeline};
 use crate::formats::xspace::maybe_index::MaybeIndex;
 use crate::parallel;
 
@@ -39,36 +42,29 @@ pub(super) enum StepSource {
     Link { offset: u32 },
 }
 
-/// The step of each node of each timeline. The nodes and producers are taken out of `clues`, so
-/// that their memory is freed as early as possible.
-pub(super) fn node_steps(
-    timelines: &[Timeline<'_>],
-    clues: &mut [StepClues],
-    list: &StepList,
-    threads: usize,
-) -> Vec<Vec<MaybeIndex>> {
-    let node_counts: Vec<usize> = clues.iter().map(|clues| clues.nodes.len()).collect();
-    let mut nodes = connect(timelines, clues, list, threads);
-    spread_steps(&mut nodes);
-
-    let mut steps_by_timeline = Vec::with_capacity(node_counts.len());
-    let mut remaining = nodes.as_slice();
-    for node_count in node_counts {
-        let (of_timeline, rest) = remaining.split_at(node_count);
-        steps_by_timeline.push(of_timeline.iter().map(|node| node.step).collect());
-        remaining = rest;
-    }
-    steps_by_timeline
+/// The nodes of all timelines, with their links looked up. It holds for any choice of steps.
+pub(super) struct Graph {
+    nodes: Vec<ConnectedNode>,
+    /// How many nodes each timeline has.
+    node_counts: Vec<usize>,
+    /// The `group_id`s that markers have.
+    group_ids: Vec<i64>,
 }
 
 /// A node whose source has been looked up, with other nodes numbered through the whole file.
 #[derive(Clone, Copy)]
 struct ConnectedNode {
-    /// At first only the nodes of markers and groups have a step.
-    step: MaybeIndex,
+    /// The position of its marker or its group, in a list of all markers and then all groups.
+    seed: MaybeIndex,
     /// The node of the producer at the other end of its link.
     producer: MaybeIndex,
     fallback: MaybeIndex,
+}
+
+/// What the sources of nodes are looked up in.
+struct Sources {
+    producers: Producers,
+    seed_by_group_id: HashMap<i64, usize>,
 }
 
 /// The nodes of one timeline, and how many nodes and markers the timelines before it have.
@@ -79,53 +75,113 @@ struct TimelineNodes<'a> {
     markers_before: usize,
 }
 
-/// Looks up the source of every node, and returns the nodes of all timelines in one list.
-fn connect(
-    timelines: &[Timeline<'_>],
-    clues: &mut [StepClues],
-    list: &StepList,
-    threads: usize,
-) -> Vec<ConnectedNode> {
-    let producers = take_producers(clues);
-    let mut parts = Vec::with_capacity(timelines.len());
-    let mut node_count = 0;
-    let mut marker_count = 0;
-    for (timeline, clues) in timelines.iter().zip(clues) {
-        let part = TimelineNodes {
-            timeline,
-            nodes: mem::take(&mut clues.nodes),
-            nodes_before: node_count,
-            markers_before: marker_count,
+impl Graph {
+    /// Returns the graph, and the markers of all timelines in one list. What is no longer needed is
+    /// taken out of `clues`, so that its memory is freed as early as possible.
+    pub(super) fn connect<'a>(
+        timelines: &[Timeline<'a>],
+        clues: &mut [StepClues<'_, 'a>],
+        threads: usize,
+    ) -> (Graph, Vec<Marker<'a>>) {
+        let producers = take_producers(timelines, clues);
+        let mut parts = Vec::with_capacity(timelines.len());
+        let mut node_count = 0;
+        let mut markers = Vec::new();
+        for (timeline, clues) in timelines.iter().zip(clues) {
+            let part = TimelineNodes {
+                timeline,
+                nodes: mem::take(&mut clues.nodes),
+                nodes_before: node_count,
+                markers_before: markers.len(),
+            };
+            node_count += part.nodes.len();
+            for mut marker in mem::take(&mut clues.markers) {
+                marker.outer = marker.outer.shifted_by(part.markers_before);
+                markers.push(marker);
+            }
+            parts.push(part);
+        }
+
+        let mut group_ids: Vec<i64> = markers.iter().filter_map(|it| it.group_id).collect();
+        group_ids.sort_unstable();
+        group_ids.dedup();
+        let sources = Sources {
+            producers,
+            seed_by_group_id: group_ids.iter().copied().zip(markers.len()..).collect(),
         };
-        node_count += part.nodes.len();
-        marker_count += clues.markers.len();
-        parts.push(part);
+        let tasks = parts.iter().flat_map(|part| {
+            let chunks = part.nodes.chunks(NODES_PER_TASK);
+            chunks.map(move |nodes| (part, nodes))
+        });
+        let mut nodes = Vec::with_capacity(node_count);
+        parallel::for_each_in_order(
+            threads,
+            tasks,
+            |(part, nodes)| part.connect(nodes, &sources),
+            |connected| nodes.extend(connected),
+        );
+        let graph = Graph {
+            nodes,
+            node_counts: parts.iter().map(|part| part.nodes.len()).collect(),
+            group_ids,
+        };
+        (graph, markers)
     }
 
-    let tasks = parts.iter().flat_map(|part| {
-        let chunks = part.nodes.chunks(NODES_PER_TASK);
-        chunks.map(move |nodes| (part, nodes))
-    });
-    let mut connected = Vec::with_capacity(node_count);
-    parallel::for_each_in_order(
-        threads,
-        tasks,
-        |(part, nodes)| part.connect(nodes, list, &producers),
-        |nodes| connected.extend(nodes),
-    );
-    connected
+    /// The step of each node of each timeline, given the steps of the markers and the groups.
+    pub(super) fn node_steps(
+        &self,
+        step_by_marker: &[Option<usize>],
+        step_by_group_id: &HashMap<i64, usize>,
+    ) -> Vec<Vec<MaybeIndex>> {
+        let mut seeds = step_by_marker.to_vec();
+        for group_id in &self.group_ids {
+            seeds.push(step_by_group_id.get(group_id).copied());
+        }
+        let seeded = self.nodes.iter().map(|node| seeds[node.seed.get()?]);
+        let mut steps: Vec<MaybeIndex> = seeded.map(MaybeIndex::from).collect();
+        spread_steps(&self.nodes, &mut steps);
+
+        let mut steps_by_timeline = Vec::with_capacity(self.node_counts.len());
+        let mut remaining = steps.as_slice();
+        for node_count in &self.node_counts {
+            let (of_timeline, rest) = remaining.split_at(*node_count);
+            steps_by_timeline.push(of_timeline.to_vec());
+            remaining = rest;
+        }
+        steps_by_timeline
+    }
 }
 
 /// Gathers the producers of all timelines, with their nodes numbered through the whole file.
-fn take_producers(clues: &mut [StepClues]) -> Producers {
-    let mut all = Vec::new();
+fn take_producers(timelines: &[Timeline<'_>], clues: &mut [StepClues<'_, '_>]) -> Producers {
+    let mut device_runs = Vec::new();
+    let mut launches = Vec::new();
+    let mut sightings = Vec::new();
     let mut nodes_before = 0;
-    for clues in clues {
-        let mut more = mem::take(&mut clues.producers);
-        for producer in &mut more {
+    for (timeline, clues) in timelines.iter().zip(&mut *clues) {
+        for producer in &mut clues.producers {
             producer.node = producer.node.shifted_by(nodes_before);
         }
+        for run in &clues.device_runs {
+            let node = run.node.shifted_by(nodes_before);
+            device_runs.push((timeline.plane_index, run.start_ns, run.end_ns, node));
+        }
+        for mut launch in mem::take(&mut clues.launches) {
+            launch.node = launch.node.shifted_by(nodes_before);
+            launches.push(launch);
+        }
+        sightings.append(&mut clues.sightings);
         nodes_before += clues.nodes.len();
+    }
+    device_runs.sort_unstable();
+
+    let mut all = cpu_runs::producers(launches, sightings);
+    for (timeline, clues) in timelines.iter().zip(clues) {
+        let mut more = mem::take(&mut clues.producers);
+        if timeline.plane.role == PlaneRole::Tpu {
+            speak_for_modules(&mut more, timeline.plane_index, &device_runs);
+        }
         // The shorter list moves into the spare room of the longer one. They are sorted later.
         if more.len() > all.len() {
             mem::swap(&mut more, &mut all);
@@ -135,36 +191,52 @@ fn take_producers(clues: &mut [StepClues]) -> Producers {
     Producers::new(all)
 }
 
+/// An op that hands work to a SparseCore has no step to lend, so it lends that of its module.
+/// `device_runs` holds the plane, start, end and node of each, in order.
+fn speak_for_modules(
+    producers: &mut [Producer],
+    plane_index: usize,
+    device_runs: &[(usize, i64, i64, MaybeIndex)],
+) {
+    for producer in producers.iter_mut().filter(|it| it.node.is_none()) {
+        let place = (plane_index, producer.start_ns);
+        let begun = device_runs.partition_point(|run| (run.0, run.1) <= place);
+        if let Some(&(run_plane_index, _, end_ns, node)) = device_runs[..begun].last()
+            && run_plane_index == plane_index
+            && producer.start_ns < end_ns
+        {
+            producer.node = node;
+        }
+    }
+}
+
 impl TimelineNodes<'_> {
     /// Looks up the sources of some of this timeline's nodes.
-    fn connect(
-        &self,
-        nodes: &[Node],
-        list: &StepList,
-        producers: &Producers,
-    ) -> Vec<ConnectedNode> {
+    fn connect(&self, nodes: &[Node], sources: &Sources) -> Vec<ConnectedNode> {
         let mut connected = Vec::with_capacity(nodes.len());
         let mut event = Event::default();
         for node in nodes {
-            let mut step = None;
+            let mut seed = None;
             let mut producer = None;
             match node.source {
                 StepSource::Marker { position } => {
-                    step = list.step_by_marker[self.markers_before + position as usize];
+                    seed = Some(self.markers_before + position as usize);
                 }
                 StepSource::Group { offset } => {
-                    if self.timeline.decode(offset, &mut event).is_ok() {
-                        step = list.step_of_group(&event);
+                    if self.timeline.decode(offset, &mut event).is_ok()
+                        && let Some(group_id) = event.known.id(KnownStat::GroupId)
+                    {
+                        seed = sources.seed_by_group_id.get(&group_id).copied();
                     }
                 }
                 StepSource::Link { offset } => {
                     if self.timeline.decode(offset, &mut event).is_ok() {
-                        producer = producers.find(self.timeline, &event);
+                        producer = sources.producers.find(self.timeline, &event);
                     }
                 }
             }
             connected.push(ConnectedNode {
-                step: MaybeIndex::from(step),
+                seed: MaybeIndex::from(seed),
                 producer: producer.map_or(MaybeIndex::NONE, |producer| producer.node),
                 fallback: node.fallback.shifted_by(self.nodes_before),
             });
@@ -177,7 +249,7 @@ impl TimelineNodes<'_> {
 ///
 /// This is a depth-first search with a stack of its own, because a chain of links can be as long
 /// as the file. Each node is entered once, so links that form a circle do no harm.
-fn spread_steps(nodes: &mut [ConnectedNode]) {
+fn spread_steps(nodes: &[ConnectedNode], steps: &mut [MaybeIndex]) {
     let mut is_entered = vec![false; nodes.len()];
     let mut path = Vec::new();
     for first in 0..nodes.len() {
@@ -187,7 +259,7 @@ fn spread_steps(nodes: &mut [ConnectedNode]) {
         is_entered[first] = true;
         path.push(first);
         while let Some(&current) = path.last() {
-            if let Some(needed) = take_step(nodes, current, &is_entered) {
+            if let Some(needed) = take_step(nodes[current], current, steps, &is_entered) {
                 is_entered[needed] = true;
                 path.push(needed);
             } else {
@@ -197,17 +269,22 @@ fn spread_steps(nodes: &mut [ConnectedNode]) {
     }
 }
 
-/// Settles the step of the node at `current`, or returns a node that must be settled first.
+/// Settles the step of the node at `position`, or returns a node that must be settled first.
 #[inline]
-fn take_step(nodes: &mut [ConnectedNode], current: usize, is_entered: &[bool]) -> Option<usize> {
-    for lender in [nodes[current].producer, nodes[current].fallback] {
-        if nodes[current].step.is_none()
+fn take_step(
+    node: ConnectedNode,
+    position: usize,
+    steps: &mut [MaybeIndex],
+    is_entered: &[bool],
+) -> Option<usize> {
+    for lender in [node.producer, node.fallback] {
+        if steps[position].is_none()
             && let Some(lender) = lender.get()
         {
             if !is_entered[lender] {
                 return Some(lender);
             }
-            nodes[current].step = nodes[lender].step;
+            steps[position] = steps[lender];
         }
     }
     None

@@ -1,13 +1,16 @@
 //! Links, by which an event on one timeline names the event on another that caused it.
 //!
-//! A link runs from a *producer* to a *consumer*. There are two sorts (XLA,
-//! xla/tsl/profiler/utils/group_events.cc):
+//! A link runs from a *producer* to a *consumer*. The first three sorts are XProf's (XLA,
+//! group_events.cc and preprocess_xplane.cc in xla/tsl/profiler/utils):
 //!
 //! - The producer's `_pt` and `_p`, a type and an id, equal the consumer's `_ct` and `_c`.
 //! - A call on the host has the same `correlation_id` as the work that it queued on a device.
+//! - A host's `DoEnqueueProgram` has the same chip, queue, core type and `run_id` as a TPU's module.
+//! - An op that XLA ran on a CPU has the `run_id` that `cpu_runs` has found for a launch.
 
-use crate::formats::xspace::decode::{Event, KnownStat, PlaneRole, Timeline};
+use crate::formats::xspace::decode::{Event, KnownStat, LineRole, PlaneRole, Timeline};
 use crate::formats::xspace::maybe_index::MaybeIndex;
+use crate::hash;
 
 /// A link's type and id, mixed into one number to keep producers small. Ids are unique only within
 /// a type.
@@ -15,8 +18,14 @@ use crate::formats::xspace::maybe_index::MaybeIndex;
 pub(super) struct LinkKey(u64);
 
 impl LinkKey {
-    /// The type given to correlation ids. XLA's own types are not negative.
+    /// The types of the links that record none. XLA's own types are not negative.
     const CORRELATION_TYPE: i64 = -1;
+    const TPU_RUN_TYPE: i64 = -2;
+    const CPU_RUN_TYPE: i64 = -3;
+
+    /// A TPU records only these bits of the host's `run_id` (XLA, `kRunIdMask` in
+    /// xla/tsl/profiler/utils/preprocess_xplane.h).
+    const TPU_RUN_ID_MASK: i64 = (1 << 27) - 1;
 
     /// 2^64 divided by the golden ratio, whose multiples put the ids of small types far apart.
     const TYPE_STRIDE: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -37,6 +46,19 @@ impl LinkKey {
         let id = event.known.id(id_stat)?;
         Some(LinkKey::new(event.known.id(type_stat).unwrap_or(0), id))
     }
+
+    fn from_tpu_run(event: &Event<'_>, chip: i64) -> Option<LinkKey> {
+        let run_id = event.known.id(KnownStat::RunId)? & LinkKey::TPU_RUN_ID_MASK;
+        let queue_id = event.known.id(KnownStat::QueueId)?;
+        let core_type = event.known.id(KnownStat::CoreType).unwrap_or(0);
+        let parts = [queue_id, core_type, run_id].map(|part| part as u64);
+        let id = parts.into_iter().fold(chip as u64, hash::of_pair);
+        Some(LinkKey::new(LinkKey::TPU_RUN_TYPE, id as i64))
+    }
+
+    pub(super) fn of_cpu_run(run_id: i64) -> LinkKey {
+        LinkKey::new(LinkKey::CPU_RUN_TYPE, run_id)
+    }
 }
 
 /// The links that start at an event.
@@ -50,10 +72,38 @@ pub(super) fn produced_keys(
         _ => None,
     };
     let by_stats = LinkKey::from_stats(event, KnownStat::ProducerType, KnownStat::ProducerId);
-    by_correlation.into_iter().chain(by_stats)
+    let by_tpu_run = tpu_launch_key(timeline, event);
+    by_correlation.into_iter().chain(by_stats).chain(by_tpu_run)
 }
 
-/// The link that ends at an event. If it has both sorts, the correlation counts.
+#[inline]
+fn tpu_launch_key(timeline: &Timeline<'_>, event: &Event<'_>) -> Option<LinkKey> {
+    if !event.known.has(KnownStat::QueueId) || timeline.name(event) != "DoEnqueueProgram" {
+        return None;
+    }
+    LinkKey::from_tpu_run(event, event.known.id(KnownStat::DeviceOrdinal)?)
+}
+
+#[inline]
+fn tpu_module_key(timeline: &Timeline<'_>, event: &Event<'_>) -> Option<LinkKey> {
+    if timeline.role != LineRole::Modules {
+        return None;
+    }
+    let after_type = timeline.plane.device.as_deref()?.strip_prefix("TPU:")?;
+    let chip = after_type.split(' ').next()?.parse().ok()?;
+    LinkKey::from_tpu_run(event, chip)
+}
+
+/// The `run_id` of an op that XLA ran on a CPU.
+#[inline]
+pub(super) fn cpu_run_id(timeline: &Timeline<'_>, event: &Event<'_>) -> Option<i64> {
+    if timeline.role != LineRole::HostThread || !event.known.has(KnownStat::HloOp) {
+        return None;
+    }
+    event.known.id(KnownStat::RunId)
+}
+
+/// The link that ends at an event. If it has several, the first that is tried here counts.
 #[inline]
 pub(super) fn consumed_key(timeline: &Timeline<'_>, event: &Event<'_>) -> Option<LinkKey> {
     if timeline.plane.role != PlaneRole::Host
@@ -62,6 +112,8 @@ pub(super) fn consumed_key(timeline: &Timeline<'_>, event: &Event<'_>) -> Option
         return Some(key);
     }
     LinkKey::from_stats(event, KnownStat::ConsumerType, KnownStat::ConsumerId)
+        .or_else(|| tpu_module_key(timeline, event))
+        .or_else(|| cpu_run_id(timeline, event).map(LinkKey::of_cpu_run))
 }
 
 /// The start of a link. Producers sort by key and then by time.

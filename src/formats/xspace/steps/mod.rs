@@ -14,62 +14,90 @@
 //! | File | Job |
 //! |---|---|
 //! | `clues` | Notes, in the first pass, all that one timeline says about steps |
-//! | `markers` | Says which events are markers |
-//! | `list` | Makes the list of steps out of the markers |
-//! | `links` | Says which events are linked |
+//! | `names`, `markers` | Say which events may be steps |
+//! | `choice`, `repeats` | Choose those that are |
+//! | `list` | Makes the list of steps out of them |
+//! | `links`, `cpu_runs` | Say which events are linked |
 //! | `graph` | Carries steps along links and into enclosed events |
-//! | `windows` | Finds a step by time |
+//! | `placement`, `windows` | Find a step by module or by time |
+//! | `work`, `wall` | Find when each step's work ends, and from that its wall time |
 //! | `rows` | Writes the `steps` table and the warnings about it |
 
+mod choice;
 mod clues;
+mod cpu_runs;
 mod graph;
 mod links;
 mod list;
 mod markers;
+mod names;
+mod placement;
+mod repeats;
 mod rows;
+mod wall;
 mod windows;
+mod work;
 
-pub(super) use self::clues::StepClues;
+use foldhash::HashMap;
+
+pub(super) use self::clues::{ClueContext, StepClues, StepScope};
 pub(super) use self::rows::push_rows;
 
+use self::choice::Choice;
+use self::graph::Graph;
 use self::list::StepList;
+use self::placement::Placement;
+use self::repeats::Survey;
+use self::wall::WallTime;
 use self::windows::{StepWindow, StepWindows};
-use crate::formats::xspace::decode::{Event, Timeline};
+use crate::formats::xspace::decode::{Event, KnownStat, Timeline};
 use crate::formats::xspace::maybe_index::MaybeIndex;
 
 /// The steps of a profile, and all that it takes to find an event's step.
 #[derive(Default)]
-pub(super) struct StepAssignment {
-    list: StepList,
-    /// For each timeline, the step of each of its nodes.
-    node_steps: Vec<Vec<MaybeIndex>>,
-    /// For each plane, when it was running the modules and steps that belong to each step.
-    device_windows: Vec<StepWindows>,
+pub(super) struct StepAssignment<'a> {
+    list: StepList<'a>,
+    /// One for each step of the list.
+    wall_times: Vec<Option<WallTime>>,
+    placement: Placement,
     /// When each step of the list was under way.
     step_windows: StepWindows,
+    /// Whether any event has the name that the user chose.
+    has_chosen_marker: bool,
 }
 
-impl StepAssignment {
+impl<'a> StepAssignment<'a> {
     /// Joins the clues of all timelines, of which there is one for each.
     pub(super) fn resolve(
-        timelines: &[Timeline<'_>],
-        mut clues: Vec<StepClues>,
+        timelines: &[Timeline<'a>],
+        mut clues: Vec<StepClues<'_, 'a>>,
         threads: usize,
-    ) -> StepAssignment {
-        let markers: Vec<_> = clues.iter().flat_map(|clues| &clues.markers).collect();
-        let list = StepList::from_markers(&markers);
-        let node_steps = graph::node_steps(timelines, &mut clues, &list, threads);
+    ) -> StepAssignment<'a> {
+        let (graph, markers) = Graph::connect(timelines, &mut clues, threads);
+        let choice = Choice::among(&markers, |calls| {
+            survey(timelines, &clues, &graph, markers.len(), calls)
+        });
+        let list = StepList::new(&markers, &choice);
+        let node_steps = graph.node_steps(&list.step_by_marker, &list.step_by_group_id);
+        let placement = Placement::new(timelines, &clues, node_steps);
+
+        let work = placement.work(timelines, &clues, list.steps.len());
+        let mut work_ends_ns = Vec::with_capacity(work.len());
+        for (step, work) in list.steps.iter().zip(work) {
+            work_ends_ns.push(step.end_ns.max(work.end_ns.unwrap_or(step.end_ns)));
+        }
         StepAssignment {
-            device_windows: device_windows(timelines, &clues, &node_steps),
+            wall_times: wall::of_steps(&list.steps, &work_ends_ns),
             step_windows: step_windows(&list),
-            node_steps,
+            has_chosen_marker: markers.iter().any(|marker| marker.is_chosen),
+            placement,
             list,
         }
     }
 
     /// Hands out the steps of a timeline's nodes, for the second pass.
     pub(super) fn cursor(&self, timeline_index: usize) -> NodeCursor<'_> {
-        let steps = self.node_steps.get(timeline_index);
+        let steps = self.placement.node_steps.get(timeline_index);
         NodeCursor {
             steps: steps.map_or(&[], Vec::as_slice),
             passed: 0,
@@ -91,7 +119,8 @@ impl StepAssignment {
             return Some(step_index);
         }
         let Some(interval) = event.recorded_interval else {
-            return self.list.step_of_group(event);
+            let group_id = event.known.id(KnownStat::GroupId)?;
+            return self.list.step_by_group_id.get(&group_id).copied();
         };
         // An op that runs past the end of a step is still that step's work. Any other event that
         // does so may well enclose several steps, and belongs to none.
@@ -103,12 +132,9 @@ impl StepAssignment {
         let start_ns = timeline.time_ns(interval.start_ps);
         let until_ns = timeline.time_ns(until_ps);
         // A device runs behind its host, so what the device itself was running is asked first.
-        if let Some(windows) = self.device_windows.get(timeline.plane_index)
-            && let Some(step_index) = windows.step_around(start_ns, until_ns)
-        {
-            return Some(step_index);
-        }
-        self.step_windows.step_around(start_ns, until_ns)
+        self.placement
+            .step_on_device(timeline.plane_index, start_ns, until_ns)
+            .or_else(|| self.step_windows.step_around(start_ns, until_ns))
     }
 
     /// The number that the profile gives to the step at this position in the list.
@@ -137,7 +163,7 @@ impl NodeCursor<'_> {
     }
 }
 
-fn step_windows(list: &StepList) -> StepWindows {
+fn step_windows(list: &StepList<'_>) -> StepWindows {
     let mut windows = Vec::with_capacity(list.steps.len());
     for (step_index, step) in list.steps.iter().enumerate() {
         windows.push(StepWindow {
@@ -149,26 +175,23 @@ fn step_windows(list: &StepList) -> StepWindows {
     StepWindows::new(windows)
 }
 
-/// The windows of each plane, leaving out the modules and device steps that have no step.
-fn device_windows(
+/// Measures the ops of each of `calls`, by taking every one of them for a step.
+fn survey(
     timelines: &[Timeline<'_>],
-    clues: &[StepClues],
-    node_steps: &[Vec<MaybeIndex>],
-) -> Vec<StepWindows> {
-    let plane_count = timelines.last().map_or(0, |last| last.plane_index + 1);
-    let mut windows_by_plane = vec![Vec::new(); plane_count];
-    for (timeline_index, timeline) in timelines.iter().enumerate() {
-        for run in &clues[timeline_index].device_runs {
-            if let Some(node) = run.node.get()
-                && let Some(step_index) = node_steps[timeline_index][node].get()
-            {
-                windows_by_plane[timeline.plane_index].push(StepWindow {
-                    start_ns: run.start_ns,
-                    end_ns: run.end_ns,
-                    step_index,
-                });
-            }
-        }
+    clues: &[StepClues<'_, '_>],
+    graph: &Graph,
+    marker_count: usize,
+    calls: &[usize],
+) -> Survey {
+    let mut step_by_marker = vec![None; marker_count];
+    for (step_index, position) in calls.iter().enumerate() {
+        step_by_marker[*position] = Some(step_index);
     }
-    windows_by_plane.into_iter().map(StepWindows::new).collect()
+    let node_steps = graph.node_steps(&step_by_marker, &HashMap::default());
+    let work = Placement::new(timelines, clues, node_steps).work(timelines, clues, calls.len());
+    let stints = clues.iter().flat_map(|clues| &clues.stints.all);
+    Survey {
+        by_call_ns: work.iter().map(|work| work.op_time_ns).collect(),
+        total_ns: stints.fold(0, |sum_ns, stint| sum_ns.saturating_add(stint.op_time_ns)),
+    }
 }

@@ -1,7 +1,8 @@
 //! The rows of `steps`, and the warnings for steps that could mislead.
 
 use super::list::StepList;
-use crate::diagnostic::{Code, Problem};
+use crate::diagnostic::{Code, Problem, Setting};
+use crate::formats::xspace::first_pass;
 use crate::formats::xspace::profile::Profile;
 use crate::tables::Rows;
 use crate::tables::shared::StepRow;
@@ -11,35 +12,48 @@ const STAGGERED_GAP_PERCENT: f64 = 50.0;
 
 pub(crate) fn push_rows(profile: &Profile<'_>, rows: &mut Rows) {
     let list = &profile.steps.list;
-    let origin = if list.is_from_devices {
-        "device_steps"
-    } else {
-        "marker"
-    };
     let strings = &mut rows.strings;
     let run = profile.run(strings);
     for (step_index, step) in list.steps.iter().enumerate() {
+        let wall = profile.steps.wall_times[step_index];
         rows.tables.steps.push(StepRow {
             run,
             profile_id: profile.id,
             step: step.number,
             step_index: step_index as i64,
             host: strings.intern(profile.host),
-            origin: strings.intern(origin),
-            name: strings.non_empty(&step.name),
+            origin: strings.intern(list.origin.name()),
+            name: strings.non_empty(step.name),
             start_ns: Some(step.start_ns),
             duration_ns: step.end_ns.checked_sub(step.start_ns),
+            wall_ns: wall.and_then(|wall| wall.end_ns.checked_sub(wall.start_ns)),
+            wall_start_ns: wall.map(|wall| wall.start_ns),
+            loop_name: strings.non_empty(step.loop_name),
         });
     }
-    if let Some(problem) = repeated_step(list) {
-        rows.problems.push(problem);
-    }
-    if let Some(problem) = staggered_step(list) {
+    let problems = [
+        missing_marker(profile),
+        repeated_step(list),
+        staggered_step(list),
+    ];
+    for problem in problems.into_iter().flatten() {
         rows.problems.push(problem);
     }
 }
 
-fn repeated_step(list: &StepList) -> Option<Problem> {
+fn missing_marker(profile: &Profile<'_>) -> Option<Problem> {
+    let name = profile.origin.step_marker?;
+    if profile.steps.has_chosen_marker || !first_pass::is_needed(profile.origin.wanted) {
+        return None;
+    }
+    let message = format!(
+        "no event is named `{name}`, so the steps are found as usual. Choose a name from the \
+         table `events` as the step marker"
+    );
+    Some(Problem::new(Code::NoStepMarker, message).see(Setting::StepMarker))
+}
+
+fn repeated_step(list: &StepList<'_>) -> Option<Problem> {
     let number = list.repeated_number?;
     let message = format!(
         "step {number} is marked more than once, with other steps between. Join on `step_index`, \
@@ -48,7 +62,7 @@ fn repeated_step(list: &StepList) -> Option<Problem> {
     Some(Problem::new(Code::RepeatedStep, message))
 }
 
-fn staggered_step(list: &StepList) -> Option<Problem> {
+fn staggered_step(list: &StepList<'_>) -> Option<Problem> {
     if !list.is_from_devices {
         return None;
     }
@@ -58,7 +72,7 @@ fn staggered_step(list: &StepList) -> Option<Problem> {
         .find(|step| step.gap_percent() > STAGGERED_GAP_PERCENT)?;
     let label = match step.number {
         Some(number) => number.to_string(),
-        None => step.name.clone(),
+        None => step.name.to_owned(),
     };
     let gap_percent = step.gap_percent();
     let message = format!(

@@ -40,6 +40,10 @@ impl StepWindows {
         }
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = &StepWindow> {
+        self.sorted.iter()
+    }
+
     /// The step of a window that holds the whole stretch from `start_ns` to `end_ns`.
     ///
     /// Of the windows that have begun by then, the last to begin is preferred. If that is too
