@@ -12,7 +12,9 @@ use crate::formats::format::FIRST_VERSION;
 use crate::import::{self, ImportSettings, Imported, Sink, Source};
 use crate::outcome::Outcome;
 use crate::parallel;
-use crate::tables::{Batch, SourceRecord, Table, Wanted};
+use crate::tables::shared::Steps;
+use crate::tables::xspace::Events;
+use crate::tables::{Batch, Builder, SourceRecord, Table, Wanted};
 
 /// Smaller files are read side by side, one to a thread; larger ones in turn, on all threads.
 const SMALL_FILE_BYTES: u64 = 2 << 20;
@@ -169,7 +171,10 @@ impl Inputs {
     /// One warning for all the stored sources that lack what this version would find in them.
     fn stored_by_older_version(&self) -> Option<Diagnostic> {
         let mut old = self.stored.iter().filter(|stored| {
-            stored.record.importer_version <= FIRST_VERSION && stored.record.profile_count > 0
+            let mut tables = stored.files.iter().map(|file| file.table.name);
+            let has_timings =
+                tables.any(|name| name == Steps::TABLE.name || name == Events::TABLE.name);
+            has_timings && stored.record.importer_version <= FIRST_VERSION
         });
         let first = old.next()?;
         let count = 1 + old.count();

@@ -126,7 +126,7 @@ fn the_even_and_the_odd_steps_of_one_run_pass() {
     let rows = rows(&even, &odd, &["--check", "--threshold", "0"]);
     assert_eq!(
         rows.iter().map(|row| &row["verdict"]).collect::<Vec<_>>(),
-        ["within noise"; 6]
+        ["within noise"; 7]
     );
 }
 
@@ -324,11 +324,11 @@ fn the_hosts_of_a_capture_are_one_observation_of_each_step() {
         for number in 0..4 {
             plane = plane.event(
                 "train",
-                number * 1000,
+                number * step_ns,
                 step_ns,
                 &format!("step_num={number};_r=1"),
             );
-            plane = plane.event("a:MatMul", number * 1000, step_ns / 2, "");
+            plane = plane.event("a:MatMul", number * step_ns, step_ns / 2, "");
         }
         write(
             &folder,

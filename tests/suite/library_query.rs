@@ -91,7 +91,7 @@ fn threads_that_want_different_columns_all_get_every_row() {
             "exec_id",
             "kind",
             "start_ns",
-            "self_ns",
+            "duration_ns",
         ] {
             let session = &session;
             scope.spawn(move || assert_eq!(count(session, column), CNN_EXECUTIONS, "{column}"));

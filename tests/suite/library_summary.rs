@@ -9,24 +9,34 @@ use steplake::{Control, Error, Session};
 use crate::support::xspace::{self, Plane};
 use crate::support::{command, finish, named_cells, sample, session, session_on_bytes};
 
-/// Each step starts this long after the one before.
-const STEP_PERIOD_NS: i64 = 1000;
+/// When each step starts, if they take so long and follow each other at once.
+fn starts_ns(durations_ns: &[i64]) -> Vec<i64> {
+    let steps = 0..durations_ns.len();
+    steps
+        .map(|step| durations_ns[..step].iter().sum())
+        .collect()
+}
 
 /// A host whose steps take so long. The first is the warm-up.
 fn host(durations_ns: &[i64]) -> Plane {
     let mut plane = Plane::new("/host:CPU").line(1, "python", 0);
-    for (number, duration_ns) in (0..).zip(durations_ns) {
+    for (number, duration_ns) in durations_ns.iter().enumerate() {
         let stats = format!("step_num={number};_r=1");
-        plane = plane.event("train", number * STEP_PERIOD_NS, *duration_ns, &stats);
+        plane = plane.event(
+            "train",
+            starts_ns(durations_ns)[number],
+            *duration_ns,
+            &stats,
+        );
     }
     plane
 }
 
 /// A TPU that runs these ops for so long, one after another, in each step.
-fn tpu(index: u8, step_count: usize, ops: &[(&str, i64)]) -> Plane {
+fn tpu(index: u8, steps_ns: &[i64], ops: &[(&str, i64)]) -> Plane {
     let mut plane = Plane::new(&format!("/device:TPU:{index}")).line(1, "XLA Ops", 0);
-    for number in 0..step_count as i64 {
-        let mut start_ns = number * STEP_PERIOD_NS + 10;
+    for step_start_ns in starts_ns(steps_ns) {
+        let mut start_ns = step_start_ns + 10;
         for (name, duration_ns) in ops {
             plane = plane.event(name, start_ns, *duration_ns, "");
             start_ns += duration_ns;
@@ -40,8 +50,12 @@ fn tpu(index: u8, step_count: usize, ops: &[(&str, i64)]) -> Plane {
 fn three_steps() -> Session {
     xspace::session([
         host(&[200, 100, 100, 300]),
-        tpu(0, 4, &[("dot.1", 50), ("all-reduce.1", 20)]),
-        tpu(1, 1, &[("dot.1", 50)]),
+        tpu(
+            0,
+            &[200, 100, 100, 300],
+            &[("dot.1", 50), ("all-reduce.1", 20)],
+        ),
+        tpu(1, &[200], &[("dot.1", 50)]),
     ])
 }
 
@@ -72,7 +86,7 @@ fn compare(base: &Side, candidate: &Side) -> Comparison {
 /// A side whose steps take so long after a warm-up, and each run these ops.
 fn side(durations_ns: &[i64], ops: &[(&str, i64)]) -> Side {
     let all_ns = [&[900], durations_ns].concat();
-    measure(&xspace::session([host(&all_ns), tpu(0, all_ns.len(), ops)]))
+    measure(&xspace::session([host(&all_ns), tpu(0, &all_ns, ops)]))
 }
 
 /// A side that holds only a `ConfigProto`.
@@ -257,7 +271,7 @@ fn configurations_alone_can_be_compared() {
 
 #[test]
 fn a_note_names_an_analysis_and_no_subcommand() {
-    let unmarked = measure(&xspace::session([tpu(0, 1, &[("dot.1", 50)])]));
+    let unmarked = measure(&xspace::session([tpu(0, &[100], &[("dot.1", 50)])]));
     let comparison = compare(&unmarked, &unmarked);
     assert!(!comparison.base().has_steps);
     let note = &comparison.notes()[0];

@@ -6,6 +6,7 @@ mod ddl;
 mod diff;
 mod export;
 mod formats;
+mod gate;
 mod layers;
 mod library_inputs;
 mod library_query;

@@ -3,7 +3,7 @@
 use super::records::{self, HEADER_BYTES, RecordInput, Records};
 use crate::control::Control;
 use crate::diagnostic::{Problem, Status};
-use crate::formats::format::{Claim, Confidence, Encoding, Extent, Format, Head, ReadFailure};
+use crate::formats::format::{Claim, Confidence, Encoding, Extent, FIRST_VERSION, Format, Head, ReadFailure};
 use crate::formats::{Origin, Scheduler, tensorflow};
 use crate::hash;
 use crate::storage::codec;
@@ -11,7 +11,7 @@ use crate::storage::content::{Content, cannot_read};
 use crate::storage::stream::ContentStream;
 
 /// For the records and events. The messages in them have a version of their own.
-const IMPORTER_VERSION: i64 = 3;
+const IMPORTER_VERSION: i64 = FIRST_VERSION;
 
 const TFRECORD: Encoding = Encoding("tfrecord");
 
@@ -79,7 +79,7 @@ impl Format for EventLog {
     }
 
     fn importer_version(&self) -> i64 {
-        IMPORTER_VERSION.max(tensorflow::formats::IMPORTER_VERSION)
+        IMPORTER_VERSION.max(tensorflow::formats::STEPS_VERSION)
     }
 
     fn is_usual_file_name(&self, file_name: &str) -> bool {

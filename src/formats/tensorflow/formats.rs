@@ -1,22 +1,25 @@
 //! TensorFlow's messages as formats: how each is recognised, and what its files are called.
 //!
-//! The messages nest in each other, so they share one reader and one importer version.
+//! The messages nest in each other, so they share one reader.
 
 use prost_reflect::FieldDescriptor;
 
 use crate::formats::InputType;
+use crate::formats::format::FIRST_VERSION;
 use crate::formats::names::op::is_identifier;
 use crate::formats::protobuf::{Evidence, MessageFormat, Scalar, Schema};
 
-/// See `Format::importer_version`.
-pub(in crate::formats) const IMPORTER_VERSION: i64 = 3;
+/// The importer version of the messages that hold steps. See `Format::importer_version`.
+pub(in crate::formats) const STEPS_VERSION: i64 = 3;
 
 pub(in crate::formats) const RUN_METADATA: MessageFormat = MessageFormat {
     file_suffix: Some("run_metadata.pb"),
+    importer_version: STEPS_VERSION,
     ..message(InputType::RunMetadata, "tensorflow.RunMetadata")
 };
 pub(in crate::formats) const STEP_STATS: MessageFormat = MessageFormat {
     file_suffix: Some("step_stats.pb"),
+    importer_version: STEPS_VERSION,
     ..message(InputType::StepStats, "tensorflow.StepStats")
 };
 pub(in crate::formats) const HOST_COMPUTE_METADATA: MessageFormat = message(
@@ -69,7 +72,7 @@ const fn message(input_type: InputType, message_name: &'static str) -> MessageFo
         },
         file_suffix: None,
         container: None,
-        importer_version: IMPORTER_VERSION,
+        importer_version: FIRST_VERSION,
         read: super::read,
     }
 }

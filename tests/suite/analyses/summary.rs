@@ -100,15 +100,16 @@ fn a_device_with_no_op_in_any_step_does_not_count_as_idle() {
 }
 
 #[test]
-fn a_slow_step_names_its_capture_where_there_are_several() {
+fn each_capture_has_a_summary_of_its_own() {
     let folder = TempDir::new().unwrap();
     for (capture, last_ns) in [("early", 10), ("late", 50)] {
         let host = Plane::new("/host:CPU")
             .line(1, "python", 0)
             .event("train", 0, 10, "step_num=0");
-        let host =
-            host.event("train", 100, 10, "step_num=1")
-                .event("train", 200, last_ns, "step_num=2");
+        let host = host
+            .event("train", 10, 10, "step_num=1")
+            .event("train", 20, 10, "step_num=2")
+            .event("train", 30, last_ns, "step_num=3");
         files::write(
             &folder,
             &format!("plugins/profile/{capture}/host.xplane.pb"),
@@ -117,7 +118,12 @@ fn a_slow_step_names_its_capture_where_there_are_several() {
     }
     assert_shows(
         folder,
-        &["Step 2 in capture late took 50 ns, 5.0 times the median"],
+        &[
+            "(early): ",
+            "from 10 ns to 10 ns",
+            "(late): ",
+            "Step 3 took 50 ns, 5.0 times the median",
+        ],
     );
 }
 

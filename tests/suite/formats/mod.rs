@@ -4,8 +4,11 @@ mod declarations;
 mod fields;
 mod generate;
 mod incomplete;
+mod kinds;
 mod nesting;
+mod riegeli;
 mod step_stats;
+mod steps;
 mod xspace;
 
 use std::collections::BTreeMap;

@@ -151,7 +151,7 @@ fn without_links_time_decides_and_a_restarted_counter_starts_a_new_step() {
     let host = host()
         .event("train", 0, 10, "step_num=0")
         .event("train", 20, 10, "step_num=1")
-        .event("test", 40, 10, "step_num=0")
+        .event("train", 40, 10, "step_num=0")
         .line(2, "worker", 0)
         .event("whole run", 1, 99, "")
         .event("a:Add", 8, 5, "")

@@ -181,13 +181,33 @@ fn only_the_sources_whose_format_has_a_newer_importer_are_exported_again() {
     for (source, is_unchanged) in [
         ("recorded/config/config.pb", true),
         ("made/host_compute_metadata.pb", true),
-        ("made/gpu_streams.pbtxt", true),
-        ("recorded/tf2_graph", true),
-        ("recorded/jax", true),
+        ("made/gpu_streams.pbtxt", false),
+        ("recorded/tf2_graph", false),
+        ("recorded/jax", false),
     ] {
         let ran = steplake!["export", "--parquet", lake.path(), sample(source)].exits(0);
         let is_skipped = ran.stderr.contains("skipped 1 unchanged source");
         assert_eq!(is_skipped, is_unchanged, "{source}: {}", ran.stderr);
     }
     assert_eq!(rows(&session(&lake), "SELECT count(*) FROM sources"), ["5"]);
+}
+
+#[test]
+fn an_old_dataset_answers_and_says_what_a_new_export_would_add() {
+    let lake = copy_of(&released().with_file_name("importer_2"));
+    let sql = "SELECT count(*) > 0, count(wall_ns) FROM steps";
+    assert_eq!(rows(&session(&lake), sql), ["true,0"]);
+    let advice = "Exporting them again would tell more";
+    let ran = steplake!["summary", "--all", lake.path()]
+        .exits(0)
+        .says(advice);
+    assert!(ran.stdout.contains("median"), "{}", ran.stdout);
+
+    for source in ["made/gpu_streams.pbtxt", "recorded/jax"] {
+        steplake!["export", "--parquet", lake.path(), sample(source)].exits(0);
+    }
+    let sql = "SELECT count(*) = count(wall_ns) FROM steps";
+    assert_eq!(rows(&session(&lake), sql), ["true"]);
+    let ran = steplake!["summary", lake.path()].exits(0);
+    assert!(!ran.stderr.contains(advice), "{}", ran.stderr);
 }

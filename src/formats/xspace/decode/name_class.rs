@@ -56,6 +56,9 @@ pub(crate) enum NameClass {
     /// `end: NAME`, the instant at which the op `NAME` finished on a CPU (XLA,
     /// xla/backends/cpu/runtime/thunk_executor.cc).
     EndMarker,
+    /// A CPU's client waits for the ops of one run of a program that are left in the thread pool
+    /// (XLA, xla/pjrt/cpu/cpu_client.cc).
+    RunWait,
 }
 
 impl NameClass {
@@ -66,6 +69,7 @@ impl NameClass {
             "ExecutorState::Process" => NameClass::Executor,
             "ExecutorState::ProcessAsync::Start" => NameClass::AsyncStart,
             "ExecutorState::ProcessAsync::Done" => NameClass::AsyncDone,
+            "ThunkExecutor::Execute (wait for completion)" => NameClass::RunWait,
             "FunctionRun" => NameClass::FunctionRun,
             "EagerExecute" | "EagerKernelExecute" | "SessionRun" | "RunGraph" => NameClass::Runtime,
             _ if name.starts_with("end: ") => NameClass::EndMarker,

@@ -65,6 +65,7 @@ fn read_records(file: &[u8], problems: &mut Problems, control: &Control) -> Resu
         }
     };
     let mut total_bytes = 0;
+    let mut chunk_offsets = Vec::new();
     loop {
         control.check()?;
         match reader.read_record() {
@@ -76,6 +77,7 @@ fn read_records(file: &[u8], problems: &mut Problems, control: &Control) -> Resu
             Ok(Some(record)) => {
                 total_bytes += record.len();
                 records.push(record);
+                chunk_offsets.push(reader.last_pos().chunk_begin);
             }
             Ok(None) => break,
             Err(error) => {
@@ -87,7 +89,27 @@ fn read_records(file: &[u8], problems: &mut Problems, control: &Control) -> Resu
     for problem in skipped.try_iter() {
         problems.push(problem);
     }
+    if let Some(index_offset) = records.last().and_then(|last| index_offset(last)) {
+        records.truncate(chunk_offsets.partition_point(|offset| *offset < index_offset));
+    }
     Ok(records)
+}
+
+/// The last record of a file that ArrayRecord wrote, which is how Python writes this format
+/// (google/array_record, `RiegeliPostscript` in cpp/layout.proto).
+#[derive(Message)]
+struct Postscript {
+    #[prost(uint64, tag = "1")]
+    footer_offset: u64,
+    #[prost(uint64, tag = "2")]
+    magic: u64,
+}
+
+/// Where ArrayRecord's index begins, if the file has one. Its records are not the profile's.
+fn index_offset(last_record: &[u8]) -> Option<u64> {
+    const MAGIC: u64 = 0x7193_0e70_4fda_e05e;
+    let postscript = Postscript::decode(last_record).ok()?;
+    (postscript.magic == MAGIC).then_some(postscript.footer_offset)
 }
 
 fn damage(cause: &str) -> Problem {

@@ -7,7 +7,7 @@ use super::markers::{Marker, MarkerSort};
 use super::names::{self, NameRole, StepName, StepNames};
 use super::work::{Stint, Stints, holds_device_runs};
 use crate::formats::xspace::decode::{
-    Event, Interval, KnownStat, NameClass, PlaneRole, Space, StatSet, Timeline,
+    Event, Interval, KnownStat, PlaneRole, Space, StatSet, Timeline,
 };
 use crate::formats::xspace::maybe_index::MaybeIndex;
 
@@ -131,8 +131,7 @@ impl<'a> StepClues<'_, 'a> {
             self.add_lenders(event, interval, scope.node);
             self.note_cpu_run(event, interval, name.role, *scope);
         }
-        // On a CPU, an op can go on in the thread pool until its end marker.
-        if is_op || self.timeline.name_class(event) == NameClass::EndMarker {
+        if is_op || self.timeline.name_class(event) == self.names.end_of_pool_work {
             let is_outermost = is_op && !scope.is_inside_op;
             self.stints.add(Stint {
                 node: scope.node,
@@ -250,10 +249,13 @@ impl<'a> StepClues<'_, 'a> {
             launch.run_id.get_or_insert(run_id);
         }
         let is_new = self.sightings.last().is_none_or(|it| it.run_id != run_id);
-        if is_new && links::cpu_run_id(self.timeline, event).is_some() {
+        if is_new
+            && let Some(module) = event.known.raw_text(KnownStat::HloModule)
+            && links::cpu_run_id(self.timeline, event).is_some()
+        {
             self.sightings.push(RunSighting {
                 run_id,
-                module: event.known.raw_text(KnownStat::HloModule).unwrap_or(b""),
+                module,
                 start_ns,
             });
         }

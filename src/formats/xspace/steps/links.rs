@@ -8,7 +8,7 @@
 //! - A host's `DoEnqueueProgram` has the same chip, queue, core type and `run_id` as a TPU's module.
 //! - An op that XLA ran on a CPU has the `run_id` that `cpu_runs` has found for a launch.
 
-use crate::formats::xspace::decode::{Event, KnownStat, LineRole, PlaneRole, Timeline};
+use crate::formats::xspace::decode::{Event, KnownStat, LineRole, NameClass, PlaneRole, Timeline};
 use crate::formats::xspace::maybe_index::MaybeIndex;
 use crate::hash;
 
@@ -94,10 +94,12 @@ fn tpu_module_key(timeline: &Timeline<'_>, event: &Event<'_>) -> Option<LinkKey>
     LinkKey::from_tpu_run(event, chip)
 }
 
-/// The `run_id` of an op that XLA ran on a CPU.
+/// The `run_id` of an op that XLA ran on a CPU, or of the wait for such ops.
 #[inline]
 pub(super) fn cpu_run_id(timeline: &Timeline<'_>, event: &Event<'_>) -> Option<i64> {
-    if timeline.role != LineRole::HostThread || !event.known.has(KnownStat::HloOp) {
+    let is_of_run =
+        event.known.has(KnownStat::HloOp) || timeline.name_class(event) == NameClass::RunWait;
+    if timeline.role != LineRole::HostThread || !is_of_run {
         return None;
     }
     event.known.id(KnownStat::RunId)

@@ -1,6 +1,6 @@
 //! What an event's name says about steps. Events share their names, so each is judged once.
 
-use crate::formats::xspace::decode::{Event, Plane, split_program_id};
+use crate::formats::xspace::decode::{Event, NameClass, Plane, split_program_id};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum NameRole {
@@ -46,7 +46,12 @@ pub(super) struct StepName {
 }
 
 /// The [`StepName`] of each event name of one plane.
-pub(super) struct StepNames(Vec<StepName>);
+pub(super) struct StepNames {
+    names: Vec<StepName>,
+    /// The events that show when the work that ops left to a thread pool was done. An end marker
+    /// can come long after that, so it counts only where the better sign is not recorded.
+    pub end_of_pool_work: NameClass,
+}
 
 impl StepNames {
     pub(super) fn of(plane: &Plane<'_>, chosen: Option<&str>) -> StepNames {
@@ -55,13 +60,18 @@ impl StepNames {
             role: NameRole::of(&metadata.name),
             is_chosen: chosen.is_some_and(|chosen| answers_to(&metadata.name, chosen)),
         });
-        StepNames(names.collect())
+        let mut classes = plane.event_metadata.entries.iter().map(|it| it.name_class);
+        let run_wait = classes.find(|class| *class == NameClass::RunWait);
+        StepNames {
+            names: names.collect(),
+            end_of_pool_work: run_wait.unwrap_or(NameClass::EndMarker),
+        }
     }
 
     #[inline(always)]
     pub(super) fn get(&self, event: &Event<'_>) -> StepName {
         match event.metadata_position {
-            Some(position) => self.0[position],
+            Some(position) => self.names[position],
             None => StepName::default(),
         }
     }
