@@ -3,7 +3,9 @@
 use super::records::{self, HEADER_BYTES, RecordInput, Records};
 use crate::control::Control;
 use crate::diagnostic::{Problem, Status};
-use crate::formats::format::{Claim, Confidence, Encoding, Extent, FIRST_VERSION, Format, Head, ReadFailure};
+use crate::formats::format::{
+    Claim, Confidence, Encoding, Extent, FIRST_VERSION, Format, Head, ReadFailure,
+};
 use crate::formats::{Origin, Scheduler, tensorflow};
 use crate::hash;
 use crate::storage::codec;
