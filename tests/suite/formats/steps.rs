@@ -211,8 +211,9 @@ fn a_tpus_module_has_the_step_of_the_call_with_its_run_id() {
 #[test]
 fn the_processes_of_one_machine_are_hosts_of_their_own() {
     let folder = tempfile::tempdir().unwrap();
-    for name in ["node", "rank1_node"] {
-        let mut space = space([host().event("a:Add", 0, 5, "")]);
+    // Files with the same bytes would be one source, so the two differ in when their op starts.
+    for (name, start) in [("node", 0), ("rank1_node", 1)] {
+        let mut space = space([host().event("a:Add", start, 5, "")]);
         space.hostnames = vec!["node".into()];
         let path = format!("plugins/profile/now/{name}.xplane.pb");
         files::write(&folder, &path, space.encode_to_vec());
