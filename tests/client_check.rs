@@ -2,8 +2,8 @@
 //! private item, so `cargo check --test client_check` shows that a second front end can do all that
 //! the command does.
 
-// The library's own uses of the two helper modules are not here.
-#![allow(dead_code)]
+// The library's own uses of the helper modules are not here, and nor is a harness for their tests.
+#![allow(dead_code, unused_imports)]
 
 #[path = "../src/cli/mod.rs"]
 mod cli;

@@ -32,8 +32,10 @@ use std::sync::LazyLock;
 pub use self::parameter::Parameter;
 pub(crate) use self::rows::{ResultSet, Row};
 use self::statement::Finish;
+#[cfg(feature = "report")]
+pub(crate) use self::statement::at_once;
+pub(crate) use self::statement::start;
 pub use self::statement::{Statement, start_in_turn};
-pub(crate) use self::statement::{at_once, start};
 use crate::error::{Error, Result};
 
 /// The stem and the text of each file in `queries/`.

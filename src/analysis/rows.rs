@@ -59,6 +59,7 @@ impl<'a> Row<'a> {
     }
 
     /// A cell of any type, as an array of one value.
+    #[cfg(feature = "report")]
     pub(crate) fn any(self, column: &str) -> Option<ArrayRef> {
         self.cell(column, Some)
             .map(|array| array.slice(self.index, 1))

@@ -3,6 +3,9 @@
 //!
 //! Each subcommand has a file with its `Args` and a `run`. `render` lays results out as text.
 
+// The option structs are `#[non_exhaustive]`, so a client can only fill them field by field.
+#![allow(clippy::field_reassign_with_default)]
+
 mod advice;
 mod analyze;
 mod args;

@@ -36,6 +36,10 @@ pub(crate) struct StoredFile {
     pub table: &'static Table,
     /// Relative to the dataset.
     pub path: String,
+    #[cfg_attr(
+        not(feature = "query"),
+        expect(dead_code, reason = "only queries read it")
+    )]
     pub size_bytes: u64,
 }
 

@@ -23,6 +23,7 @@ pub(crate) fn closest<T: AsRef<str>>(
 }
 
 /// `advice`, after a question about the closest candidate if there is one.
+#[cfg(feature = "analysis")]
 pub(crate) fn advise(
     wrong: &str,
     candidates: impl IntoIterator<Item = impl AsRef<str>>,

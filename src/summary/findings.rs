@@ -339,6 +339,19 @@ fn dominant_op(run: &RunSummary) -> Option<String> {
     if op.kind != "compute" || op.share_percent < DOMINANT_OP_PERCENT {
         return None;
     }
+    // An op's time leaves out what it hands to a thread pool. If there is more of that than the top
+    // op has, another op may well be the costliest.
+    let mut devices: Vec<_> = run.devices.iter().collect();
+    devices.retain(|device| device.device_type() == op.device_type);
+    let computing_ns = together(&devices).time_ns(Activity::Compute);
+    let all_ops_ns = (100.0 * op.total_ns as f64 / op.share_percent) as i64;
+    if computing_ns.saturating_sub(all_ops_ns) > op.total_ns {
+        return Some(format!(
+            "Op times cover only {:.0}% of the {}'s compute, so the top op may not be the costliest",
+            percent(all_ops_ns, computing_ns),
+            op.device_type
+        ));
+    }
     Some(format!(
         "{:.0}% of {} op time is in {}",
         op.share_percent, op.device_type, op.title

@@ -46,6 +46,10 @@ pub(crate) trait Staged: Write + Send {
 /// Where one file of a store lies.
 pub(crate) enum Address {
     Local(PathBuf),
+    #[cfg_attr(
+        not(feature = "query"),
+        expect(dead_code, reason = "only queries read it")
+    )]
     Bucket(Object),
 }
 

@@ -1,6 +1,8 @@
 //! The steps of an XSpace and their wall times, on profiles worked out on paper.
 
 use prost::Message;
+use steplake::Control;
+use steplake::summary::summarise;
 
 use crate::steplake;
 use crate::support::xspace::{Plane, session, space};
@@ -152,6 +154,28 @@ fn an_op_goes_on_until_its_end_marker_but_not_beyond_its_run() {
         let sql = "SELECT done_ns FROM ops ORDER BY start_ns";
         assert_eq!(rows(&session, sql), [done_ns, "NULL"]);
         assert_eq!(rows(&session, WALLS), ["110", "100"]);
+    }
+}
+
+#[test]
+fn no_op_is_blamed_when_the_thread_pool_hides_more_time_than_it_has() {
+    // The events take 100 and 25 ns, and the second op goes on until its marker.
+    for (marker_ns, finding) in [
+        (200, "80% of CPU op time is in add"),
+        (
+            500,
+            "Op times cover only 25% of the CPU's compute, so the top op may not be the costliest",
+        ),
+    ] {
+        let plane = host()
+            .event("add", 0, 100, "hlo_op=add; hlo_module=jit_f")
+            .event("dot", 100, 25, "hlo_op=dot; hlo_module=jit_f; _pt=0; _p=1")
+            .line(3, "tf_XLAEigen", 0)
+            .event("end: dot", marker_ns, 0, "_ct=0; _c=1");
+        let summary = summarise(&session([plane]), &Control::new()).unwrap();
+        let findings = summary.runs()[0].findings();
+        let messages: Vec<_> = findings.iter().map(|it| it.message()).collect();
+        assert_eq!(messages, [finding]);
     }
 }
 
