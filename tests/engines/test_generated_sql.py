@@ -1,6 +1,6 @@
 """Generated queries give the same rows in steplake and in DuckDB.
 
-STEPLAKE_SQL_SEED chooses other data and queries, and STEPLAKE_SQL_COUNT how many each setting gets.
+STEPLAKE_SQL_SEED chooses other data and queries, and STEPLAKE_SQL_COUNT how many with rows each setting gets.
 """
 
 import os
@@ -38,6 +38,21 @@ def rows_of(table):
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
+def answers_of_duckdb(random, duckdb):
+    """Queries, each with its rows, until COUNT have any. A third have none, and those prove less."""
+    answers = []
+    with_rows_count = 0
+    generated = queries.generate(random)
+    while with_rows_count < COUNT:
+        query = next(generated)
+        for view in query.views:
+            duckdb.run(view)
+        rows = duckdb.connection.execute(query.sql).fetchall()
+        answers.append((query, rows))
+        with_rows_count += bool(rows)
+    return answers
+
+
 def answers_of_steplake(setup, generated, arguments, folder):
     """For each query its rows, or the text of its error. One shell runs them all."""
     lines = [".timer off", *(f"{statement};" for statement in setup)]
@@ -73,23 +88,20 @@ def difference(actual, expected, is_ordered):
 def test_generated_queries_give_the_rows_that_duckdb_gives(setting, dataset, tmp_path):
     random = Random(f"{SEED} {setting}")
     setup = tables.create_statements(random)
-    generated = queries.generate(random, COUNT)
+    duckdb = attach(DuckDB(), dataset)
+    for statement in setup:
+        duckdb.run(statement.format(unsigned="UBIGINT"))
+    generated, expected_answers = zip(*answers_of_duckdb(random, duckdb), strict=True)
 
     source = LOGS if setting == "one_thread" else dataset
     our_setup = [statement.format(unsigned="BIGINT UNSIGNED") for statement in setup]
     answers = answers_of_steplake(our_setup, generated, [*SETTINGS[setting], source], tmp_path)
-    duckdb = attach(DuckDB(), dataset)
-    for statement in setup:
-        duckdb.run(statement.format(unsigned="UBIGINT"))
 
     wrong, refused = [], []
     overflow_count = with_rows_count = 0
-    for query, answer in zip(generated, answers, strict=True):
-        for view in query.views:
-            duckdb.run(view)
+    for query, answer, expected in zip(generated, answers, expected_answers, strict=True):
         text = ";\n".join([*query.views, query.sql])
         if not isinstance(answer, str):
-            expected = duckdb.connection.execute(query.sql).fetchall()
             with_rows_count += bool(expected)
             if problem := difference(answer, expected, query.is_ordered):
                 wrong.append(f"{text}\n{problem}")
@@ -99,7 +111,7 @@ def test_generated_queries_give_the_rows_that_duckdb_gives(setting, dataset, tmp
         else:
             refused.append(f"{text}\n{answer}")
 
-    print(f"{setting}: {len(wrong)} wrong, {len(refused)} refused, {overflow_count} overflowed, of {COUNT}")
+    print(f"{setting}: {len(wrong)} wrong, {len(refused)} refused, {overflow_count} overflowed, of {len(generated)}")
     assert not wrong, "\n\n".join([*setup, *sorted(wrong, key=len)])
-    assert len(refused) <= MAX_REFUSED_SHARE * COUNT, "\n\n".join(refused)
-    assert with_rows_count >= 0.7 * COUNT, "too few queries gave any rows to compare"
+    assert len(refused) <= MAX_REFUSED_SHARE * len(generated), "\n\n".join(refused)
+    assert with_rows_count >= 0.8 * COUNT, "too few queries gave any rows to compare"

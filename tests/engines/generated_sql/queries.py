@@ -20,9 +20,11 @@ class Query:
     is_ordered: bool
 
 
-def generate(random, count):
+def generate(random):
+    """Yields queries without end."""
     numbers = itertools.count()
-    return [Builder(random, numbers).build() for _ in range(count)]
+    while True:
+        yield Builder(random, numbers).build()
 
 
 def positions(relation):
