@@ -10,7 +10,7 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 
 use super::provider::SnapshotTable;
 use super::workarounds::{
-    checked_sum, false_keys, memory_pool, streamed_windows, unsigned_differences,
+    checked_sum, false_keys, lone_groups, memory_pool, streamed_windows, unsigned_differences,
 };
 use crate::tables::TABLES;
 
@@ -52,7 +52,7 @@ pub(super) fn new_context(
     let mut state = SessionStateBuilder::new_with_default_features()
         .with_relation_planners(vec![Arc::new(false_keys::CheckKeys)])
         .with_analyzer_rule(Arc::new(false_keys::CheckKeys))
-        .with_optimizer_rules(false_keys::optimizer_rules())
+        .with_optimizer_rules(lone_groups::guard_filters(false_keys::optimizer_rules()))
         .with_physical_optimizer_rule(Arc::new(streamed_windows::StreamWindows))
         .with_config(config)
         .with_runtime_env(environment.build_arc()?)

@@ -19,3 +19,4 @@ mod shell;
 mod support;
 mod timeline;
 mod trust;
+mod workarounds;

@@ -3,7 +3,6 @@
 use std::fs;
 
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use steplake::{Inputs, QueryOptions, ReadOptions, Session};
 use tempfile::tempdir;
 
 use crate::steplake;
@@ -234,33 +233,6 @@ fn a_column_is_the_same_read_alone_as_with_all_others() {
 }
 
 #[test]
-fn a_memory_limit_spills_and_gives_the_same_rows() {
-    // Tens of megabytes to sort, from rows that do not all fit their quarter of the limit.
-    let sql = "SELECT count(*), sum(length(text)), max(rank) FROM (
-                 SELECT text, row_number() OVER (ORDER BY text) AS rank FROM (
-                   SELECT repeat(timeline_label, 4) || value AS text FROM node_stats, range(30)))";
-    let limited = |limit_bytes| {
-        let mut options = QueryOptions::default();
-        options.memory_limit_bytes = limit_bytes;
-        Session::new(
-            Inputs::open([sample("recorded/logs")], &ReadOptions::default()).unwrap(),
-            &options,
-        )
-        .unwrap()
-    };
-    assert_eq!(
-        rows(&limited(Some(32 << 20)), sql),
-        rows(&limited(None), sql)
-    );
-    let everything =
-        "SELECT count(*), sum(all_end_rel_micros), sum(length(node_name)) FROM node_stats";
-    assert_eq!(
-        rows(&limited(Some(1 << 16)), everything),
-        ["2664,762691,75960"]
-    );
-}
-
-#[test]
 fn a_session_works_inside_async_code() {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .build()
@@ -269,117 +241,4 @@ fn a_session_works_inside_async_code() {
         runtime.block_on(async { rows(&session(sample(STEP)), "SELECT count(*) FROM ops") }),
         ["74"]
     );
-}
-
-#[test]
-fn a_sum_that_does_not_fit_fails_instead_of_wrapping() {
-    let session = session(sample(STEP));
-    for sql in [
-        "sum(start_ns) FROM ops",
-        "sum(start_ns) FROM ops GROUP BY kind",
-        "sum(start_ns) OVER (ORDER BY exec_id) FROM ops",
-    ] {
-        let error = session
-            .query(&format!("SELECT {sql}"))
-            .unwrap()
-            .find_map(Result::err)
-            .unwrap();
-        assert!(error.to_string().contains("DECIMAL(38, 0)"), "{error}");
-    }
-    let values = "(VALUES (1, 1, 5, true), (2, 1, NULL, true), (3, 1, -7, NULL), (4, 2, NULL, true), (5, 3, 2, false)) t(i, g, x, keep)";
-    let grouped = format!(
-        "SELECT sum(x), sum(x) FILTER (WHERE keep), sum(x / 2.0) FROM {values} GROUP BY g ORDER BY g"
-    );
-    assert_eq!(
-        rows(&session, &grouped),
-        ["-2,5,-1.0", "NULL,NULL,NULL", "2,NULL,1.0"]
-    );
-    let sliding = format!(
-        "SELECT sum(x) OVER (ORDER BY i ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) FROM {values} ORDER BY i"
-    );
-    assert_eq!(rows(&session, &sliding), ["5", "5", "-7", "-7", "2"]);
-}
-
-/// Without a limit, steplake computes running aggregates itself. With one, DataFusion does.
-#[test]
-fn running_aggregates_equal_those_of_datafusion() {
-    let mut limited = QueryOptions::default();
-    limited.memory_limit_bytes = Some(1 << 30);
-    let theirs = Session::new(
-        Inputs::open([sample(STEP)], &ReadOptions::default()).unwrap(),
-        &limited,
-    )
-    .unwrap();
-    let ours = session(sample(STEP));
-    // Partitions longer than a batch, with ties and NULLs among both the keys and the values.
-    let table = "(SELECT value AS i, nullif(value % 3, 2) AS g, nullif(value * 7919 % 4001 / 2, 7) AS k,
-                    CASE WHEN value > 40 THEN nullif(value * 104729 % 23 - 11, 0) END AS x FROM range(27000))";
-    for window in [
-        "PARTITION BY g ORDER BY k",
-        "ORDER BY g DESC, k NULLS FIRST RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW",
-        "PARTITION BY g ORDER BY i ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW",
-        "PARTITION BY k ORDER BY i DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING",
-    ] {
-        // The last four are not of the kind that steplake computes, and share the window with those that are.
-        let sql = format!(
-            "SELECT sum(x) OVER w, min(x * i) OVER w, max(x) OVER w AS m, sum(1) OVER w, sum(x / 2.0) OVER w,
-               sum(x) FILTER (WHERE i % 2 = 0) OVER w, count(x) OVER w, rank() OVER w
-             FROM {table} WINDOW w AS ({window}) ORDER BY i"
-        );
-        assert!(rows(&ours, &sql) == rows(&theirs, &sql), "{window}");
-        let goes_by_row = |session| {
-            rows(session, &format!("EXPLAIN {sql}"))
-                .concat()
-                .contains("BoundedWindowAggExec")
-        };
-        assert_eq!(
-            [goes_by_row(&ours), goes_by_row(&theirs)],
-            [false, true],
-            "{window}"
-        );
-    }
-    let others = format!(
-        "SELECT sum(x) OVER (ORDER BY i ROWS BETWEEN 2 PRECEDING AND CURRENT ROW),
-           sum(x) OVER (ORDER BY k RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
-           max(x) OVER (ORDER BY i DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING),
-           sum(x) OVER (ORDER BY i), sum(x) OVER (ORDER BY i DESC)
-         FROM {table} ORDER BY i LIMIT 100"
-    );
-    assert!(rows(&ours, &others) == rows(&theirs, &others));
-}
-
-#[test]
-fn a_window_gets_whole_partitions_however_they_lie_across_batches() {
-    let session = session(sample(STEP));
-    // A batch has 8,192 rows.
-    for size in [1, 3, 8192, 10_000, 40_000] {
-        let sql = format!(
-            "SELECT count(*), count(*) FILTER (WHERE first = value - value % {size} AND n = least({size}, 30000 - first))
-             FROM (SELECT value, min(value) OVER w AS first, count(*) OVER w AS n
-                   FROM range(30000) WINDOW w AS (PARTITION BY nullif(value / {size}, 1)))"
-        );
-        assert_eq!(rows(&session, &sql), ["30000,30000"], "{size}");
-        assert!(
-            rows(&session, &format!("EXPLAIN {sql}"))
-                .concat()
-                .contains("StreamedWindowAggExec")
-        );
-    }
-}
-
-/// The three runs have twelve steps each, and ops of one kind.
-#[test]
-fn a_grouped_subquerys_key_is_not_taken_for_the_key_of_its_join() {
-    let session = session(sample("recorded/logs"));
-    let with = "WITH kinds AS (SELECT DISTINCT kind FROM ops),
-                     joined AS (SELECT DISTINCT kind, run, step FROM kinds CROSS JOIN steps)";
-    let sorted = rows(
-        &session,
-        &format!("{with} SELECT * FROM joined ORDER BY kind, step DESC, run DESC LIMIT 2"),
-    );
-    assert_eq!(sorted, ["compute,wide,11", "compute,baseline_again,11"]);
-    let counted = format!(
-        "{with} SELECT kind, count(*) FROM (SELECT kind, run FROM joined GROUP BY kind, run) GROUP BY kind"
-    );
-    assert_eq!(rows(&session, &counted), ["compute,3"]);
 }

@@ -4,16 +4,20 @@
 //! |---|---|
 //! | [`checked_sum`] | A large `sum` is silently wrong |
 //! | [`false_keys`] | Some groupings and orders are silently wrong |
+//! | [`lone_groups`] | A total that a condition should remove silently becomes 0 or NULL |
 //! | [`memory_pool`] | A sort fails under a memory limit that it could keep to |
+//! | [`repeated_rows`] | `INTERSECT ALL` and `EXCEPT ALL` silently give too many or too few copies |
 //! | [`running_windows`] | Running totals are slow |
 //! | [`streamed_windows`] | A window function holds its whole input in memory |
+//! | [`unsigned_differences`] | A difference of ranks silently wraps around |
 //!
 //! Each module names the code in DataFusion that it works around, by crate and file, and says when
 //! it can go. Check them all when DataFusion is upgraded. The tests that they name are in
-//! `tests/suite/query.rs`.
+//! `tests/suite/workarounds`.
 
 pub(super) mod checked_sum;
 pub(super) mod false_keys;
+pub(super) mod lone_groups;
 pub(super) mod memory_pool;
 pub(super) mod repeated_rows;
 pub(super) mod running_windows;

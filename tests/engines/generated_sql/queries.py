@@ -146,8 +146,9 @@ class Builder:
     def grouped(self, source):
         scope = Scope(self.random, source.columns)
         aggregates = [scope.aggregate() for _ in range(self.random.randint(1, 3))]
-        if self.chance(0.15):
-            return self.select(aggregates, source)
+        if self.chance(0.2):
+            label = Value(scope.literal(Kind.TEXT), Kind.TEXT)
+            return self.select([label, *aggregates] if self.chance(0.5) else aggregates, source)
         keys = scope.some_columns(2)
         grouping = listed(keys)
         max_rows = source.max_rows

@@ -1,0 +1,10 @@
+//! SQL that DataFusion alone gets wrong or cannot run. `src/query/workarounds` explains each fault.
+
+mod conditions;
+mod keys;
+mod memory;
+mod rows;
+mod sums;
+mod windows;
+
+const STEP: &str = "recorded/cnn/step_stats.pb";
