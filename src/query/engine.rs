@@ -10,7 +10,8 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 
 use super::provider::SnapshotTable;
 use super::workarounds::{
-    checked_sum, false_keys, lone_groups, memory_pool, streamed_windows, unsigned_differences,
+    checked_sum, false_keys, false_orders, lone_groups, lost_join_keys, memory_pool,
+    streamed_windows, unsigned_differences,
 };
 use crate::tables::TABLES;
 
@@ -49,10 +50,15 @@ pub(super) fn new_context(
         config.options_mut().sql_parser.map_string_types_to_utf8view = false;
     }
 
+    let mut optimizer_rules = false_keys::optimizer_rules();
+    lone_groups::guard_filters(&mut optimizer_rules);
+    lost_join_keys::guard_joins(&mut optimizer_rules);
+
     let mut state = SessionStateBuilder::new_with_default_features()
         .with_relation_planners(vec![Arc::new(false_keys::CheckKeys)])
+        .with_analyzer_rule(Arc::new(false_orders::ForgetOrders))
         .with_analyzer_rule(Arc::new(false_keys::CheckKeys))
-        .with_optimizer_rules(lone_groups::guard_filters(false_keys::optimizer_rules()))
+        .with_optimizer_rules(optimizer_rules)
         .with_physical_optimizer_rule(Arc::new(streamed_windows::StreamWindows))
         .with_config(config)
         .with_runtime_env(environment.build_arc()?)

@@ -34,6 +34,8 @@ use datafusion::logical_expr::{Aggregate, Distinct, LogicalPlan};
 use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerConfig, OptimizerRule};
 use datafusion::sql::sqlparser::ast::TableFactor;
 
+use super::guarded_rule::Rule;
+
 const RULES_THAT_TRUST_KEYS: [&str; 4] = [
     "replace_distinct_aggregate",
     "eliminate_join",
@@ -92,8 +94,8 @@ impl AnalyzerRule for CheckKeys {
 
 /// DataFusion's rules. Any of them may work the keys out again, so the keys are forgotten before
 /// each rule that would use them.
-pub(crate) fn optimizer_rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
-    let mut rules = Vec::<Arc<dyn OptimizerRule + Send + Sync>>::new();
+pub(crate) fn optimizer_rules() -> Vec<Rule> {
+    let mut rules = Vec::<Rule>::new();
     for rule in Optimizer::new().rules {
         if RULES_THAT_TRUST_KEYS.contains(&rule.name()) {
             rules.push(Arc::new(ForgetKeys));

@@ -16,50 +16,13 @@
 //!
 //! **It can go** when the tests in `conditions` pass without it.
 
-use std::sync::Arc;
-
-use datafusion::common::Result;
-use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan};
-use datafusion::optimizer::push_down_filter::PushDownFilter;
-use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
-type Rule = Arc<dyn OptimizerRule + Send + Sync>;
+use super::guarded_rule::{Rule, guard};
 
-/// The same rules, with a guard on the one that moves filters.
-pub(crate) fn guard_filters(mut rules: Vec<Rule>) -> Vec<Rule> {
-    let guarded: Rule = Arc::new(GuardedPushDown(PushDownFilter::new()));
-    for rule in &mut rules {
-        if rule.name() == guarded.name() {
-            *rule = Arc::clone(&guarded);
-        }
-    }
-    rules
-}
-
-#[derive(Debug)]
-struct GuardedPushDown(PushDownFilter);
-
-impl OptimizerRule for GuardedPushDown {
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    fn apply_order(&self) -> Option<ApplyOrder> {
-        self.0.apply_order()
-    }
-
-    fn rewrite(
-        &self,
-        plan: LogicalPlan,
-        config: &dyn OptimizerConfig,
-    ) -> Result<Transformed<LogicalPlan>> {
-        if must_stay(&plan) {
-            return Ok(Transformed::no(plan));
-        }
-        self.0.rewrite(plan, config)
-    }
+pub(crate) fn guard_filters(rules: &mut [Rule]) {
+    guard(rules, "push_down_filter", |plan| Ok(must_stay(plan)));
 }
 
 fn must_stay(mut plan: &LogicalPlan) -> bool {

@@ -98,7 +98,9 @@ class Scope:
         if function == "avg":
             # DataFusion has no avg(DISTINCT …) over a frame that slides.
             distinct = "" if over else distinct
-            return Value(f"round(avg({distinct}{self.column(Kind.SMALL).sql}){clauses}, 3)", Kind.REAL)
+            average = f"avg({distinct}{self.column(Kind.SMALL).sql}){clauses}"
+            # An average such as 3.3375 lies half way, and its last bit would decide how it is rounded.
+            return Value(f"round({average} + 1e-9, 3)", Kind.REAL)
         if function == "sum":
             argument = self.column(Kind.TIME if self.chance(0.15) else Kind.SMALL)
         else:

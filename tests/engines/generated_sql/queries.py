@@ -8,6 +8,7 @@ from .tables import RANDOM_TABLES, SAMPLE_TABLES, Kind, Relation, Value
 
 MAX_JOINED_ROWS = 20_000
 JOINS = ["JOIN", "JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "CROSS JOIN"]
+EQUALITIES = ["=", "=", "IS NOT DISTINCT FROM"]
 SET_OPERATORS = ["UNION", "UNION ALL", "UNION ALL", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL"]
 
 
@@ -68,7 +69,7 @@ class Builder:
         source = self.source(depth)
         if self.chance(0.45):
             source = self.join(source, self.source(depth))
-            if self.chance(0.2):
+            if self.chance(0.35):
                 source = self.join(source, self.source(0))
         query = self.random.choice(shapes)(source)
         if self.chance(0.1):
@@ -118,7 +119,8 @@ class Builder:
         kind = self.random.choice(JOINS)
         sql = f"{left.sql} {kind} {right.sql}"
         if kind != "CROSS JOIN":
-            sql += f" ON {self.match(left, right, self.random.choice(COMPARISONS) if self.chance(0.25) else '=')}"
+            comparison = self.random.choice(COMPARISONS if self.chance(0.25) else EQUALITIES)
+            sql += f" ON {self.match(left, right, comparison)}"
             if self.chance(0.3):
                 sql += f" {self.random.choice(['AND', 'AND', 'OR'])} {Scope(self.random, columns).condition()}"
         return Relation(sql, columns, max_rows)

@@ -1,6 +1,7 @@
 //! SQL that DataFusion alone gets wrong or cannot run. `src/query/workarounds` explains each fault.
 
 mod conditions;
+mod joins;
 mod keys;
 mod memory;
 mod rows;

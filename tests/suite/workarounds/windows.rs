@@ -71,3 +71,36 @@ fn a_window_gets_whole_partitions_however_they_lie_across_batches() {
         );
     }
 }
+
+/// The minimum starts as NULL, and the count falls where the keys thin out.
+#[test]
+fn a_running_aggregate_is_not_taken_to_be_sorted() {
+    let session = session(sample(STEP));
+    let table = "(VALUES (1, NULL), (2, 5.5), (3, 4.5), (9, NULL)) t(k, x)";
+    let sliding = "ORDER BY k RANGE BETWEEN 2 PRECEDING AND CURRENT ROW";
+    for (function, order, expected) in [
+        (
+            "min(x) OVER (ORDER BY k)".into(),
+            "DESC NULLS LAST",
+            ["5.5", "4.5", "4.5", "NULL"],
+        ),
+        (
+            "max(x) OVER (ORDER BY k)".into(),
+            "ASC NULLS LAST",
+            ["5.5", "5.5", "5.5", "NULL"],
+        ),
+        (
+            format!("count(*) OVER ({sliding})"),
+            "ASC NULLS LAST",
+            ["1", "1", "2", "3"],
+        ),
+        (
+            format!("count(k) OVER ({sliding})"),
+            "ASC NULLS LAST",
+            ["1", "1", "2", "3"],
+        ),
+    ] {
+        let sql = format!("SELECT {function} AS w FROM {table} ORDER BY w {order}");
+        assert_eq!(rows(&session, &sql), expected, "{sql}");
+    }
+}
