@@ -6,6 +6,7 @@ use arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
+use datafusion::optimizer::Optimizer;
 use datafusion::prelude::{SessionConfig, SessionContext};
 
 use super::provider::SnapshotTable;
@@ -50,7 +51,8 @@ pub(super) fn new_context(
         config.options_mut().sql_parser.map_string_types_to_utf8view = false;
     }
 
-    let mut optimizer_rules = false_keys::optimizer_rules();
+    let mut optimizer_rules = Optimizer::new().rules;
+    false_keys::guard_keys(&mut optimizer_rules);
     lone_groups::guard_filters(&mut optimizer_rules);
     lost_join_keys::guard_joins(&mut optimizer_rules);
 

@@ -30,11 +30,11 @@ use datafusion::logical_expr::planner::{
     PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning,
 };
 use datafusion::logical_expr::utils::passthrough_field_index;
-use datafusion::logical_expr::{Aggregate, Distinct, LogicalPlan};
-use datafusion::optimizer::{AnalyzerRule, Optimizer, OptimizerConfig, OptimizerRule};
+use datafusion::logical_expr::{Distinct, LogicalPlan};
+use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 use datafusion::sql::sqlparser::ast::TableFactor;
 
-use super::guarded_rule::Rule;
+use super::rules::{Rule, has_node, insert_before};
 
 const RULES_THAT_TRUST_KEYS: [&str; 4] = [
     "replace_distinct_aggregate",
@@ -92,17 +92,11 @@ impl AnalyzerRule for CheckKeys {
     }
 }
 
-/// DataFusion's rules. Any of them may work the keys out again, so the keys are forgotten before
-/// each rule that would use them.
-pub(crate) fn optimizer_rules() -> Vec<Rule> {
-    let mut rules = Vec::<Rule>::new();
-    for rule in Optimizer::new().rules {
-        if RULES_THAT_TRUST_KEYS.contains(&rule.name()) {
-            rules.push(Arc::new(ForgetKeys));
-        }
-        rules.push(rule);
+/// Any rule may work the keys out again, so they are forgotten before each rule that would use them.
+pub(crate) fn guard_keys(rules: &mut Vec<Rule>) {
+    for name in RULES_THAT_TRUST_KEYS {
+        insert_before(rules, name, Arc::new(ForgetKeys));
     }
-    rules
 }
 
 #[derive(Debug)]
@@ -124,18 +118,17 @@ impl OptimizerRule for ForgetKeys {
 
 /// A false key spreads to the nodes above it, so a plan that has one loses all its keys.
 fn without_false_keys(plan: LogicalPlan) -> Result<LogicalPlan> {
-    let search = plan.apply_with_subqueries(|node| match node {
-        LogicalPlan::Aggregate(node) if has_false_key(node) => Ok(TreeNodeRecursion::Stop),
-        _ => Ok(TreeNodeRecursion::Continue),
-    })?;
-    if search == TreeNodeRecursion::Stop {
+    if has_node(&plan, has_false_key)? {
         return forget_all_keys(plan).data();
     }
     Ok(plan)
 }
 
 /// A key of a grouping is true if, in the input, it determines everything else that is grouped by.
-fn has_false_key(aggregate: &Aggregate) -> bool {
+fn has_false_key(node: &LogicalPlan) -> bool {
+    let LogicalPlan::Aggregate(aggregate) = node else {
+        return false;
+    };
     let input = aggregate.input.schema();
     // For each grouped expression, the column of the input that it is. `None` if it is computed.
     let grouped: Vec<Option<usize>> = (aggregate.group_expr.iter())

@@ -19,7 +19,7 @@
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
-use super::guarded_rule::{Rule, guard};
+use super::rules::{Rule, guard};
 
 pub(crate) fn guard_filters(rules: &mut [Rule]) {
     guard(rules, "push_down_filter", |plan| Ok(must_stay(plan)));

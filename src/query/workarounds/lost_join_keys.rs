@@ -18,31 +18,25 @@
 use std::mem;
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
+use datafusion::common::tree_node::Transformed;
 use datafusion::common::{NullEquality, Result};
 use datafusion::logical_expr::utils::conjunction;
-use datafusion::logical_expr::{Join, JoinType, LogicalPlan, Operator, binary_expr};
+use datafusion::logical_expr::{JoinType, LogicalPlan, Operator, binary_expr};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
-use super::guarded_rule::{Rule, guard};
+use super::rules::{Rule, guard, has_node, insert_before};
 
 pub(crate) fn guard_joins(rules: &mut Vec<Rule>) {
-    guard(rules, "eliminate_cross_join", has_fragile_join);
-    let makes_keys = |rule: &Rule| rule.name() == "extract_equijoin_predicate";
-    if let Some(position) = rules.iter().position(makes_keys) {
-        rules.insert(position, Arc::new(UndoNullKeys));
-    }
+    guard(rules, "eliminate_cross_join", |plan| {
+        has_node(plan, is_fragile_join)
+    });
+    insert_before(rules, "extract_equijoin_predicate", Arc::new(UndoNullKeys));
 }
 
-fn has_fragile_join(plan: &LogicalPlan) -> Result<bool> {
-    let search = plan.apply_with_subqueries(|node| match node {
-        LogicalPlan::Join(join) if is_fragile(join) => Ok(TreeNodeRecursion::Stop),
-        _ => Ok(TreeNodeRecursion::Continue),
-    })?;
-    Ok(search == TreeNodeRecursion::Stop)
-}
-
-fn is_fragile(join: &Join) -> bool {
+fn is_fragile_join(node: &LogicalPlan) -> bool {
+    let LogicalPlan::Join(join) = node else {
+        return false;
+    };
     let matches_nulls = join.null_equality == NullEquality::NullEqualsNull;
     let has_constant_key = join
         .on

@@ -20,11 +20,11 @@
 pub(super) mod checked_sum;
 pub(super) mod false_keys;
 pub(super) mod false_orders;
-mod guarded_rule;
 pub(super) mod lone_groups;
 pub(super) mod lost_join_keys;
 pub(super) mod memory_pool;
 pub(super) mod repeated_rows;
+mod rules;
 pub(super) mod running_windows;
 pub(super) mod streamed_windows;
 pub(super) mod unsigned_differences;

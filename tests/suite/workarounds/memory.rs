@@ -1,8 +1,7 @@
 //! Queries under a memory limit.
 
-use steplake::{Inputs, QueryOptions, ReadOptions, Session};
-
-use crate::support::{rows, sample};
+use super::limited_session;
+use crate::support::rows;
 
 #[test]
 fn a_memory_limit_spills_and_gives_the_same_rows() {
@@ -10,15 +9,7 @@ fn a_memory_limit_spills_and_gives_the_same_rows() {
     let sql = "SELECT count(*), sum(length(text)), max(rank) FROM (
                  SELECT text, row_number() OVER (ORDER BY text) AS rank FROM (
                    SELECT repeat(timeline_label, 4) || value AS text FROM node_stats, range(30)))";
-    let limited = |limit_bytes| {
-        let mut options = QueryOptions::default();
-        options.memory_limit_bytes = limit_bytes;
-        Session::new(
-            Inputs::open([sample("recorded/logs")], &ReadOptions::default()).unwrap(),
-            &options,
-        )
-        .unwrap()
-    };
+    let limited = |limit_bytes| limited_session("recorded/logs", limit_bytes);
     assert_eq!(
         rows(&limited(Some(32 << 20)), sql),
         rows(&limited(None), sql)

@@ -1,20 +1,12 @@
-//! The window operators that replace DataFusion's.
+//! Window functions: our own operators, and the order of their results.
 
-use steplake::{Inputs, QueryOptions, ReadOptions, Session};
-
-use super::STEP;
+use super::{STEP, limited_session};
 use crate::support::{rows, sample, session};
 
 /// Without a limit, steplake computes running aggregates itself. With one, DataFusion does.
 #[test]
 fn running_aggregates_equal_those_of_datafusion() {
-    let mut limited = QueryOptions::default();
-    limited.memory_limit_bytes = Some(1 << 30);
-    let theirs = Session::new(
-        Inputs::open([sample(STEP)], &ReadOptions::default()).unwrap(),
-        &limited,
-    )
-    .unwrap();
+    let theirs = limited_session(STEP, Some(1 << 30));
     let ours = session(sample(STEP));
     // Partitions longer than a batch, with ties and NULLs among both the keys and the values.
     let table = "(SELECT value AS i, nullif(value % 3, 2) AS g, nullif(value * 7919 % 4001 / 2, 7) AS k,

@@ -1,9 +1,9 @@
-//! Keeps one of DataFusion's optimizer rules away from the plans that it gets wrong.
+//! What the workarounds share to amend DataFusion's optimizer rules.
 
 use std::sync::Arc;
 
 use datafusion::common::Result;
-use datafusion::common::tree_node::Transformed;
+use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
@@ -12,6 +12,24 @@ pub(crate) type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 /// Says whether a rule would change the meaning of a plan. It is offered what the rule is offered:
 /// each node in turn, or the whole plan once.
 type IsHarmed = fn(&LogicalPlan) -> Result<bool>;
+
+/// Whether any node passes the test, in the plan or in its subqueries.
+pub(super) fn has_node(plan: &LogicalPlan, test: fn(&LogicalPlan) -> bool) -> Result<bool> {
+    let search = plan.apply_with_subqueries(|node| {
+        if test(node) {
+            return Ok(TreeNodeRecursion::Stop);
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(search == TreeNodeRecursion::Stop)
+}
+
+/// Makes `new_rule` run just before the rule called `name`.
+pub(super) fn insert_before(rules: &mut Vec<Rule>, name: &str, new_rule: Rule) {
+    if let Some(position) = rules.iter().position(|rule| rule.name() == name) {
+        rules.insert(position, new_rule);
+    }
+}
 
 /// Makes the rule called `name` leave alone the plans that it would harm.
 pub(super) fn guard(rules: &mut [Rule], name: &str, is_harmed: IsHarmed) {
