@@ -4,6 +4,7 @@ import os
 import sys
 import uuid
 
+import made
 import pytest
 import servers
 from pyspark.sql import SparkSession
@@ -68,6 +69,8 @@ def lake(tmp_path_factory):
     """Every profile at hand, under a folder that looks like a partition. Some of the public ones are damaged."""
     dataset = tmp_path_factory.mktemp("all") / "run=x" / "lake"
     steplake("export", "--parquet", dataset, SAMPLES)
+    tpu = made.write(tmp_path_factory.mktemp("made") / "tpu.pbtxt", made.TPU)
+    steplake("export", "--parquet", dataset, "--run", "tpu", tpu)
     if MORE_PROFILES.exists():
         steplake("export", "--parquet", dataset, "--run", "more", MORE_PROFILES, exits=(0, 3))
     return dataset

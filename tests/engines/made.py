@@ -88,6 +88,18 @@ def hard_shapes():
             referenced_tensor {{ ptr: 18446744073709551615 has_single_reference: true }} }} }} }}"""
 
 
+# A text XSpace with what no sample has: a device that states its limits, and an op with its costs.
+TPU = """planes { name: "/device:TPU:0"
+    stats { metadata_id: 1 double_value: 2.0 } stats { metadata_id: 2 double_value: 100.0 }
+    lines { id: 1 name: "XLA Ops" events { metadata_id: 1 offset_ps: 1000 duration_ps: 20000 } }
+    event_metadata { key: 1 value { id: 1 name: "fusion.1"
+        stats { metadata_id: 3 int64_value: 4000 } stats { metadata_id: 4 int64_value: 1000 } } }
+    stat_metadata { key: 1 value { id: 1 name: "peak_teraflops_per_second" } }
+    stat_metadata { key: 2 value { id: 2 name: "peak_hbm_bw_gigabytes_per_second" } }
+    stat_metadata { key: 3 value { id: 3 name: "flops" } }
+    stat_metadata { key: 4 value { id: 4 name: "bytes_accessed" } } }"""
+
+
 def step_stats(durations_micros, label_bytes=0):
     """A binary RunMetadata with a node for each duration. Labels are random, so that they do not compress."""
     pick = random.Random(len(durations_micros))

@@ -18,6 +18,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("values")
     made.write(folder / "hard/stats.pbtxt", made.hard_stats())
     made.write(folder / "hard/shapes.pbtxt", made.hard_shapes())
+    made.write(folder / "hard/tpu.pbtxt", made.TPU)
     for codec in CODECS:
         more = [MORE_PROFILES] if codec == "zstd" and MORE_PROFILES.exists() else []
         labels = [] if codec == "none" else ["--label", f"codec={codec}", "--label", "empty="]
