@@ -1,7 +1,5 @@
 -- `counted_profiles`: the distinct profiles, and which of them begin with the warm-up step. The series is that of the
 -- capture's main loop.
--- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
---   start the profiler and read the `.xplane.pb` that it writes.
 -- @include _step_slots
 ,
 counted_profiles AS (

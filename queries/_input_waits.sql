@@ -1,5 +1,7 @@
 -- `input_waits`: for each step and host, the wall time in which any consumer waited for input. A wait between two
--- markers is for the later step. Other waits outside every step have a row with no `step_index`. Follows `_work`.
+-- markers is for the later step. Other waits outside every step have a row with no `step_index`.
+-- @include _work
+,
 placed_waits AS (
   SELECT profile_id, host, start_ns, end_ns, is_wait,
     coalesce(step_index, nullif(min(CASE WHEN NOT is_wait THEN step_index END) OVER (

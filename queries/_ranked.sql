@@ -1,12 +1,12 @@
 -- `ranked`: the leaders with their median and p95. Only their rows are sorted, in a second scan.
 --
 -- An aggregated event has no single times, so it is in the totals alone.
--- @param percentiles bool = true: Whether to work out the median and p95, which takes most of the time.
+-- @param percentiles bool = true: Whether to work out the median and p95, which takes a second pass.
 -- @include _leaders
 ,
 ranked AS (
-  SELECT run, format, capture, loop_name, loop_rank, section, device_type, place, kind, label, op_type, hlo_module,
-    run_count, total_ns, per_step_ns, share_percent,
+  SELECT series_id, run, format, capture, loop_name, loop_rank, section, device_type, place, kind, label, op_type,
+    hlo_module, run_count, total_ns, per_step_ns, share_percent,
     CAST(floor(avg(CASE WHEN 2 * nth BETWEEN single_count AND single_count + 2 THEN CAST(time_ns AS DOUBLE) END))
       AS BIGINT) AS median_ns,
     min(CASE WHEN 100 * nth >= 95 * single_count THEN time_ns END) AS p95_ns
@@ -20,10 +20,10 @@ ranked AS (
       ON c.series_id = l.series_id AND coalesce(c.label, '') = coalesce(l.label, '')
       -- One condition, so that it is tested only on the rows that the keys match.
       AND CASE WHEN c.kind = l.kind AND (c.op_type IS NOT DISTINCT FROM l.op_type) THEN
-        (c.hlo_module IS NOT DISTINCT FROM l.hlo_module)
+        (c.hlo_module IS NOT DISTINCT FROM l.hlo_module) AND (c.label IS NOT DISTINCT FROM l.label)
         AND (split_part(c.device, ':', 1) IS NOT DISTINCT FROM l.device_type)
       END
   ) AS sorted
-  GROUP BY run, format, capture, loop_name, loop_rank, section, device_type, place, kind, label, op_type, hlo_module,
-    run_count, total_ns, per_step_ns, share_percent
+  GROUP BY series_id, run, format, capture, loop_name, loop_rank, section, device_type, place, kind, label, op_type,
+    hlo_module, run_count, total_ns, per_step_ns, share_percent
 )

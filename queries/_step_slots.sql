@@ -6,6 +6,8 @@
 -- Where an older version stored the steps, their markers' times stand in for `wall_ns`. A step is not `is_timed` if the
 -- trace stopped before its work ran.
 -- @param include_warmup bool = false: Count the warm-up step too.
+-- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
+--   start the profiler and read the `.xplane.pb` that it writes.
 -- @include _captured_profiles
 ,
 slots_with_wall AS (

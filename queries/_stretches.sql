@@ -1,7 +1,7 @@
 -- `stretches`: the wall time of each step of a profile, once for each of the profile's devices, as far as that device was
 -- traced. A profile with no steps is one stretch, from its first op to its last. `signs` turns a row into its start (1)
 -- and its end (-1).
--- @include _counted_profiles
+-- @include _step_slots
 ,
 -- @include _work
 ,

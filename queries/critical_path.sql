@@ -4,8 +4,6 @@
 -- that left no row, and from a `_Recv` to its `_Send`. Running and waiting times add up to the time from the step's
 -- start to the last op's end. A node on a GPU lasts from its first kernel to its last. The graph is the one saved with
 -- the step, or else another of the run's.
--- @param step int = NULL: The step to walk, warm-up or not.
--- @param profile_id int = NULL: Only the steps of this profile, warm-up or not.
 -- @not_portable the statement only fetches the step's ops and graph. steplake walks them itself.
 -- @needs a graph and timed ops of the same names in one run. Trace with
 --   `RunOptions(trace_level=FULL_TRACE, output_partition_graphs=True)`. An XSpace holds no graph.
@@ -18,21 +16,9 @@
 -- @column received: The tensor, if that input came through a `_Send` and a `_Recv`.
 -- @column start_ns, profile_id: Its start on the axis of the tables, and the key of its profile.
 WITH
--- @include _counted_profiles
+-- @include _walked_steps
 ,
--- @include _counted_steps
-,
-chosen_steps AS (
-  SELECT run, profile_id, step_index, step, start_ns
-  FROM (
-    SELECT run, profile_id, step_index, step, start_ns, count(*) OVER (PARTITION BY series_id) AS step_count,
-      CAST(row_number() OVER (PARTITION BY series_id ORDER BY wall_ns, profile_id, step_index) AS BIGINT) AS nth
-    FROM counted_steps
-    WHERE ($step IS NULL OR step = $step) AND ($profile_id IS NULL OR profile_id = $profile_id)
-      AND (is_counted OR $step IS NOT NULL OR $profile_id IS NOT NULL) AND run IN (SELECT run FROM profile_graphs)
-  ) AS numbered
-  WHERE 2 * nth BETWEEN step_count AND step_count + 1
-),
+chosen_steps AS (SELECT * FROM walked_steps WHERE run IN (SELECT run FROM profile_graphs)),
 -- Partitions are the graph as it ran. A copy of the step may hold them where the counted one does not.
 chosen_graphs AS (
   SELECT run, step_profile_id, source_id, graph_id

@@ -11,9 +11,8 @@
 -- @column format: `step_stats` or `xspace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
-swept AS (
-  SELECT profile_id FROM profiles WHERE run IN (SELECT run FROM ops WHERE kind = 'collective' OR kind = 'transfer')
-),
+-- @include _communication_parts
+,
 -- @include _breakdown
 SELECT run, host, device, CAST(sum(communication_ns) AS BIGINT) AS communication_ns,
   CAST(sum(collective_ns + transfer_ns) AS BIGINT) AS exposed_ns,

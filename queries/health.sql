@@ -10,22 +10,13 @@
 WITH
 -- @include _distinct_profiles
 ,
+-- @include _bulk_facts
+,
+-- @include _used_devices
+,
 facts AS (
   SELECT profile_id, 'steps' AS fact, count(*) AS n FROM steps GROUP BY profile_id
-  UNION ALL
-  SELECT profile_id, CASE WHEN kind = 'launch' THEN 'launches' WHEN kind = 'input' THEN 'input'
-    WHEN kind <> 'compute' THEN 'communication'
-      WHEN flops > 0 OR bytes_accessed > 0 THEN 'flops' ELSE 'compute' END AS fact,
-    1 AS n
-  FROM ops
-  UNION ALL SELECT profile_id, 'allocations' AS fact, count(*) AS n FROM allocations GROUP BY profile_id
-  UNION ALL SELECT profile_id, 'gauges' AS fact, count(*) AS n
-    FROM node_memory WHERE allocator_bytes_in_use > 0 GROUP BY profile_id
-  UNION ALL SELECT profile_id, 'queues' AS fact, count(*) AS n
-    FROM node_stats WHERE queued_ns IS NOT NULL GROUP BY profile_id
-  UNION ALL
-  SELECT profile_id, 'queues' AS fact, count(*) AS n
-  FROM events WHERE correlation_id IS NOT NULL AND plane LIKE '/host:%' GROUP BY profile_id
+  UNION ALL SELECT profile_id, fact, n FROM bulk_facts
   UNION ALL SELECT profile_id, 'transfers' AS fact, count(*) AS n FROM transfers GROUP BY profile_id
   UNION ALL SELECT profile_id, 'host_transfers' AS fact, count(*) AS n FROM host_transfers GROUP BY profile_id
   UNION ALL SELECT profile_id, 'graphs' AS fact, count(*) AS n FROM profile_graphs GROUP BY profile_id
@@ -52,8 +43,8 @@ contents AS (
     CAST(sum(CASE WHEN fact = 'costs' THEN n END) AS BIGINT) AS n_costs,
     CAST(sum(CASE WHEN fact = 'configs' THEN n END) AS BIGINT) AS n_configs,
     CAST(sum(CASE WHEN fact = 'repeated' THEN n END) AS BIGINT) AS n_repeated,
-    count(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication') THEN 1 END) AS n_work,
-    count(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication', 'launches') THEN 1 END) AS n_ops
+    CAST(sum(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication') THEN n END) AS BIGINT) AS n_work,
+    CAST(sum(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication', 'launches') THEN n END) AS BIGINT) AS n_ops
   FROM profiles AS p
   JOIN facts AS f ON f.profile_id = p.profile_id
   GROUP BY p.run, p.source_id
@@ -70,7 +61,7 @@ run_contents AS (
 ),
 peers AS (
   SELECT run, count(CASE WHEN device NOT LIKE 'CPU%' THEN 1 END) AS accelerator_count, count(*) AS device_count
-  FROM (SELECT DISTINCT run, host, device FROM ops WHERE kind <> 'launch') AS used
+  FROM used_devices
   GROUP BY run
 ),
 problems AS (

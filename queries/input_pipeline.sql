@@ -18,7 +18,7 @@
 WITH
 -- @include _counted_ops
 ,
--- @include _work
+-- @include _work_spans
 ,
 -- @include _input_waits
 ,
@@ -49,7 +49,7 @@ measures AS (
     w.profile_id, w.step_index, s.start_ns AS position
   FROM step_slots AS s
   JOIN input_waits AS w ON w.profile_id = s.profile_id AND coalesce(w.step_index, -1) = coalesce(s.step_index, -1)
-  JOIN (SELECT profile_id, max(end_ns) - min(start_ns) AS duration_ns FROM work GROUP BY profile_id) AS e
+  JOIN (SELECT profile_id, max(end_ns) - min(start_ns) AS duration_ns FROM work_spans GROUP BY profile_id) AS e
     ON e.profile_id = s.profile_id
   WHERE s.is_counted
 )

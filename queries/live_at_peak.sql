@@ -8,8 +8,6 @@
 -- In StepStats a holder is a node. In an XSpace it is the buffers of one op, size and shape; where no op is named, the
 -- host event around the allocation says what asked for it.
 -- @param top count = 20: Holders for each allocator.
--- @param step int = NULL: Only peaks of this step, as `memory_peak` lists them.
--- @param profile_id int = NULL: Only this profile.
 -- @column run, step, host, allocator_name: Whose peak it is.
 -- @column name, op_type: The op that allocated. Only StepStats gives its type.
 -- @column live_bytes, share_percent: What it holds, and that as a share of the peak.
@@ -19,25 +17,8 @@
 -- @column allocated_in: In an XSpace, the host event around the allocation.
 -- @column traced_peak_bytes, profile_id: The peak, and the key of its profile.
 WITH
--- @include _distinct_profiles
+-- @include _highest_peaks
 ,
--- @include _traced_peaks
-,
-peaks AS (
-  SELECT *
-  FROM (
-    SELECT p.run, coalesce(k.step, p.step) AS peak_step, k.profile_id, k.host, k.allocator_name, k.traced_peak_bytes,
-      k.peak_time_ns,
-      row_number() OVER (
-        PARTITION BY p.run, p.format, k.host, k.allocator_name
-        ORDER BY k.traced_peak_bytes DESC, k.peak_time_ns, k.profile_id) AS place
-    FROM distinct_profiles AS p
-    JOIN traced_peaks AS k ON k.profile_id = p.profile_id
-    WHERE k.traced_peak_bytes IS NOT NULL AND ($profile_id IS NULL OR p.profile_id = $profile_id)
-      AND ($step IS NULL OR coalesce(k.step, p.step) = $step)
-  ) AS placed
-  WHERE place = 1
-),
 -- One row for each address, where the last record decides. Without addresses, an execution's frees cancel its
 -- allocations of the same size.
 buffers AS (
@@ -54,7 +35,7 @@ buffers AS (
       SELECT k.run, k.peak_step, k.profile_id, k.host, k.allocator_name, k.traced_peak_bytes, a.exec_id, a.event_id,
         a.node_name, a.dtype, a.shape, a.region_type, a.alloc_bytes, a.addr, a.time_ns,
         coalesce(a.addr, abs(a.alloc_bytes)) AS buffer_key
-      FROM peaks AS k
+      FROM highest_peaks AS k
       JOIN allocations AS a ON a.profile_id = k.profile_id AND a.host = k.host
         AND coalesce(a.allocator_name, '') = coalesce(k.allocator_name, '')
       WHERE a.time_ns <= k.peak_time_ns

@@ -3,7 +3,6 @@
 -- Levels are running sums within a profile. A RunMetadata is one step, so its level starts from 0; in an XSpace, a
 -- level at the end that rises from step to step is a leak. Each step is cut into equal parts, and each part with a
 -- record gives a row. Records outside every step are treated as one more step.
--- @param points count = 20: Rows at most for each step and allocator.
 -- @column run, step, host, allocator_name: Whose memory it is.
 -- @column offset_ns, time_ns: The part's last record: after the trace began, and as in `start_ns`.
 -- @column held_bytes: What traced allocations held after it.
@@ -14,28 +13,9 @@
 WITH
 -- @include _distinct_profiles
 ,
--- @include _memory_levels
-,
-parts AS (
-  SELECT profile_id, host, allocator_name, step, step_index, time_ns, held_bytes, bytes_in_use, last_ns,
-    floor(CAST(time_ns - first_ns AS DOUBLE) * $points / (last_ns - first_ns + 1)) AS part
-  FROM (
-    SELECT levels.*, min(time_ns) OVER same_step AS first_ns, max(time_ns) OVER same_step AS last_ns
-    FROM levels
-    WINDOW same_step AS (PARTITION BY profile_id, host, allocator_name, step_index)
-  ) AS with_extent
-),
-points AS (
-  SELECT profile_id, host, allocator_name, step, step_index, time_ns, held_bytes, last_ns,
-    max(held_bytes) OVER same_part AS highest_bytes, max(bytes_in_use) OVER same_part AS in_use_bytes,
-    row_number() OVER (PARTITION BY profile_id, host, allocator_name, step_index, part ORDER BY time_ns DESC) AS nth
-  FROM parts
-  WINDOW same_part AS (PARTITION BY profile_id, host, allocator_name, step_index, part)
-)
+-- @include _memory_points
 SELECT p.run, t.step, t.host, t.allocator_name, t.time_ns - coalesce(p.origin_ns, 0) AS offset_ns, t.held_bytes,
-  t.highest_bytes, t.in_use_bytes, t.step_index IS NOT NULL AND t.time_ns = t.last_ns AS is_step_end, t.time_ns,
-  t.profile_id, t.step_index
+  t.highest_bytes, t.in_use_bytes, t.is_step_end, t.time_ns, t.profile_id, t.step_index
 FROM distinct_profiles AS p
 JOIN points AS t ON t.profile_id = p.profile_id
-WHERE t.nth = 1
 ORDER BY p.run, t.host, t.allocator_name NULLS LAST, t.time_ns, t.profile_id, t.step_index NULLS LAST

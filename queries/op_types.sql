@@ -8,14 +8,7 @@
 -- @column format: `step_stats` or `xspace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
--- @include _counted_ops
-,
-timed AS (
-  SELECT series_id, step_index, device, kind, op_type AS label, '' AS op_type, '' AS hlo_module, self_ns AS time_ns,
-    num_occurrences
-  FROM counted_ops
-),
--- @include _ranked
+-- @include _ranked_types
 SELECT run, device_type, kind, label AS op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,
   share_percent, format, capture, loop_name
 FROM ranked

@@ -15,7 +15,8 @@
 -- @column wall_ns: The step's whole wall time.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
-swept AS (SELECT profile_id FROM profiles),
+-- @include _parts
+,
 -- @include _breakdown
 SELECT run, step, host, device, duration_ns, compute_ns, collective_ns, transfer_ns, input_ns,
   duration_ns - compute_ns - collective_ns - transfer_ns - input_ns AS idle_ns,

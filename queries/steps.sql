@@ -15,8 +15,6 @@
 -- @column wall_ns: Its wall time. NULL if the trace stopped before its work ran.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
--- @include _counted_profiles
-,
 -- @include _counted_steps
 ,
 medians AS (

@@ -13,9 +13,9 @@
 -- @column profile_id, step_index: The key of the table `steps`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
--- @include _counted_profiles
+-- @include _step_slots
 ,
--- @include _work
+-- @include _work_spans
 ,
 numbered_steps AS (
   SELECT series_id, run, format, capture, loop_name, loop_rank, origin_ns, profile_id, step, step_index, start_ns,
@@ -36,10 +36,7 @@ finishes AS (
     f.end_ns - CASE WHEN count(s.origin_ns) OVER same_step = count(*) OVER same_step
       THEN 0 ELSE coalesce(s.start_ns, 0) END AS finish_ns
   FROM numbered_steps AS s
-  JOIN (
-    SELECT profile_id, step_index, host, device, max(end_ns) AS end_ns
-    FROM work GROUP BY profile_id, step_index, host, device
-  ) AS f ON f.profile_id = s.profile_id AND coalesce(f.step_index, -1) = coalesce(s.step_index, -1)
+  JOIN work_spans AS f ON f.profile_id = s.profile_id AND coalesce(f.step_index, -1) = coalesce(s.step_index, -1)
   WINDOW same_step AS (PARTITION BY s.series_id, s.step, s.lone_id, s.nth)
 ),
 placed AS (

@@ -12,13 +12,7 @@
 -- @column format: `step_stats` or `xspace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
--- @include _counted_ops
-,
-timed AS (
-  SELECT series_id, step_index, device, kind, name AS label, op_type, hlo_module, self_ns AS time_ns, num_occurrences
-  FROM counted_ops
-),
--- @include _ranked
+-- @include _ranked_ops
 SELECT run, device_type, kind, label AS name, op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,
   share_percent, hlo_module, format, capture, loop_name
 FROM ranked

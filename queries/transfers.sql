@@ -10,7 +10,7 @@
 -- @column format: `step_stats` or `xspace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
--- @include _counted_profiles
+-- @include _step_slots
 SELECT p.run, t.host, t.device, t.direction, count(*) AS count, CAST(sum(t.size_bytes) AS BIGINT) AS total_bytes,
   max(t.size_bytes) AS largest_bytes, CAST(sum(t.duration_ns) AS BIGINT) AS total_ns,
   round(1e9 * CAST(sum(CASE WHEN t.duration_ns > 0 THEN t.size_bytes END) AS DOUBLE)

@@ -12,22 +12,18 @@
 -- @column format: `step_stats` or `xspace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
--- @include _counted_profiles
-,
--- @include _counted_steps
+-- @include _typical_slots
 ,
 candidates AS (
   SELECT series_id, run, format, capture, loop_name, loop_rank, profile_id, step_index, step, wall_start_ns AS start_ns,
-    wall_ns AS duration_ns,
-    2 * CAST(row_number() OVER (PARTITION BY series_id ORDER BY wall_ns, profile_id, step_index) AS BIGINT)
-      - count(*) OVER (PARTITION BY series_id) IN (0, 1) AS is_chosen
-  FROM counted_steps
-  WHERE is_counted AND wall_start_ns IS NOT NULL AND wall_ns IS NOT NULL
+    wall_ns AS duration_ns, TRUE AS is_chosen
+  FROM typical_slots
+  WHERE series_step_count > 0
   UNION ALL
   SELECT p.series_id, p.run, p.format, p.capture, p.loop_name, p.loop_rank, p.profile_id, p.step_index,
     p.profile_step AS step, e.start_ns, e.end_ns - e.start_ns AS duration_ns,
     row_number() OVER (PARTITION BY p.series_id ORDER BY e.end_ns - e.start_ns DESC NULLS LAST, p.profile_id) = 1 AS is_chosen
-  FROM step_slots AS p
+  FROM typical_slots AS p
   JOIN (
     SELECT profile_id, min(start_ns) AS start_ns, max(start_ns + duration_ns) AS end_ns FROM ops GROUP BY profile_id
   ) AS e ON e.profile_id = p.profile_id

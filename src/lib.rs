@@ -45,9 +45,8 @@ mod control;
 mod diagnostic;
 mod display;
 mod error;
+mod fragments;
 mod hash;
-#[cfg(any(feature = "report", feature = "timeline"))]
-mod lanes;
 mod outcome;
 mod parallel;
 mod runtime;
@@ -80,6 +79,9 @@ pub mod timeline;
 
 // Answers, as data.
 #[cfg(feature = "analysis")]
+mod kernel;
+
+#[cfg(feature = "analysis")]
 pub mod analysis;
 #[cfg(feature = "analysis")]
 pub mod diff;
@@ -94,6 +96,8 @@ pub mod report;
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(all(test, feature = "analysis"))]
+mod oracle;
 #[cfg(test)]
 mod testing;
 

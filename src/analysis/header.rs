@@ -1,7 +1,8 @@
 //! The form of an analysis file: a header of `--` comments, then one statement.
 
-use super::{Analysis, FILES, FRAGMENT_PREFIX, Parameter, ResultColumns, placeholder};
+use super::{Analysis, Parameter, ResultColumns, placeholder};
 use crate::display::suggest::advise;
+use crate::fragments;
 
 const TAGS: [&str; 4] = ["@param", "@column", "@needs", "@not_portable"];
 
@@ -13,22 +14,37 @@ struct Entry {
 
 /// The error names the file and the line.
 pub(super) fn parse(name: &str, text: &str) -> Result<Analysis, String> {
-    let analysis = parse_file_or_fragment(name, text)?;
-    if analysis.body.is_empty() {
+    let mut analysis = parse_header(name, text)?;
+    let assembled = fragments::assemble(text, &|_| None).map_err(|unknown| {
+        format!(
+            "{name}, line {}: there is no fragment `{}` to include. `_counted_profiles` is one",
+            unknown.line_number, unknown.name
+        )
+    })?;
+    if assembled.sql.is_empty() {
         return Err(format!("{name}: there is no statement after the header"));
     }
-    for used in placeholder::find(&analysis.body) {
-        if !analysis.has_parameter(&used.name) {
-            return Err(format!(
-                "{name}: `${0}` is not declared. Add a line such as `-- @param {0} int = 10: Meaning.`",
-                used.name
-            ));
-        }
+    analysis.body = assembled.sql;
+    for (stem, text) in assembled.fragments {
+        adopt(&mut analysis, parse_header(stem, text)?);
     }
     Ok(analysis)
 }
 
-fn parse_file_or_fragment(name: &str, text: &str) -> Result<Analysis, String> {
+/// Fails if the statement uses a parameter that no header declares.
+pub(super) fn check_parameters(analysis: &Analysis) -> Result<(), String> {
+    for used in placeholder::find(&analysis.body) {
+        if !analysis.has_parameter(&used.name) {
+            return Err(format!(
+                "{0}: `${1}` is not declared. Add a line such as `-- @param {1} int = 10: Meaning.`",
+                analysis.name, used.name
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn parse_header(name: &str, text: &str) -> Result<Analysis, String> {
     let mut analysis = Analysis {
         name: name.to_owned(),
         description: String::new(),
@@ -38,32 +54,15 @@ fn parse_file_or_fragment(name: &str, text: &str) -> Result<Analysis, String> {
         needs: None,
         not_portable: None,
         body: String::new(),
+        own_text: None,
         finish: None,
     };
-    let located = |line_number, problem| format!("{name}, line {line_number}: {problem}");
-
-    let lines: Vec<_> = text.lines().collect();
-    let header_length = lines.iter().take_while(|line| is_header(line)).count();
-    for entry in entries(&lines[..header_length]) {
+    let (header, _) = fragments::split_header(text);
+    for entry in entries(&header) {
         add_entry(&mut analysis, entry.text)
-            .map_err(|problem| located(entry.line_number, problem))?;
+            .map_err(|problem| format!("{name}, line {}: {problem}", entry.line_number))?;
     }
-    for (index, line) in lines.iter().enumerate().skip(header_length) {
-        match included_fragment(line) {
-            Some(fragment) => {
-                include(&mut analysis, fragment).map_err(|problem| located(index + 1, problem))?;
-            }
-            None => analysis.body += line,
-        }
-        analysis.body.push('\n');
-    }
-    analysis.body = analysis.body.trim_end().trim_end_matches(';').to_owned();
     Ok(analysis)
-}
-
-fn is_header(line: &str) -> bool {
-    let line = line.trim();
-    line.is_empty() || (line.starts_with("--") && included_fragment(line).is_none())
 }
 
 /// An entry ends at an empty line, or at the next tag.
@@ -88,23 +87,8 @@ fn entries(header: &[&str]) -> Vec<Entry> {
     entries
 }
 
-/// The name in a line `-- @include NAME`.
-fn included_fragment(line: &str) -> Option<&str> {
-    let comment = line.trim().strip_prefix("--")?;
-    let name = comment.trim_start().strip_prefix("@include")?;
-    Some(name.trim())
-}
-
 /// A fragment brings its parameters and its needs, unless the file declares them itself.
-fn include(analysis: &mut Analysis, name: &str) -> Result<(), String> {
-    let file = FILES.iter().find(|(stem, _)| *stem == name);
-    let Some((_, text)) = file.filter(|_| name.starts_with(FRAGMENT_PREFIX)) else {
-        return Err(format!(
-            "there is no fragment `{name}` to include. `_counted_profiles` is one"
-        ));
-    };
-    let fragment = parse_file_or_fragment(name, text)?;
-    analysis.body += &fragment.body;
+fn adopt(analysis: &mut Analysis, fragment: Analysis) {
     if analysis.needs.is_none() {
         analysis.needs = fragment.needs;
     }
@@ -113,7 +97,6 @@ fn include(analysis: &mut Analysis, name: &str) -> Result<(), String> {
             analysis.parameters.push(parameter);
         }
     }
-    Ok(())
 }
 
 fn add_entry(analysis: &mut Analysis, text: String) -> Result<(), String> {

@@ -31,18 +31,12 @@ use std::sync::LazyLock;
 
 pub use self::parameter::Parameter;
 pub(crate) use self::rows::{ResultSet, Row};
-use self::statement::Finish;
-#[cfg(feature = "report")]
-pub(crate) use self::statement::at_once;
-pub(crate) use self::statement::start;
+use self::statement::{Finish, WithKernels};
 pub use self::statement::{Statement, start_in_turn};
+pub(crate) use self::statement::{result_sets, start_with_scan};
 use crate::error::{Error, Result};
-
-/// The stem and the text of each file in `queries/`.
-const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
-
-/// A file whose stem starts with this is no analysis, but a fragment for `@include`.
-const FRAGMENT_PREFIX: char = '_';
+use crate::fragments::{self, FILES};
+use crate::kernel::{Arguments, Request};
 
 /// One statement, with what its header says about it.
 #[derive(Debug, Clone)]
@@ -64,6 +58,9 @@ pub struct Analysis {
     pub not_portable: Option<String>,
     /// The SQL with its fragments in place, and its parameters not yet.
     body: String,
+    /// The text of the file, if it is steplake's own. Only then do kernels stand in for fragments,
+    /// since a user's statement can name what lies inside those.
+    own_text: Option<&'static str>,
     finish: Option<Finish>,
 }
 
@@ -92,10 +89,11 @@ pub fn all() -> Result<&'static [Analysis]> {
 fn parse_built_in() -> Result<Vec<Analysis>, String> {
     let mut analyses = Vec::new();
     for (name, text) in FILES {
-        if name.starts_with(FRAGMENT_PREFIX) {
+        if fragments::is_fragment(name) {
             continue;
         }
         let mut analysis = header::parse(name, text)?;
+        analysis.own_text = Some(text);
         if *name == "critical_path" {
             analysis.finish = Some(critical_path::walk);
         }
@@ -125,10 +123,20 @@ impl Analysis {
     /// # Errors
     /// [`Error::InvalidAnalysis`], with the line that is wrong.
     pub fn parse(name: &str, text: &str) -> Result<Analysis> {
-        header::parse(name, text).map_err(|problem| Error::InvalidAnalysis {
+        let invalid = |problem| Error::InvalidAnalysis {
             name: name.to_owned(),
             problem,
-        })
+        };
+        let analysis = header::parse(name, text).map_err(invalid)?;
+        header::check_parameters(&analysis).map_err(invalid)?;
+        Ok(analysis)
+    }
+
+    /// One of steplake's own statements, which runs as a built-in analysis does.
+    pub(crate) fn own(text: &'static str) -> Result<Analysis> {
+        let mut analysis = header::parse("a built-in statement", text).map_err(Error::Query)?;
+        analysis.own_text = Some(text);
+        Ok(analysis)
     }
 
     /// Fills in the parameters: `values` by name, and defaults for the rest. Of two values for one
@@ -141,22 +149,38 @@ impl Analysis {
             self.check_has_parameter(name.as_ref())?;
         }
         let mut literals = Vec::new();
+        let mut arguments = Arguments(Vec::new());
         for parameter in &self.parameters {
             let given = values
                 .iter()
                 .rfind(|(name, _)| name.as_ref() == parameter.name);
-            let literal = match given {
-                Some((_, value)) => Some(parameter.literal(value.as_ref())?),
-                None => parameter.default_literal()?,
+            let value = match given {
+                Some((_, value)) => Some(value.as_ref().to_owned()),
+                None if parameter.default.is_some() => parameter.default_value(),
+                None => {
+                    return Err(Error::MissingParameter {
+                        analysis: self.name.clone(),
+                        name: parameter.name.clone(),
+                    });
+                }
             };
-            let literal = literal.ok_or_else(|| Error::MissingParameter {
-                analysis: self.name.clone(),
-                name: parameter.name.clone(),
-            })?;
-            literals.push((parameter.name.as_str(), literal));
+            literals.push((
+                parameter.name.as_str(),
+                parameter.literal(value.as_deref())?,
+            ));
+            arguments.0.push((parameter.name.clone(), value));
         }
-        let sql = placeholder::replace(&self.body, &literals);
-        Ok(Statement::new(sql, self.finish))
+        let mut with_kernels = self
+            .own_text
+            .and_then(|text| put_in_kernels(text, &arguments));
+        if let Some(own) = &mut with_kernels {
+            own.sql = placeholder::replace(&own.sql, &literals);
+        }
+        Ok(Statement {
+            sql: placeholder::replace(&self.body, &literals),
+            with_kernels,
+            finish: self.finish,
+        })
     }
 
     /// [`Analysis::bind`] with no values.
@@ -190,4 +214,20 @@ impl Analysis {
             known: known.collect(),
         })
     }
+}
+
+/// The statement in `text`, reading the rows of a kernel for each fragment that has one.
+fn put_in_kernels(text: &str, arguments: &Arguments) -> Option<WithKernels> {
+    let stand_in = |stem: &str| {
+        let name = Request::for_fragment(stem, arguments)?.name();
+        Some(format!("{name} AS (SELECT * FROM {name}())"))
+    };
+    let assembled = fragments::assemble(text, &stand_in).ok()?;
+    let stems = assembled.fragments.iter().map(|(stem, _)| stem);
+    Some(WithKernels {
+        requests: stems
+            .filter_map(|stem| Request::for_fragment(stem, arguments))
+            .collect(),
+        sql: assembled.sql,
+    })
 }

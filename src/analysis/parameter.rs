@@ -131,24 +131,23 @@ impl Parameter {
             meaning: meaning.trim().to_owned(),
             value_type: ValueType::named(type_name)?,
         };
-        match parameter.default_literal() {
+        match parameter.literal(parameter.default_value().as_deref()) {
             Ok(_) => Ok(parameter),
             Err(wrong_default) => Err(wrong_default.to_string()),
         }
     }
 
-    pub(super) fn default_literal(&self) -> Result<Option<String>> {
-        let Some(default) = &self.default else {
-            return Ok(None);
-        };
-        if default.eq_ignore_ascii_case("null") {
-            let sql_type = self.value_type.sql_type();
-            return Ok(Some(format!("CAST(NULL AS {sql_type})")));
-        }
-        self.literal(&unquoted(default)).map(Some)
+    /// `None` if the default is NULL, or if there is none.
+    pub(super) fn default_value(&self) -> Option<String> {
+        let default = self.default.as_ref()?;
+        (!default.eq_ignore_ascii_case("null")).then(|| unquoted(default))
     }
 
-    pub(super) fn literal(&self, value: &str) -> Result<String> {
+    /// `None` is NULL.
+    pub(super) fn literal(&self, value: Option<&str>) -> Result<String> {
+        let Some(value) = value else {
+            return Ok(format!("CAST(NULL AS {})", self.value_type.sql_type()));
+        };
         let literal = self.value_type.literal(value);
         literal.ok_or_else(|| Error::InvalidParameter {
             name: self.name.clone(),

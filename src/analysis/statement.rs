@@ -1,9 +1,11 @@
-//! Running analyses, alone or in one pass over the raw files.
+//! Running analyses, alone or over the same passes.
 
 use super::rows::ResultSet;
 use crate::control::Control;
 use crate::error::{Error, Result};
-use crate::query::{Answer, PreparedQuery, Session};
+use crate::kernel::{self, Request};
+use crate::query::{Answer, ComputedTable, OptimisedPlan, Scan, Session};
+use crate::tables::{Batch, Wanted};
 
 /// Turns a statement's rows into the result, where SQL cannot.
 pub(super) type Finish = fn(&ResultSet) -> Result<ResultSet>;
@@ -11,41 +13,99 @@ pub(super) type Finish = fn(&ResultSet) -> Result<ResultSet>;
 /// An analysis that is ready to run.
 #[derive(Debug, Clone)]
 pub struct Statement {
-    sql: String,
+    pub(super) sql: String,
+    /// The same statement with kernels in place of fragments, if it is one of steplake's own.
+    pub(super) with_kernels: Option<WithKernels>,
+    pub(super) finish: Option<Finish>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct WithKernels {
+    pub sql: String,
+    pub requests: Vec<Request>,
+}
+
+/// A statement that has been planned.
+struct Planned {
+    plan: OptimisedPlan,
+    /// The kernels whose rows the plan reads, and where those rows go.
+    inputs: Vec<(Request, ComputedTable)>,
+    /// Whether it is one of steplake's own, with its kernels.
+    is_own: bool,
     finish: Option<Finish>,
 }
 
 impl Statement {
-    pub(super) fn new(sql: String, finish: Option<Finish>) -> Statement {
-        Statement { sql, finish }
-    }
-
     /// One query in plain SQL, to share a pass with analyses in [`start_in_turn`].
     pub fn of_sql(sql: impl Into<String>) -> Statement {
-        Statement::new(sql.into(), None)
+        Statement {
+            sql: sql.into(),
+            with_kernels: None,
+            finish: None,
+        }
     }
 
-    /// The SQL, with a literal for each parameter.
+    /// The SQL, with a literal for each parameter. For a built-in analysis it gives the same rows
+    /// as [`Statement::run`], which is quicker.
     pub fn sql(&self) -> &str {
         &self.sql
     }
 
-    /// Starts the statement.
+    /// Starts the statement. A built-in analysis does most of its work before this returns.
     ///
     /// # Errors
     /// As [`Session::sql`].
     pub fn run(&self, session: &Session, control: &Control) -> Result<Answer> {
-        let [answer] = start(session, [self.clone()], control)?;
-        Ok(answer)
+        let mut answers = start_in_turn(session, std::slice::from_ref(self), control)?;
+        answers.next().ok_or_else(no_result)?
     }
 
-    fn start_prepared(
-        &self,
-        query: PreparedQuery,
+    fn plan(&self, may_use_kernels: bool, session: &Session, control: &Control) -> Result<Planned> {
+        let mut inputs = Vec::new();
+        let plan = match &self.with_kernels {
+            Some(WithKernels { sql, requests }) if may_use_kernels => {
+                let tables: Vec<_> = requests
+                    .iter()
+                    .map(|request| session.computed_table(request.name(), request.table()))
+                    .collect();
+                let plan = session.plan_built_in(sql, &tables, control)?;
+                for (request, table) in requests.iter().zip(tables) {
+                    if plan.reads(&table)? {
+                        inputs.push((request.clone(), table));
+                    }
+                }
+                plan
+            }
+            _ => session.plan(&self.sql, control)?,
+        };
+        Ok(Planned {
+            plan,
+            inputs,
+            is_own: may_use_kernels && self.with_kernels.is_some(),
+            finish: self.finish,
+        })
+    }
+}
+
+impl Planned {
+    /// `rows` has the result of each of its kernels.
+    fn start(
+        self,
+        rows: Vec<Option<Batch>>,
+        scan: &Scan,
         session: &Session,
         control: &Control,
     ) -> Result<Answer> {
-        let answer = session.start(query, control)?;
+        let mut scan = scan.clone();
+        let scanned = &self.plan.scanned;
+        let is_small = self.is_own && !kernel::large_tables().any(|table| scanned.has_table(table));
+        for ((request, table), rows) in self.inputs.iter().zip(rows) {
+            if request.picks_profiles() {
+                scan = kernel::narrow_to_profiles_of(rows.as_ref(), &self.plan.scanned, &scan)?;
+            }
+            table.fill(Vec::from_iter(rows));
+        }
+        let answer = session.start_plan(self.plan, is_small, &scan)?;
         let Some(finish) = self.finish else {
             return Ok(answer);
         };
@@ -54,8 +114,9 @@ impl Statement {
     }
 }
 
-/// Makes one pass over the raw files for all the statements. Each then starts when the iterator
-/// reaches it, so a caller that reads one answer before taking the next holds one query's memory.
+/// Makes one pass over the raw files for all the statements, and the built-in analyses among them
+/// share their passes over the ops. Each then starts when the iterator reaches it, so a caller that
+/// reads one answer before taking the next holds one query's memory.
 ///
 /// # Errors
 /// As [`Session::sql`].
@@ -64,30 +125,49 @@ pub fn start_in_turn(
     statements: &[Statement],
     control: &Control,
 ) -> Result<impl Iterator<Item = Result<Answer>>> {
-    let mut plans = Vec::new();
+    let (answers, _) = start_with_scan(session, statements, Wanted::default(), control)?;
+    Ok(answers)
+}
+
+/// [`start_in_turn`], and a scan of the same rows that also has `wanted`.
+pub(crate) fn start_with_scan<'a, 'b>(
+    session: &'a Session,
+    statements: &[Statement],
+    mut wanted: Wanted,
+    control: &'b Control,
+) -> Result<(impl Iterator<Item = Result<Answer>> + use<'a, 'b>, Scan)> {
+    let may_use_kernels = session.has_original_tables(control)?;
+    let mut all_planned = Vec::new();
+    let mut requests = Vec::new();
     for statement in statements {
-        plans.push(session.plan(&statement.sql, control)?);
+        let planned = statement.plan(may_use_kernels, session, control)?;
+        wanted = wanted.union(&planned.plan.scanned);
+        for (request, _) in &planned.inputs {
+            request.add_columns(&mut wanted);
+            requests.push(request.clone());
+        }
+        all_planned.push(planned);
     }
-    let queries = session.prepare_together(&plans, control)?;
-    let pairs = statements.iter().zip(queries);
-    Ok(pairs.map(|(statement, query)| statement.start_prepared(query, session, control)))
+    let scan = session.scan(&wanted, control)?;
+    let mut results = kernel::run(&requests, &scan)?.into_iter();
+
+    let own_scan = scan.clone();
+    let answers = all_planned.into_iter().map(move |planned| {
+        let rows = results.by_ref().take(planned.inputs.len()).collect();
+        planned.start(rows, &own_scan, session, control)
+    });
+    Ok((answers, scan))
 }
 
-/// Starts all that are left of [`start_in_turn`], which must be `N`.
-pub(crate) fn at_once<const N: usize>(
+/// Reads each answer to its end before the next starts. There must be `N`.
+pub(crate) fn result_sets<const N: usize>(
     answers: impl Iterator<Item = Result<Answer>>,
-) -> Result<[Answer; N]> {
-    let started = answers.collect::<Result<Vec<_>>>()?;
-    started
-        .try_into()
-        .map_err(|_| Error::Query("a statement gave no result".into()))
+) -> Result<[ResultSet; N]> {
+    let results = answers.map(|answer| answer?.into_result_set());
+    let all = results.collect::<Result<Vec<_>>>()?;
+    all.try_into().map_err(|_| no_result())
 }
 
-/// Starts all the statements at once. The answers are in the same order.
-pub(crate) fn start<const N: usize>(
-    session: &Session,
-    statements: [Statement; N],
-    control: &Control,
-) -> Result<[Answer; N]> {
-    at_once(start_in_turn(session, &statements, control)?)
+fn no_result() -> Error {
+    Error::Query("a statement gave no result".into())
 }

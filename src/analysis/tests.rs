@@ -30,6 +30,7 @@ fn headers_name_every_column_and_use_every_parameter() {
         found.sort_unstable();
         assert_eq!(found, documented, "{}", analysis.name);
 
+        super::header::check_parameters(analysis).unwrap();
         for parameter in &analysis.parameters {
             let is_used = analysis.body.contains(&format!("${}", parameter.name));
             assert!(is_used, "{}: {parameter:?}", analysis.name);

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use arrow::array::{AsArray, RecordBatch};
 use steplake::analysis::{self, Analysis, Statement};
-use steplake::{Answer, Control, Error, Result};
+use steplake::{Control, Error, Result};
 
 use super::args::{SessionArgs, parse_key_value, read_text};
 use super::output::OutputArgs;
@@ -118,22 +118,20 @@ fn answer(args: &Args, analysis: &Analysis, statement: Statement) -> Result<Exit
 
     let control = Control::new();
     let bar = ProgressBar::watch(&control);
-    let all_runs = Statement::of_sql("SELECT DISTINCT run FROM profiles");
-    let answers = analysis::start_in_turn(&session, &[all_runs, statement], &control)?
-        .collect::<Result<Vec<_>>>()?;
+    let mut statements = vec![statement];
+    // With one run, no rows is all that there can be to say of it.
+    if analysis.needs.is_some() && session.inputs().runs().len() > 1 {
+        statements.push(Statement::of_sql("SELECT DISTINCT run FROM profiles"));
+    }
+    let mut answers =
+        analysis::start_in_turn(&session, &statements, &control)?.collect::<Result<Vec<_>>>()?;
     drop(bar);
-    let Ok([all_runs, result]) = <[Answer; 2]>::try_from(answers) else {
-        unreachable!("each statement has one answer");
-    };
+    let result = answers.remove(0);
 
     let mut unanswered = BTreeSet::new();
-    for batch in all_runs {
-        unanswered.extend(
-            runs_in(&batch?)
-                .unwrap_or_default()
-                .into_iter()
-                .map(str::to_owned),
-        );
+    for batch in answers.into_iter().flatten() {
+        let batch = batch?;
+        unanswered.extend(runs_in(&batch).into_iter().flatten().map(str::to_owned));
     }
     let schema = result.schema();
     let batches = result.inspect(|batch| tick_off(&mut unanswered, batch));

@@ -32,6 +32,7 @@ use crate::error::{Error, Result};
 use crate::outcome::Outcome;
 use crate::storage::store::{Store, store_at};
 use crate::tables::shared::Sources;
+use crate::tables::views::RULE_VIEWS;
 use crate::tables::{Builder, TABLES, Table, ops};
 use crate::write::FileFormat;
 
@@ -147,11 +148,13 @@ pub fn script(location: impl AsRef<Path>, engine: Engine) -> Result<Script> {
         Engine::DuckDb => duckdb::CREATE_VIEW,
         Engine::Spark => spark::CREATE_VIEW,
     };
-    statements.push(format!(
-        "{create_view} {} AS\n{}",
-        ops::OPS.name,
-        ops::view_sql()
-    ));
+    let rule_views = RULE_VIEWS.iter().map(|view| (view.table.name, view.sql()));
+    for (name, sql) in [(ops::OPS.name, ops::view_sql())]
+        .into_iter()
+        .chain(rule_views)
+    {
+        statements.push(format!("{create_view} {name} AS\n{sql}"));
+    }
 
     if let Some(first) = stray_paths.first() {
         warnings.push(Warning::StrayFiles {

@@ -97,6 +97,7 @@ pub fn compare(
     }
 
     let sides = Both::new(base, candidate);
+    let threads = base.threads.min(candidate.threads);
     let mut notes = Vec::new();
     let choice = choice::of(sides, &mut notes);
     let timings = choice.main_loop;
@@ -113,7 +114,7 @@ pub fn compare(
             let timings = Both::new(base, candidate);
             comparison.totals =
                 totals::compare(timings, &choice.other_loops, options, control, &mut notes)?;
-            comparison.ops = ops::compare(timings, options, control, &mut notes)?;
+            comparison.ops = ops::compare(timings, options, threads, control, &mut notes)?;
             notes.extend(notes::doubts_about(&comparison));
             notes.extend(notes::unlike_runs(timings));
         }

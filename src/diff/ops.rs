@@ -6,16 +6,18 @@ use super::DiffOptions;
 use super::both::Both;
 use super::change::{Change, Metric};
 use super::matching::{self, OpKey, OpMatch};
-use super::noise::{self, Estimator, RunLengths, Series};
+use super::noise::{self, Estimator, Family, RunLengths, Series};
 use super::notes::Note;
 use super::timings::Timings;
 use crate::control::Control;
 use crate::error::Result;
+use crate::parallel;
 
 /// The change of every op, with the largest difference first.
 pub(super) fn compare(
     timings: Both<&Timings>,
     options: &DiffOptions,
+    threads: usize,
     control: &Control,
     notes: &mut Vec<Note>,
 ) -> Result<Vec<Change>> {
@@ -27,25 +29,44 @@ pub(super) fn compare(
     }
     let run_lengths: RunLengths = timings.map(|side| side.runs().map(<[_]>::len).collect());
 
+    let matches = matching::pair_up(timings.map(|side| side.op_times_ns.keys().collect()));
     let mut changes = Vec::new();
     let mut testable = Vec::new();
-    for ops in matching::pair_up(timings.map(|side| side.op_times_ns.keys().collect())) {
-        let times_ns = timings.zip_with(ops.as_ref(), |side, ops| summed_times_ns(side, ops));
-        let matched = MatchedOps { ops, times_ns };
-        if matched.can_be_tested(&run_lengths) {
-            testable.push(matched);
-        } else {
-            changes.push(matched.label(Change::untested(matched.metric(), matched.means_ns())));
-        }
-    }
+    let change_if_untestable = |ops| {
+        let matched = MatchedOps::new(ops, timings);
+        let untested = || matched.label(Change::untested(matched.metric(), matched.means_ns()));
+        (ops, (!matched.can_be_tested(&run_lengths)).then(untested))
+    };
+    parallel::map_in_order(
+        threads,
+        matches.iter(),
+        change_if_untestable,
+        |(ops, change)| {
+            match change {
+                Some(change) => changes.push(change),
+                None => testable.push(ops),
+            }
+            control.check()
+        },
+    )?;
 
-    let family: Vec<_> = testable.iter().map(|matched| &matched.times_ns).collect();
-    let estimator = Estimator::new(&run_lengths, &family, options.seed, control)?;
-    for matched in &testable {
-        control.check()?;
-        let estimate = estimator.estimate(&matched.times_ns);
-        changes.push(matched.label(Change::tested(matched.metric(), estimate)));
-    }
+    let family = Family {
+        size: testable.len(),
+        series: &|position| MatchedOps::new(testable[position], timings).times_ns,
+        threads,
+    };
+    let estimator = Estimator::of_family(&run_lengths, &family, options.seed, control)?;
+    let tested_change = |ops| {
+        let matched = MatchedOps::new(ops, timings);
+        matched.label(Change::tested(
+            matched.metric(),
+            estimator.estimate(&matched.times_ns),
+        ))
+    };
+    parallel::map_in_order(threads, testable.iter().copied(), tested_change, |change| {
+        changes.push(change);
+        control.check()
+    })?;
     changes.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
     Ok(changes)
 }
@@ -54,20 +75,23 @@ pub(super) fn compare(
 fn summed_times_ns(timings: &Timings, ops: &[&OpKey]) -> Vec<i64> {
     let mut sums_ns = vec![0_i64; timings.samples.len()];
     for op in ops {
-        for (sum_ns, time_ns) in sums_ns.iter_mut().zip(&timings.op_times_ns[*op]) {
-            *sum_ns = sum_ns.saturating_add(*time_ns);
-        }
+        timings.op_times_ns[*op].add_to(&mut sums_ns);
     }
     sums_ns
 }
 
 /// Ops that are compared as one, with their time in each sample.
 struct MatchedOps<'a> {
-    ops: OpMatch<'a>,
+    ops: &'a OpMatch<'a>,
     times_ns: Series,
 }
 
-impl MatchedOps<'_> {
+impl<'a> MatchedOps<'a> {
+    fn new(ops: &'a OpMatch<'a>, timings: Both<&Timings>) -> MatchedOps<'a> {
+        let times_ns = timings.zip_with(ops.as_ref(), |side, ops| summed_times_ns(side, ops));
+        MatchedOps { ops, times_ns }
+    }
+
     /// An op that is idle in most steps has a median of 0 however long it takes in the others, so
     /// a test of medians would call it unchanged.
     fn can_be_tested(&self, run_lengths: &RunLengths) -> bool {

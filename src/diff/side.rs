@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::op_times::{self, OP_COLUMNS, OpTimeSums};
+use super::op_times::{BatchSums, OP_COLUMNS, OpTimeSums};
 use super::timings::Timings;
 use crate::analysis::{self, Analysis, ResultSet, Row, Statement};
 use crate::control::Control;
-use crate::error::Result;
-use crate::query::{Answer, Session};
+use crate::error::{Error, Result};
+use crate::kernel;
+use crate::query::{Scan, Session};
+use crate::tables::ops::OPS;
+use crate::tables::{Batch, Wanted};
 
 /// The counted steps, and the profiles that have no steps at all.
 const STEPS_SQL: &str = "WITH
@@ -21,10 +24,9 @@ const LABELS_SQL: &str = "SELECT run, unnest(map_keys(labels)) AS label, unnest(
 
 /// Each allocator's peaks in each step. The columns have the names of their metrics.
 const PEAKS_SQL: &str = "WITH
--- @include _memory_levels
-SELECT profile_id, step_index, allocator_name,
-  max(held_bytes) AS traced_peak, max(bytes_in_use) AS peak_in_use
-FROM levels GROUP BY profile_id, step_index, allocator_name
+-- @include _memory_points
+SELECT profile_id, step_index, allocator_name, highest_bytes AS traced_peak, in_use_bytes AS peak_in_use
+FROM points
 UNION ALL
 SELECT profile_id, 0, allocator_name, NULL, max(allocator_bytes_in_use)
 FROM node_memory WHERE allocator_bytes_in_use > 0 GROUP BY profile_id, allocator_name";
@@ -48,6 +50,8 @@ pub struct Side {
     /// Only the runs that hold a configuration.
     settings_by_run: BTreeMap<String, ValuesByName>,
     pub(super) labels_by_run: BTreeMap<String, ValuesByName>,
+    /// Those of its session, which a comparison keeps to as well.
+    pub(super) threads: usize,
 }
 
 /// The values of each setting or label.
@@ -65,26 +69,29 @@ impl Side {
     pub fn measure(session: &Session, options: &MeasureOptions, control: &Control) -> Result<Side> {
         let include_warmup = options.include_warmup.to_string();
         let statements = [
-            Analysis::parse("diff", STEPS_SQL)?.bind(&[("include_warmup", include_warmup)])?,
-            Analysis::parse("diff", PEAKS_SQL)?.with_defaults()?,
+            Analysis::own(STEPS_SQL)?.bind(&[("include_warmup", include_warmup)])?,
+            Analysis::own(PEAKS_SQL)?.bind(&[("points", "1")])?,
             analysis::find("configs")?.with_defaults()?,
             Statement::of_sql(LABELS_SQL),
-            Statement::of_sql(op_times::sql()),
         ];
-        let [steps, peaks, settings, labels, ops] = analysis::start(session, statements, control)?;
+        let mut wanted = Wanted::default();
+        kernel::want_ops(&OP_COLUMNS, &mut wanted);
+        let (answers, scan) = analysis::start_with_scan(session, &statements, wanted, control)?;
+        let [steps, peaks, settings, labels] = analysis::result_sets(answers)?;
 
-        let mut loops_by_format = read_steps(&steps.into_result_set()?);
-        let peaks = peaks.into_result_set()?;
+        let mut loops_by_format = read_steps(&steps);
         for timings in loops_by_format.values_mut().flatten() {
             timings.add_peaks(&peaks);
         }
-        let settings_by_run = values_by_run(&settings.into_result_set()?, "setting");
-        let labels_by_run = values_by_run(&labels.into_result_set()?, "label");
-        add_op_times(loops_by_format.values_mut().flatten(), ops)?;
+        let settings_by_run = values_by_run(&settings, "setting");
+        let labels_by_run = values_by_run(&labels, "label");
+        let loops = loops_by_format.values_mut().flatten().collect();
+        add_op_times(loops, session, &scan, control)?;
         Ok(Side {
             loops_by_format,
             settings_by_run,
             labels_by_run,
+            threads: session.inputs().threads(),
         })
     }
 
@@ -125,6 +132,7 @@ impl Side {
             loops_by_format,
             settings_by_run,
             labels_by_run: BTreeMap::new(),
+            threads: self.threads,
         }
     }
 }
@@ -165,24 +173,29 @@ fn values_by_run(rows: &ResultSet, name_column: &str) -> BTreeMap<String, Values
     by_run
 }
 
-/// From the rows of [`op_times::sql`].
-fn add_op_times<'a>(all: impl Iterator<Item = &'a mut Timings>, ops: Answer) -> Result<()> {
-    let mut loops = Vec::new();
-    for timings in all {
-        loops.push((timings, OpTimeSums::default()));
+fn add_op_times(
+    loops: Vec<&mut Timings>,
+    session: &Session,
+    scan: &Scan,
+    control: &Control,
+) -> Result<()> {
+    let memory = scan.reserve("the times of ops in each step");
+    let mut sums = OpTimeSums::default();
+    let read_only: Vec<&Timings> = loops.iter().map(|timings| &**timings).collect();
+    let sum_batch = |ops: &Batch| BatchSums::of(ops, &read_only);
+    let mut add = |of_batch| memory.grow(sums.add(of_batch));
+    if session.has_original_tables(control)? {
+        kernel::each_piece_of_ops(scan, &OP_COLUMNS, sum_batch, add)?;
+    } else {
+        for rows in session.sql(
+            &format!("SELECT {} FROM ops", OP_COLUMNS.join(", ")),
+            control,
+        )? {
+            add(sum_batch(
+                &Batch::from_stored(OPS, &rows?).map_err(Error::encoding)?,
+            )?)?;
+        }
     }
-    for batch in ops {
-        OP_COLUMNS.read_arrow(&batch?, |[profile_id, step_index, self_ns], texts| {
-            for (timings, sums) in &mut loops {
-                if let Some(sample) = timings.position(profile_id, step_index) {
-                    sums.add(texts, sample, self_ns.unwrap_or(0));
-                }
-            }
-            Ok(())
-        })?;
-    }
-    for (timings, sums) in loops {
-        timings.op_times_ns = sums.average_over_devices(timings.samples.len());
-    }
+    sums.hand_over(loops);
     Ok(())
 }

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::change::Metric;
 use super::matching::OpKey;
+use super::op_times::SparseTimes;
 use crate::analysis::{ResultSet, Row};
 
 pub(super) const PEAK_METRICS: [Metric; 2] = [Metric::TracedPeak, Metric::PeakInUse];
@@ -51,7 +52,7 @@ pub(super) struct Timings {
     /// Run by run.
     pub samples: Vec<Sample>,
     /// Each op's self time in each sample, averaged over the devices that ran it there.
-    pub op_times_ns: BTreeMap<OpKey, Vec<i64>>,
+    pub op_times_ns: BTreeMap<OpKey, SparseTimes>,
     /// The position in `samples` of each counted step.
     positions: HashMap<ProfileStep, usize>,
 }
@@ -79,10 +80,13 @@ impl Timings {
         let mut kept: Vec<usize> = (0..self.samples.len()).collect();
         kept.retain(|position| runs.contains(&self.samples[*position].run.as_str()));
         let mut op_times_ns = BTreeMap::new();
-        for (op, times_ns) in &self.op_times_ns {
-            let times_ns: Vec<i64> = kept.iter().map(|position| times_ns[*position]).collect();
-            if times_ns.iter().any(|time_ns| *time_ns != 0) {
-                op_times_ns.insert(op.clone(), times_ns);
+        for (op, sparse) in &self.op_times_ns {
+            let mut times_ns = vec![0; self.samples.len()];
+            sparse.add_to(&mut times_ns);
+            let kept_ns: Vec<i64> = kept.iter().map(|position| times_ns[*position]).collect();
+            let kept_times = SparseTimes::of(&kept_ns);
+            if !kept_times.is_empty() {
+                op_times_ns.insert(op.clone(), kept_times);
             }
         }
         (!kept.is_empty()).then(|| Timings {

@@ -162,6 +162,15 @@ impl Inputs {
         Ok(())
     }
 
+    /// False only where that is known without reading: for a table that no dataset has a file of.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn may_have_rows(&self, table: &crate::tables::Table) -> bool {
+        use crate::tables::{Builder, shared::Sources};
+
+        let mut files = self.stored.iter().flat_map(|stored| &stored.files);
+        !self.sources.is_empty() || table == Sources::TABLE || files.any(|file| file.table == table)
+    }
+
     pub(crate) fn threads(&self) -> usize {
         match self.options.threads {
             0 => parallel::default_threads(),

@@ -76,6 +76,13 @@ impl SnapshotCache {
         Ok(snapshot)
     }
 
+    /// Makes these the rows of all later queries.
+    #[cfg(all(test, feature = "analysis"))]
+    pub(super) fn use_rows(&self, batches: Vec<crate::tables::Batch>, budget_bytes: usize) {
+        let snapshot = Snapshot::of_batches(&self.inputs, batches, budget_bytes).unwrap();
+        self.publish(&Arc::new(snapshot), self.outcome());
+    }
+
     fn wait_for_other_threads(&self, control: &Control) -> Result<MutexGuard<'_, CacheState>> {
         let mut state = lock(&self.state);
         loop {

@@ -9,12 +9,10 @@ use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
 use datafusion::optimizer::Optimizer;
 use datafusion::prelude::{SessionConfig, SessionContext};
 
-use super::provider::SnapshotTable;
 use super::workarounds::{
     checked_sum, false_keys, false_orders, lone_groups, lost_join_keys, memory_pool,
     streamed_windows, unsigned_differences,
 };
-use crate::tables::TABLES;
 
 /// A merge holds a batch from each of its spill files, so their number must be bounded too.
 const MAX_SPILLS_MERGED_AT_ONCE: usize = 16;
@@ -27,7 +25,16 @@ const MAX_BATCH_ROWS: usize = 8192;
 /// The most that a sort sets aside for merging its rows before it spills them.
 const MAX_SORT_RESERVE_BYTES: usize = 1 << 20;
 
-/// A context that has all the stored tables, but not yet the view `ops`.
+/// The type of text inside queries. Each slice of a string view is charged for all the text behind
+/// it, so views would exhaust any limit.
+pub(super) fn text_type(memory_limit_bytes: Option<usize>) -> DataType {
+    match memory_limit_bytes {
+        Some(_) => DataType::Utf8,
+        None => DataType::Utf8View,
+    }
+}
+
+/// A context that has no tables yet.
 pub(super) fn new_context(
     threads: usize,
     memory_limit_bytes: Option<usize>,
@@ -36,7 +43,6 @@ pub(super) fn new_context(
         .with_target_partitions(threads)
         .with_information_schema(true);
     let mut environment = RuntimeEnvBuilder::new();
-    let mut text_type = DataType::Utf8View;
 
     if let Some(limit_bytes) = memory_limit_bytes {
         let pool = memory_pool::SpillEarlyPool::new(limit_bytes, threads);
@@ -44,10 +50,6 @@ pub(super) fn new_context(
             .with_memory_pool(Arc::new(pool))
             .with_max_spill_merge_fan_in(MAX_SPILLS_MERGED_AT_ONCE);
         config = fit_to_limit(config, limit_bytes / threads);
-
-        // Each slice of a string view is charged for all the text behind it, so views would
-        // exhaust any limit.
-        text_type = DataType::Utf8;
         config.options_mut().sql_parser.map_string_types_to_utf8view = false;
     }
 
@@ -68,9 +70,6 @@ pub(super) fn new_context(
     state.register_expr_planner(Arc::new(unsigned_differences::SignDifferences))?;
     let context = SessionContext::from(state);
     context.register_udaf(checked_sum::CheckedSum::default().into());
-    for table in TABLES {
-        context.register_table(table.name, Arc::new(SnapshotTable::new(table, &text_type)))?;
-    }
     Ok(context)
 }
 

@@ -15,6 +15,9 @@ use crate::tables::ops::OPS;
 /// Columns such as `run` are in every table, and a list of them all would not help.
 const MAX_NAMED_TABLES: usize = 4;
 
+const ADVICE_ON_FILES: &str =
+    "If an export is running, try again; otherwise export the source again";
+
 /// The error for any failure of DataFusion.
 pub(super) fn from_engine(error: DataFusionError) -> Error {
     if let Some(cause) = bucket::plain_cause(&error) {
@@ -32,10 +35,7 @@ pub(super) fn from_engine(error: DataFusionError) -> Error {
             operator: operator.clone(),
         },
         DataFusionError::ParquetError(_) | DataFusionError::ObjectStore(_) => {
-            Error::Query(format!(
-                "{}. If an export is running, try again; otherwise export the source again",
-                error.strip_backtrace()
-            ))
+            Error::Query(format!("{}. {ADVICE_ON_FILES}", error.strip_backtrace()))
         }
         DataFusionError::SQL(cause, _) => invalid_sql(cause),
         DataFusionError::Plan(problem) => Error::Query(problem.clone()),
@@ -56,13 +56,28 @@ pub(super) fn from_planner(
     if matches!(error.find_root(), DataFusionError::Plan(_))
         && let Some(missing) = first_missing_table(statement, state)
     {
-        let known = TABLES.iter().chain([&OPS]);
+        let known = TABLES.iter().chain(crate::tables::views());
         return Error::UnknownTable {
             name: missing.table().to_owned(),
             known: known.map(|table| table.name.to_owned()).collect(),
         };
     }
     from_engine(error)
+}
+
+/// The error for a file that a [`Scan`](super::Scan) cannot read.
+#[cfg(feature = "analysis")]
+pub(super) fn unreadable_file(
+    file: &super::parquet_file::ParquetFile,
+    failure: &super::parquet_file::ReadFailure,
+) -> Error {
+    use crate::storage::store::Address;
+
+    let name = match &file.address {
+        Address::Local(path) => path.display().to_string(),
+        Address::Bucket(object) => object.to_string(),
+    };
+    Error::Query(format!("cannot read {name}: {failure}. {ADVICE_ON_FILES}"))
 }
 
 /// The error for a task of the engine that died, which only a bug can cause.
@@ -126,7 +141,7 @@ fn first_missing_table(statement: &Statement, state: &SessionState) -> Option<Ta
 }
 
 /// The part of a statement whose tables must exist. That leaves out a table that it would create.
-fn reading_part(statement: &Statement) -> Option<Statement> {
+pub(super) fn reading_part(statement: &Statement) -> Option<Statement> {
     let query = match statement {
         Statement::Explain(explain) => return reading_part(&explain.statement),
         Statement::CreateExternalTable(_) => return None,

@@ -8,12 +8,23 @@
 //!    if the last one does not.
 //! 3. [`provider`] shows that snapshot to DataFusion as tables.
 //! 4. [`answer`] streams the rows to the caller, and keeps the snapshot alive until they end.
+//!
+//! The built-in analyses also read a snapshot without SQL, through [`scan`], and hand what they work
+//! out to their statements as [`computed`] tables. [`built_in`] has those steps.
 
 mod answer;
+#[cfg(feature = "analysis")]
+mod built_in;
 mod cache;
+mod catalog;
+#[cfg(feature = "analysis")]
+mod computed;
 mod engine;
 mod errors;
+mod parquet_file;
 mod provider;
+#[cfg(feature = "analysis")]
+mod scan;
 mod session;
 mod small_files;
 mod snapshot;
@@ -22,5 +33,9 @@ mod workarounds;
 
 pub use self::answer::{Answer, NextBatch};
 #[cfg(feature = "analysis")]
-pub(crate) use self::session::PreparedQuery;
+pub(crate) use self::built_in::OptimisedPlan;
+#[cfg(feature = "analysis")]
+pub(crate) use self::computed::ComputedTable;
+#[cfg(feature = "analysis")]
+pub(crate) use self::scan::{Reservation, Scan};
 pub use self::session::{QueryOptions, Session};

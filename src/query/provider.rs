@@ -14,6 +14,7 @@ use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, Statistics, internal_err, project_schema};
 use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::parquet::ParquetAccessPlan;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::execution::object_store::ObjectStoreUrl;
@@ -27,15 +28,13 @@ use datafusion::physical_plan::union::UnionExec;
 use object_store::ObjectMeta;
 use object_store::path::Path as ObjectPath;
 
-use super::snapshot::{ParquetFile, Snapshot};
+use super::parquet_file::{FOOTER_HINT_BYTES, ParquetFile};
+use super::snapshot::Snapshot;
 use crate::storage::store::Address;
 use crate::tables::{self, Batch, Table, Wanted};
 
 /// A rough figure, by which the planner tells the small side of a join from the large.
 const STORED_BYTES_PER_ROW: u64 = 16;
-
-/// This much of a file's end is read at once, so that its footer usually takes one request.
-const FOOTER_HINT_BYTES: usize = 64 << 10;
 
 /// The hold is weak because DataFusion's tasks copy the state and end in their own time. If they
 /// could own a snapshot, a process might exit before its temporary files were deleted.
@@ -53,7 +52,7 @@ pub(super) fn add_scanned_columns(plan: &LogicalPlan, wanted: &mut Wanted) -> Re
         if let LogicalPlan::TableScan(scan) = node
             && let Some(table) = tables::find(scan.table_name.table())
         {
-            add_projection(wanted, table, scan.projection.as_deref());
+            wanted.add(table, scanned_columns(table, scan.projection.as_deref()));
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
@@ -61,11 +60,8 @@ pub(super) fn add_scanned_columns(plan: &LogicalPlan, wanted: &mut Wanted) -> Re
 }
 
 /// A scan with no projection reads every column.
-fn add_projection(wanted: &mut Wanted, table: &'static Table, projection: Option<&[usize]>) {
-    match projection {
-        Some(columns) => wanted.add(table, columns.iter().copied()),
-        None => wanted.add(table, 0..table.columns.len()),
-    }
+fn scanned_columns(table: &Table, projection: Option<&[usize]>) -> Vec<usize> {
+    projection.map_or_else(|| (0..table.columns.len()).collect(), <[usize]>::to_vec)
 }
 
 pub(super) struct SnapshotTable {
@@ -81,17 +77,14 @@ impl SnapshotTable {
         }
     }
 
-    /// The snapshot of the query that is being planned. One that lacked a column would silently
-    /// give NULLs or no rows, so that is checked here.
+    /// The snapshot of the query that is being planned.
     fn snapshot(&self, state: &dyn Session, projection: Option<&[usize]>) -> Result<Arc<Snapshot>> {
-        let mut scanned = Wanted::default();
-        add_projection(&mut scanned, self.table, projection);
-
         let bound = state.config().get_extension::<BoundSnapshot>();
-        match bound.and_then(|bound| bound.0.upgrade()) {
-            Some(snapshot) if snapshot.holds(&scanned) => Ok(snapshot),
-            _ => internal_err!("`{}` was not decoded for this query", self.table.name),
-        }
+        let Some(snapshot) = bound.and_then(|bound| bound.0.upgrade()) else {
+            return internal_err!("no rows were decoded for this query");
+        };
+        snapshot.check_holds(self.table, &scanned_columns(self.table, projection))?;
+        Ok(snapshot)
     }
 
     /// A scan of files that are all in one store.
@@ -145,16 +138,13 @@ impl TableProvider for SnapshotTable {
         let snapshot = self.snapshot(state, projection)?;
         let schema = project_schema(&self.schema, projection.as_ref())?;
 
+        let rows = snapshot.rows(self.table);
         let mut scans = Vec::new();
-        for (store_url, files) in group_by_store(state, snapshot.parquet_files(self.table))? {
+        for (store_url, files) in group_by_store(state, &rows.files)? {
             scans.push(self.scan_files(state, store_url, files, projection)?);
         }
-        let batches = snapshot.batches(self.table);
-        if !batches.is_empty() {
-            scans.push(scan_batches(state, batches, &schema)?);
-        }
-        if scans.is_empty() {
-            return Ok(Arc::new(EmptyExec::new(schema)));
+        if scans.is_empty() || !rows.batches.is_empty() {
+            scans.push(scan_batches(state, &rows.batches, &schema)?);
         }
         UnionExec::try_new(scans)
     }
@@ -163,11 +153,11 @@ impl TableProvider for SnapshotTable {
 /// Groups files by the disk or bucket that holds them, and makes each bucket known to DataFusion.
 fn group_by_store(
     state: &dyn Session,
-    files: Vec<ParquetFile>,
+    files: &[ParquetFile],
 ) -> Result<BTreeMap<ObjectStoreUrl, Vec<PartitionedFile>>> {
     let mut by_store = BTreeMap::<_, Vec<_>>::new();
     for file in files {
-        let (store_url, location) = match file.address {
+        let (store_url, location) = match file.address.clone() {
             Address::Local(path) => {
                 let location = ObjectPath::from_absolute_path(path)?;
                 (ObjectStoreUrl::local_filesystem(), location)
@@ -186,17 +176,28 @@ fn group_by_store(
             e_tag: None,
             version: None,
         };
-        by_store.entry(store_url).or_default().push(metadata.into());
+        let mut scanned = PartitionedFile::from(metadata);
+        if let Some(chosen) = &file.chosen_row_groups {
+            let mut plan = ParquetAccessPlan::new_none(chosen.len());
+            (0..chosen.len())
+                .filter(|index| chosen[*index])
+                .for_each(|index| plan.scan(index));
+            scanned = scanned.with_extension(plan);
+        }
+        by_store.entry(store_url).or_default().push(scanned);
     }
     Ok(by_store)
 }
 
 /// A scan of decoded batches, which are dealt out to the threads in turn.
-fn scan_batches(
+pub(super) fn scan_batches(
     state: &dyn Session,
     batches: &[Batch],
     schema: &SchemaRef,
 ) -> Result<Arc<dyn ExecutionPlan>> {
+    if batches.is_empty() {
+        return Ok(Arc::new(EmptyExec::new(Arc::clone(schema))));
+    }
     let partition_count = state.config().target_partitions().min(batches.len());
     let mut partitions = Vec::<Arc<dyn PartitionStream>>::new();
     for first in 0..partition_count {

@@ -4,9 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::common::DataFusionError;
-use datafusion::common::config::Dialect;
 use datafusion::dataframe::DataFrame;
-use datafusion::datasource::ViewTable;
 use datafusion::execution::SessionState;
 use datafusion::execution::context::SQLOptions;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan};
@@ -16,6 +14,7 @@ use datafusion::sql::parser::{DFParser, Statement};
 
 use super::answer::Answer;
 use super::cache::SnapshotCache;
+use super::catalog::Catalog;
 use super::errors::{self, from_engine};
 use super::snapshot::Snapshot;
 use super::workarounds::{repeated_rows, running_windows};
@@ -25,7 +24,7 @@ use crate::error::{Error, Result};
 use crate::inputs::Inputs;
 use crate::outcome::Outcome;
 use crate::runtime::BackgroundRuntime;
-use crate::tables::{Wanted, ops};
+use crate::tables::Wanted;
 
 /// Decoded rows beyond this go to temporary files, when no limit is given.
 const DEFAULT_DECODED_BYTES: usize = 2 << 30;
@@ -61,16 +60,21 @@ pub struct QueryOptions {
 /// # Ok::<(), steplake::Error>(())
 /// ```
 pub struct Session {
-    context: SessionContext,
-    cache: SnapshotCache,
-    runtime: Arc<BackgroundRuntime>,
+    pub(super) context: SessionContext,
+    pub(super) catalog: Catalog,
+    pub(super) cache: SnapshotCache,
+    pub(super) runtime: Arc<BackgroundRuntime>,
+    #[cfg(feature = "analysis")]
+    pub(super) text_type: arrow::datatypes::DataType,
     has_memory_limit: bool,
 }
 
 /// An optimised plan, with the rows that it reads.
-pub(crate) struct PreparedQuery {
-    plan: LogicalPlan,
-    snapshot: Arc<Snapshot>,
+pub(super) struct PreparedQuery {
+    pub plan: LogicalPlan,
+    pub snapshot: Arc<Snapshot>,
+    /// Whether it reads so little that sharing it out among threads would cost more than it gains.
+    pub is_small: bool,
 }
 
 impl fmt::Debug for Session {
@@ -97,21 +101,19 @@ impl Session {
             Some(limit_bytes) => limit_bytes / 4,
             None => DEFAULT_DECODED_BYTES,
         };
-        let session = Session {
-            context: engine::new_context(threads, options.memory_limit_bytes)
-                .map_err(from_engine)?,
+        let context =
+            engine::new_context(threads, options.memory_limit_bytes).map_err(from_engine)?;
+        let text_type = engine::text_type(options.memory_limit_bytes);
+        let catalog = wait::to_the_end(Catalog::set_up(&context, &text_type), &Control::new())?;
+        Ok(Session {
+            catalog: catalog.map_err(from_engine)?,
+            context,
             cache: SnapshotCache::new(inputs, decoded_bytes),
             runtime: Arc::new(runtime),
+            #[cfg(feature = "analysis")]
+            text_type,
             has_memory_limit: options.memory_limit_bytes.is_some(),
-        };
-
-        let ops_plan = session.plan(&ops::view_sql(), &Control::new())?;
-        let ops_view = Arc::new(ViewTable::new(ops_plan, None));
-        session
-            .context
-            .register_table(ops::OPS.name, ops_view)
-            .map_err(from_engine)?;
-        Ok(session)
+        })
     }
 
     /// Runs the statements in `sql`, and streams the rows of the last one.
@@ -160,39 +162,12 @@ impl Session {
         self.cache.inputs()
     }
 
-    /// The plan of one statement, not yet optimised.
-    pub(crate) fn plan(&self, sql: &str, control: &Control) -> Result<LogicalPlan> {
-        let state = self.context.state();
-        let statement = state
-            .sql_to_statement(sql, &Dialect::Generic)
-            .map_err(from_engine)?;
-        self.plan_statement(&statement, control)
-    }
-
-    /// Optimises plans, and decodes in one pass all that they need from raw files.
-    #[cfg(feature = "analysis")]
-    pub(crate) fn prepare_together(
-        &self,
-        plans: &[LogicalPlan],
-        control: &Control,
-    ) -> Result<Vec<PreparedQuery>> {
-        let mut wanted = Wanted::default();
-        let mut optimised = Vec::new();
-        for plan in plans {
-            control.check()?;
-            optimised.push(self.optimise(plan, &mut wanted).map_err(from_engine)?);
-        }
-        let snapshot = self.cache.load(&wanted, control)?;
-        let queries = optimised.into_iter().map(|plan| PreparedQuery {
-            plan,
-            snapshot: Arc::clone(&snapshot),
-        });
-        Ok(queries.collect())
-    }
-
     /// Starts a prepared query.
-    pub(crate) fn start(&self, query: PreparedQuery, control: &Control) -> Result<Answer> {
-        let state = self.state_that_reads(&query.snapshot);
+    pub(super) fn start(&self, query: PreparedQuery, control: &Control) -> Result<Answer> {
+        let mut state = self.state_that_reads(&query.snapshot);
+        if query.is_small {
+            state.config_mut().options_mut().execution.target_partitions = 1;
+        }
         let starting = async {
             let planner = state.query_planner();
             let physical_plan = planner.create_physical_plan(&query.plan, &state).await?;
@@ -201,16 +176,6 @@ impl Session {
         let stream = self.block_on(starting, control)?.map_err(from_engine)?;
         let snapshot = Some(query.snapshot);
         Ok(Answer::start(stream, snapshot, &self.runtime, control))
-    }
-
-    /// An answer whose rows were worked out elsewhere.
-    #[cfg(feature = "analysis")]
-    pub(crate) fn answer_of(&self, batch: arrow::array::RecordBatch, control: &Control) -> Answer {
-        use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-
-        let schema = batch.schema();
-        let stream = RecordBatchStreamAdapter::new(schema, futures::stream::iter([Ok(batch)]));
-        Answer::start(Box::pin(stream), None, &self.runtime, control)
     }
 
     fn run_statement(&self, statement: Statement, control: &Control) -> Result<Answer> {
@@ -222,7 +187,16 @@ impl Session {
         self.start(query, control)
     }
 
-    fn plan_statement(&self, statement: &Statement, control: &Control) -> Result<LogicalPlan> {
+    pub(super) fn plan_statement(
+        &self,
+        statement: &Statement,
+        control: &Control,
+    ) -> Result<LogicalPlan> {
+        self.block_on(
+            self.catalog.add_views_for(statement, &self.context),
+            control,
+        )?
+        .map_err(from_engine)?;
         let state = self.context.state();
         let plan = self
             .block_on(state.statement_to_plan(statement.clone()), control)?
@@ -239,11 +213,15 @@ impl Session {
         let mut wanted = Wanted::default();
         let plan = self.optimise(plan, &mut wanted).map_err(from_engine)?;
         let snapshot = self.cache.load(&wanted, control)?;
-        Ok(PreparedQuery { plan, snapshot })
+        Ok(PreparedQuery {
+            plan,
+            snapshot,
+            is_small: false,
+        })
     }
 
     /// Optimises a plan, and adds to `wanted` the columns that it then reads.
-    fn optimise(
+    pub(super) fn optimise(
         &self,
         plan: &LogicalPlan,
         wanted: &mut Wanted,
@@ -261,6 +239,9 @@ impl Session {
     /// plan of the statement's rows, which only `EXECUTE` has any of.
     fn run_command(&self, plan: LogicalPlan, control: &Control) -> Result<LogicalPlan> {
         let prepared = self.prepare(&plan, control)?;
+        self.catalog
+            .make_way_for(&plan, &self.context)
+            .map_err(from_engine)?;
         let context = match plan {
             // `CREATE TABLE` runs its query at once. A copy of the state shares the catalog, so
             // the session still gets the table.
@@ -290,7 +271,11 @@ impl Session {
     }
 
     /// Runs a short future on this thread. The tasks that it starts go to the session's runtime.
-    fn block_on<T>(&self, future: impl Future<Output = T>, control: &Control) -> Result<T> {
+    pub(super) fn block_on<T>(
+        &self,
+        future: impl Future<Output = T>,
+        control: &Control,
+    ) -> Result<T> {
         let _inside_runtime = self.runtime.handle().enter();
         wait::to_the_end(future, control)
     }

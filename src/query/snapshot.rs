@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Raw files, Arrow datasets, and a Parquet dataset's small files | Batches in memory |
 //! | The same, once the memory budget is used up | A temporary Parquet file for each table |
-//! | A Parquet dataset's other files | Those files, which DataFusion reads itself |
+//! | A Parquet dataset's other files | Those files |
 //!
 //! A snapshot never changes. Dropping it deletes its temporary files.
 
@@ -14,8 +14,10 @@ use std::io;
 use std::sync::Arc;
 
 use arrow::array::{Array, AsArray};
+use datafusion::common::{DataFusionError, internal_err};
 use tempfile::{NamedTempFile, TempPath};
 
+use super::parquet_file::ParquetFile;
 use super::small_files::{self, DatasetFile};
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -25,25 +27,21 @@ use crate::storage::store::Address;
 use crate::tables::{Batch, TABLES, Table, Wanted};
 use crate::write::{self, Compression, FileFormat, TableFile};
 
+#[derive(Clone)]
 pub(super) struct Snapshot {
-    /// They name the files of datasets, and own the connections to buckets.
-    inputs: Arc<Inputs>,
     wanted: Wanted,
     /// By table name.
-    batches: HashMap<&'static str, Vec<Batch>>,
-    /// By table name.
-    spill_files: HashMap<&'static str, SpillFile>,
+    rows: HashMap<&'static str, TableRows>,
+    /// They own the connections to buckets.
+    _inputs: Arc<Inputs>,
+    _spill_paths: Arc<[TempPath]>,
 }
 
-struct SpillFile {
-    path: TempPath,
-    size_bytes: u64,
-}
-
-/// A file for DataFusion to scan.
-pub(super) struct ParquetFile {
-    pub address: Address,
-    pub size_bytes: u64,
+/// All the rows of one table. In this order, those of a profile are together.
+#[derive(Clone, Default)]
+pub(super) struct TableRows {
+    pub batches: Vec<Batch>,
+    pub files: Vec<ParquetFile>,
 }
 
 impl Snapshot {
@@ -66,23 +64,54 @@ impl Snapshot {
                 stored.stream(&wanted, &mut deliver)?;
             }
         }
+        let mut large_files = Vec::new();
         for table in TABLES.iter().filter(|table| wanted.has_table(table)) {
-            let mut files = stored_parquet_files(inputs, table);
-            files.retain(DatasetFile::is_small);
-            small_files::read(table, &files, &wanted, inputs.threads(), &mut deliver)?;
+            let files = stored_parquet_files(inputs, table);
+            let columns = wanted.positions(table);
+            let left = small_files::read(table, &files, &columns, inputs.threads(), &mut deliver)?;
+            large_files.push((table.name, left));
         }
-
-        let mut spill_files = HashMap::new();
-        for (table_name, writer) in collector.spill_writers {
-            spill_files.insert(table_name, SpillFile::finish(writer).map_err(cannot_spill)?);
-        }
-        let snapshot = Snapshot {
-            inputs: Arc::clone(inputs),
-            wanted,
-            batches: collector.batches,
-            spill_files,
-        };
+        let snapshot = Snapshot::assemble(inputs, wanted, collector, large_files)?;
         Ok((snapshot, outcome))
+    }
+
+    /// A snapshot of rows that no file holds.
+    #[cfg(all(test, feature = "analysis"))]
+    pub(super) fn of_batches(
+        inputs: &Arc<Inputs>,
+        batches: Vec<Batch>,
+        budget_bytes: usize,
+    ) -> Result<Snapshot> {
+        let mut collector = BatchCollector::new(budget_bytes);
+        batches
+            .into_iter()
+            .try_for_each(|batch| collector.add(batch))?;
+        Snapshot::assemble(inputs, Wanted::everything(), collector, Vec::new())
+    }
+
+    /// `large_files` are by table name.
+    fn assemble(
+        inputs: &Arc<Inputs>,
+        wanted: Wanted,
+        collector: BatchCollector,
+        large_files: Vec<(&'static str, Vec<ParquetFile>)>,
+    ) -> Result<Snapshot> {
+        let mut rows = collector.rows;
+        let mut spill_paths = Vec::new();
+        for (table_name, writer) in collector.spill_writers {
+            let (file, path) = finish_spill_file(writer).map_err(cannot_spill)?;
+            rows.entry(table_name).or_default().files.push(file);
+            spill_paths.push(path);
+        }
+        for (table_name, files) in large_files {
+            rows.entry(table_name).or_default().files.extend(files);
+        }
+        Ok(Snapshot {
+            wanted,
+            rows,
+            _inputs: Arc::clone(inputs),
+            _spill_paths: spill_paths.into(),
+        })
     }
 
     /// The tables and columns that were decoded.
@@ -95,29 +124,31 @@ impl Snapshot {
         self.wanted.union(wanted) == self.wanted
     }
 
-    /// The rows of `table` that are in memory.
-    pub(super) fn batches(&self, table: &Table) -> &[Batch] {
-        self.batches.get(table.name).map_or(&[], Vec::as_slice)
+    /// Fails if one of these columns was not decoded, since it would silently read as NULL.
+    pub(super) fn check_holds(
+        &self,
+        table: &'static Table,
+        columns: &[usize],
+    ) -> Result<(), DataFusionError> {
+        let mut wanted = Wanted::default();
+        wanted.add(table, columns.iter().copied());
+        if !self.holds(&wanted) {
+            return internal_err!("`{}` was not decoded for this query", table.name);
+        }
+        Ok(())
     }
 
-    /// The files that hold all the other rows of `table`.
-    pub(super) fn parquet_files(&self, table: &Table) -> Vec<ParquetFile> {
-        let mut files = Vec::new();
-        for stored in stored_parquet_files(&self.inputs, table) {
-            if !stored.is_small() {
-                files.push(ParquetFile {
-                    address: stored.address(),
-                    size_bytes: stored.file.size_bytes,
-                });
-            }
-        }
-        if let Some(spilled) = self.spill_files.get(table.name) {
-            files.push(ParquetFile {
-                address: Address::Local(spilled.path.to_path_buf()),
-                size_bytes: spilled.size_bytes,
-            });
-        }
-        files
+    pub(super) fn rows(&self, table: &Table) -> &TableRows {
+        static NO_ROWS: TableRows = TableRows {
+            batches: Vec::new(),
+            files: Vec::new(),
+        };
+        self.rows.get(table.name).unwrap_or(&NO_ROWS)
+    }
+
+    #[cfg(feature = "analysis")]
+    pub(super) fn replace_rows(&mut self, table: &Table, rows: TableRows) {
+        self.rows.insert(table.name, rows);
     }
 }
 
@@ -140,7 +171,7 @@ fn stored_parquet_files<'a>(inputs: &'a Inputs, table: &Table) -> Vec<DatasetFil
 struct BatchCollector {
     budget_bytes: usize,
     added_bytes: usize,
-    batches: HashMap<&'static str, Vec<Batch>>,
+    rows: HashMap<&'static str, TableRows>,
     spill_writers: HashMap<&'static str, TableFile<NamedTempFile>>,
 }
 
@@ -149,7 +180,7 @@ impl BatchCollector {
         BatchCollector {
             budget_bytes,
             added_bytes: 0,
-            batches: HashMap::new(),
+            rows: HashMap::new(),
             spill_writers: HashMap::new(),
         }
     }
@@ -159,8 +190,8 @@ impl BatchCollector {
         if self.added_bytes > self.budget_bytes {
             return self.spill(&batch);
         }
-        let table_name = batch.table.name;
-        self.batches.entry(table_name).or_default().push(batch);
+        let rows = self.rows.entry(batch.table.name).or_default();
+        rows.batches.push(batch);
         Ok(())
     }
 
@@ -168,7 +199,7 @@ impl BatchCollector {
         let writer = match self.spill_writers.entry(batch.table.name) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                entry.insert(SpillFile::start(batch.table).map_err(cannot_spill)?)
+                entry.insert(start_spill_file(batch.table).map_err(cannot_spill)?)
             }
         };
         let encoded = write::encode(batch, FileFormat::Parquet, Compression::Zstd)?;
@@ -176,19 +207,17 @@ impl BatchCollector {
     }
 }
 
-impl SpillFile {
-    fn start(table: &'static Table) -> io::Result<TableFile<NamedTempFile>> {
-        let file = NamedTempFile::with_prefix("steplake-")?;
-        TableFile::new(table, FileFormat::Parquet, file)
-    }
+fn start_spill_file(table: &'static Table) -> io::Result<TableFile<NamedTempFile>> {
+    let file = NamedTempFile::with_prefix("steplake-")?;
+    TableFile::new(table, FileFormat::Parquet, file)
+}
 
-    fn finish(writer: TableFile<NamedTempFile>) -> io::Result<SpillFile> {
-        let file = writer.finish()?;
-        Ok(SpillFile {
-            size_bytes: file.as_file().metadata()?.len(),
-            path: file.into_temp_path(),
-        })
-    }
+fn finish_spill_file(writer: TableFile<NamedTempFile>) -> io::Result<(ParquetFile, TempPath)> {
+    let file = writer.finish()?;
+    let size_bytes = file.as_file().metadata()?.len();
+    let path = file.into_temp_path();
+    let address = Address::Local(path.to_path_buf());
+    Ok((ParquetFile::new(address, size_bytes), path))
 }
 
 fn cannot_spill(cause: io::Error) -> Error {

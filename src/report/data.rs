@@ -1,6 +1,6 @@
 //! The analyses that the page is drawn from, and their rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::MAX_RUNS;
 use super::model::ShownQuery;
@@ -17,20 +17,19 @@ pub(super) const TOP_OPS: usize = 200;
 pub(super) const TOP_SCOPES: usize = 8;
 /// The rows to ask of `live_at_peak`, for each allocator.
 const TOP_HOLDERS: usize = 8;
-/// The rows to ask of `memory_timeline`, for each step and allocator.
+/// The rows to ask of `memory_timeline`, for each step and allocator of a profile that is charted.
 const MEMORY_POINTS: usize = 300;
 /// The rows to ask of `typical_step`, for each step.
 const TIMELINE_OPS: usize = 200_000;
 
 /// Each has a column `run`.
-const ANALYSES: [&str; 14] = [
+const ANALYSES: [&str; 13] = [
     "steps",
     "step_breakdown",
     "top_ops",
     "scopes",
     "op_types",
     "memory_peak",
-    "memory_timeline",
     "live_at_peak",
     "transfers",
     "exposed_communication",
@@ -78,25 +77,32 @@ pub(super) struct PageData {
     pub subjects: Vec<Subject>,
     /// By analysis.
     results: BTreeMap<&'static str, ResultSet>,
+    /// Rows of `memory_timeline` in full detail, for each profile that has a chart of its own. The
+    /// rows for all profiles have one point for each step, since a long log has millions of levels.
+    charted_levels: BTreeMap<i64, ResultSet>,
 }
 
 impl PageData {
-    /// The analyses and the summary share one pass over the raw files.
+    /// The analyses and the summary share their passes over the raw files and the ops.
     pub(super) fn of(session: &Session, control: &Control) -> Result<PageData> {
         let mut statements = Vec::new();
         for analysis in ANALYSES {
             statements.push(statement(analysis)?);
         }
+        statements.push(analysis::find("memory_timeline")?.bind(&[("points", "1")])?);
         statements.extend(gather::statements()?);
         let mut streams = analysis::start_in_turn(session, &statements, control)?;
 
         // Each analysis ends before the next starts, so that only one holds its sorts in memory.
         let mut results = BTreeMap::new();
-        for (analysis, stream) in ANALYSES.into_iter().zip(&mut streams) {
+        for (analysis, stream) in ANALYSES
+            .into_iter()
+            .chain(["memory_timeline"])
+            .zip(&mut streams)
+        {
             results.insert(analysis, stream?.into_result_set()?);
         }
-        let summary_streams = analysis::at_once(streams)?;
-        let summaries = gather::from_results(summary_streams, &results["memory_peak"])?;
+        let summaries = gather::from_answers(streams, &results["memory_peak"])?;
 
         let mut subjects = Subject::all(&summaries);
         let mut runs: Vec<String> = subjects.iter().map(|it| it.title().to_owned()).collect();
@@ -107,7 +113,34 @@ impl PageData {
             left_out_runs,
             subjects,
             results,
+            charted_levels: BTreeMap::new(),
         })
+    }
+
+    /// Fetches the detailed levels of these profiles. The raw files need not be decoded again.
+    pub(super) fn add_charted_levels(
+        &mut self,
+        profile_ids: &BTreeSet<i64>,
+        session: &Session,
+        control: &Control,
+    ) -> Result<()> {
+        let mut statements = Vec::new();
+        for profile_id in profile_ids {
+            let mut values = parameters("memory_timeline");
+            values.push(("profile_id", profile_id.to_string()));
+            statements.push(analysis::find("memory_timeline")?.bind(&values)?);
+        }
+        let answers = analysis::start_in_turn(session, &statements, control)?;
+        for (profile_id, answer) in profile_ids.iter().zip(answers) {
+            self.charted_levels
+                .insert(*profile_id, answer?.into_result_set()?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn charted_levels(&self, profile_id: Option<i64>) -> impl Iterator<Item = Row<'_>> {
+        let levels = profile_id.and_then(|id| self.charted_levels.get(&id));
+        levels.into_iter().flat_map(ResultSet::iter)
     }
 
     /// An analysis's rows for all the runs that are shown.

@@ -71,7 +71,8 @@ pub struct Report {
 /// If nothing could be read, on damage in strict mode, if an analysis cannot keep within the
 /// session's memory limit, or if it is cancelled.
 pub fn build(session: &Session, options: &ReportOptions, control: &Control) -> Result<Report> {
-    let data = PageData::of(session, control)?;
+    let mut data = PageData::of(session, control)?;
+    data.add_charted_levels(&sections::charted_profiles(&data), session, control)?;
 
     let mut notes = options.notes.clone();
     if !data.left_out_runs.is_empty() {

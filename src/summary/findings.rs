@@ -4,7 +4,6 @@
 //! are steplake's own, and `docs/analyses.md` lists them.
 
 use super::device_time::{Activity, DeviceTime, TimeBreakdown};
-use super::intervals::total_ns;
 use super::memory::MemoryPeak;
 use super::run::{CountedStep, InputWait, RunSummary, median};
 use crate::display::units::{bytes, count, duration};
@@ -356,4 +355,9 @@ fn dominant_op(run: &RunSummary) -> Option<String> {
         "{:.0}% of {} op time is in {}",
         op.share_percent, op.device_type, op.title
     ))
+}
+
+/// A sum of times that stops at the largest `i64`, since a damaged profile can hold any number.
+fn total_ns(times_ns: impl Iterator<Item = i64>) -> i64 {
+    times_ns.fold(0, i64::saturating_add)
 }

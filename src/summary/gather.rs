@@ -1,15 +1,15 @@
 //! The statements that a summary runs, and how their rows become one [`RunSummary`] for each run.
 //!
-//! Running and reading are separate, so that the report can run these statements in the same pass
-//! over the raw files as its own.
+//! Running and reading are separate, so that the report can run these statements over the same
+//! passes as its own.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::memory::{self, MemoryPeak};
 use super::run::{OpTime, RunSummary, ThreadSettings};
-use super::work::WorkByProfile;
-use super::{findings, sweep, titles};
-use crate::analysis::{Analysis, ResultSet, Row, Statement};
+use super::steps::{self, Measurements};
+use super::{findings, titles};
+use crate::analysis::{self, Analysis, ResultSet, Row, Statement};
 use crate::error::Result;
 use crate::query::Answer;
 
@@ -20,23 +20,28 @@ const TOP_OP_COUNT: &str = "5";
 const STEPS_SQL: &str = "WITH
 -- @include _step_slots
 SELECT run, format, capture, loop_name, loop_rank, profile_id, host, step_index, step, origin,
-  start_ns, wall_start_ns, wall_ns, has_wall_time, is_warmup, is_counted, profile_step_count
+  wall_start_ns, wall_ns, is_warmup
 FROM step_slots ORDER BY profile_id, step_index NULLS LAST";
 
-const TRACE_FAULTS_SQL: &str = "SELECT profile_id, device, cut_ns, message
+const TRACE_FAULTS_SQL: &str = "SELECT profile_id, message
 FROM diagnostics WHERE code = 'incomplete_trace' ORDER BY profile_id, message";
 
-/// The `top_ops` analysis, without the second scan that its median and p95 take.
 const TOP_OPS_SQL: &str = "WITH
--- @include _counted_ops
-,
-timed AS (
-  SELECT series_id, step_index, device, kind, name AS label, op_type, hlo_module,
-    self_ns AS time_ns, num_occurrences
-  FROM counted_ops
-),
--- @include _leaders
-SELECT * FROM leaders ORDER BY series_id, section, device_type, place";
+-- @include _ranked_ops
+SELECT * FROM ranked ORDER BY series_id, section, device_type, place";
+
+const DEVICES_SQL: &str = "WITH
+-- @include _work_spans
+SELECT profile_id, host, device, min(start_ns) AS start_ns, max(end_ns) AS end_ns
+FROM work_spans GROUP BY profile_id, host, device";
+
+const PARTS_SQL: &str = "WITH
+-- @include _parts
+SELECT * FROM parts";
+
+const WAITS_SQL: &str = "WITH
+-- @include _input_waits
+SELECT profile_id, step_index, wait_ns FROM input_waits ORDER BY host";
 
 const SOURCES_SQL: &str = "SELECT run, count(*) AS source_count,
   sum(CASE WHEN status IN ('ok', 'truncated') THEN 0 ELSE 1 END) AS damaged_count
@@ -49,38 +54,48 @@ FROM session_configs GROUP BY run
 HAVING min(inter_op_parallelism_threads) = max(inter_op_parallelism_threads)
   AND min(intra_op_parallelism_threads) = max(intra_op_parallelism_threads)";
 
-/// Every op that occupies a device. There can be millions, so they are read as a stream.
-const WORK_SQL: &str = "WITH
--- @include _work
-SELECT profile_id, step_index, host, device, start_ns, end_ns, class, is_input_wait FROM work";
-
-/// What a summary needs besides `memory_peak`, in the order that [`from_results`] takes.
-pub(crate) fn statements() -> Result<[Statement; 6]> {
-    Ok([
-        Analysis::parse("summary", STEPS_SQL)?.with_defaults()?,
-        Analysis::parse("summary", TOP_OPS_SQL)?.bind(&[("top", TOP_OP_COUNT)])?,
-        Statement::of_sql(SOURCES_SQL),
-        Statement::of_sql(THREADS_SQL),
-        Statement::of_sql(TRACE_FAULTS_SQL),
-        Analysis::parse("summary", WORK_SQL)?.with_defaults()?,
-    ])
+/// What a summary needs besides `memory_peak`, in the order that [`from_answers`] takes.
+pub(crate) fn statements() -> Result<Vec<Statement>> {
+    let top_ops = [("top", TOP_OP_COUNT), ("percentiles", "false")];
+    let mut statements = vec![Analysis::own(TOP_OPS_SQL)?.bind(&top_ops)?];
+    for sql in [
+        STEPS_SQL,
+        DEVICES_SQL,
+        PARTS_SQL,
+        WAITS_SQL,
+        TRACE_FAULTS_SQL,
+        SOURCES_SQL,
+        THREADS_SQL,
+    ] {
+        statements.push(Analysis::own(sql)?.with_defaults()?);
+    }
+    Ok(statements)
 }
 
-/// Builds the summaries from the results of [`statements`] and the rows of `memory_peak`.
-pub(crate) fn from_results(results: [Answer; 6], peaks: &ResultSet) -> Result<Vec<RunSummary>> {
-    let [steps, top_ops, sources, threads, faults, work_rows] = results;
-    let mut work = WorkByProfile::default();
-    for batch in work_rows {
-        work.add_batch(&batch?)?;
-    }
-    work.add_faults(&faults.into_result_set()?);
-
+/// Builds the summaries from the answers to [`statements`] and the rows of `memory_peak`.
+pub(crate) fn from_answers(
+    answers: impl Iterator<Item = Result<Answer>>,
+    peaks: &ResultSet,
+) -> Result<Vec<RunSummary>> {
+    let [
+        top_ops,
+        steps,
+        devices,
+        parts,
+        waits,
+        faults,
+        sources,
+        threads,
+    ] = analysis::result_sets(answers)?;
     let mut runs = RunsInProgress::default();
-    runs.add_steps(&steps.into_result_set()?, work);
-    runs.add_top_ops(&top_ops.into_result_set()?);
+    runs.add_steps(
+        &steps,
+        &Measurements::new(&devices, &parts, &waits, &faults),
+    );
+    runs.add_top_ops(&top_ops);
     runs.add_peaks(peaks);
-    runs.add_sources(&sources.into_result_set()?);
-    runs.add_threads(&threads.into_result_set()?);
+    runs.add_sources(&sources);
+    runs.add_threads(&threads);
     let mut summaries: Vec<_> = runs.by_key.into_values().map(finish).collect();
     for of_run in summaries.chunk_by_mut(|a, b| a.name == b.name) {
         titles::name_summaries(of_run);
@@ -143,11 +158,10 @@ impl RunsInProgress {
         })
     }
 
-    fn add_steps(&mut self, rows: &ResultSet, mut work: WorkByProfile) {
+    fn add_steps(&mut self, rows: &ResultSet, measurements: &Measurements<'_>) {
         let rows: Vec<_> = rows.iter().collect();
         for steps in rows.chunk_by(|a, b| a.int("profile_id") == b.int("profile_id")) {
             let profile_id = steps[0].int("profile_id");
-            let sweep = sweep::ProfileSweep::new(work.take(profile_id), steps);
             let mut by_loop = BTreeMap::<_, Vec<_>>::new();
             for step in steps {
                 by_loop
@@ -162,7 +176,7 @@ impl RunsInProgress {
                 }
                 let summary = self.entry(key);
                 summary.profile_ids.extend(profile_id);
-                sweep.add_loop(summary, steps);
+                measurements.add_loop(summary, profile_id, steps);
             }
         }
     }
@@ -242,6 +256,7 @@ fn finish(mut run: RunSummary) -> RunSummary {
             device.device.clone(),
         )
     });
+    steps::join_devices(&mut run.devices);
     memory::fullest_first(&mut run.memory_peaks, MemoryPeak::sizes);
     run.findings = findings::of(&run);
     run

@@ -31,12 +31,10 @@ mod batch;
 pub(crate) mod device_time;
 mod findings;
 pub(crate) mod gather;
-mod intervals;
 pub(crate) mod memory;
 mod run;
-mod sweep;
+mod steps;
 mod titles;
-mod work;
 
 use arrow::array::RecordBatch;
 
@@ -87,9 +85,9 @@ impl Summary {
 /// Those of [`Session::sql`], and [`Error::Cancelled`](crate::Error::Cancelled).
 pub fn summarise(session: &Session, control: &Control) -> Result<Summary> {
     let peaks = analysis::find("memory_peak")?.with_defaults()?;
-    let [steps, top_ops, sources, threads, faults, work] = gather::statements()?;
-    let statements = [peaks, steps, top_ops, sources, threads, faults, work];
-    let [peaks, others @ ..] = analysis::start(session, statements, control)?;
-    let runs = gather::from_results(others, &peaks.into_result_set()?)?;
+    let statements = [vec![peaks], gather::statements()?].concat();
+    let mut answers = analysis::start_in_turn(session, &statements, control)?;
+    let [peaks] = analysis::result_sets(answers.by_ref().take(1))?;
+    let runs = gather::from_answers(answers, &peaks)?;
     Ok(Summary { runs })
 }

@@ -27,7 +27,7 @@ pub(super) fn name_summaries(of_run: &mut [RunSummary]) {
     }
 }
 
-/// The title of a row of `leaders`, among `all` the rows of its series. XLA calls an op
+/// The title of a row of `ranked`, among `all` the rows of its series. XLA calls an op
 /// `loop_fusion` in module after module.
 pub(super) fn of_op(op: Row<'_>, all: &[Row<'_>]) -> String {
     let name = op.text("label").unwrap_or("(unnamed)");

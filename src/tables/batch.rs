@@ -15,6 +15,11 @@ use super::table::Table;
 /// The most rows in an Arrow batch that is handed to users.
 const RECORD_BATCH_ROWS: usize = 8192;
 
+/// The type of dictionary-coded text in a [`Batch`].
+pub(crate) fn coded_text_type() -> DataType {
+    DataType::Dictionary(DataType::UInt32.into(), DataType::LargeUtf8.into())
+}
+
 /// Arrow arrays in the order of `table.columns`.
 ///
 /// Text may be dictionary-coded, an array of length one stands for the same value in every row,
@@ -27,7 +32,8 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    /// Matches a stored batch's columns to the table's by name, and brings them to its types.
+    /// Matches a stored batch's columns to the table's by name, and brings them to its types. Text
+    /// that is already coded stays so.
     pub(crate) fn from_stored(
         table: &'static Table,
         stored: &RecordBatch,
@@ -36,6 +42,7 @@ impl Batch {
         for column in table.columns {
             let data_type = column.column_type.data_type(&DataType::Utf8);
             columns.push(match stored.column_by_name(column.name) {
+                Some(array) if *array.data_type() == coded_text_type() => Some(Arc::clone(array)),
                 Some(array) => Some(cast(array, &data_type)?),
                 None => None,
             });
@@ -76,7 +83,8 @@ impl Batch {
             .map(move |start| cutter.cut(start, max_rows.min(rows - start)))
     }
 
-    fn column(&self, name: &str) -> Option<ArrayRef> {
+    /// `None` if it is NULL in every row, or was not wanted.
+    pub(crate) fn column(&self, name: &str) -> Option<ArrayRef> {
         self.columns[self.table.position_of(name)?].clone()
     }
 }

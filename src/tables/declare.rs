@@ -122,7 +122,7 @@ macro_rules! ops_overrides {
         None
     };
     ({ $($column:ident = $expression:literal,)* }) => {
-        Some(&[$($crate::tables::table::OpsOverride {
+        Some(&[$($crate::tables::OpsOverride {
             column: stringify!($column),
             expression: $expression,
         },)*])

@@ -11,37 +11,45 @@ pub(crate) mod graphs;
 pub(crate) mod ops;
 pub(crate) mod shared;
 pub(crate) mod step_stats;
+pub(crate) mod views;
 pub(crate) mod xspace;
 
 // What a declaration is made of.
 mod cells;
-mod column;
+pub(crate) mod column;
 mod column_type;
-mod declare;
+pub(crate) mod declare;
 mod table;
 
 // Rows, from being pushed to being read.
 mod batch;
 pub(crate) mod device;
-#[cfg(any(feature = "analysis", feature = "timeline"))]
+#[cfg(feature = "timeline")]
 mod read;
 mod rows;
 mod source_record;
 mod strings;
-mod wanted;
+#[cfg(feature = "query")]
+mod typed;
+pub(crate) mod wanted;
 
 use arrow::array::ArrayRef;
 
-pub(crate) use self::batch::Batch;
+pub(crate) use self::batch::{Batch, coded_text_type};
 pub(crate) use self::column_type::ColumnType;
 pub(crate) use self::declare::Builder;
 pub(crate) use self::ops::Kind;
-#[cfg(any(feature = "analysis", feature = "timeline"))]
+#[cfg(feature = "timeline")]
 pub(crate) use self::read::Columns;
 pub(crate) use self::rows::{Rows, Tally, invalid_utf8};
 pub(crate) use self::source_record::SourceRecord;
 pub(crate) use self::strings::{Strings, Sym};
+pub(crate) use self::table::OpsOverride;
 pub use self::table::{ColumnSpec, Table};
+#[cfg(feature = "analysis")]
+pub(crate) use self::typed::IntColumn;
+#[cfg(feature = "query")]
+pub(crate) use self::typed::TextColumn;
 pub(crate) use self::wanted::Wanted;
 
 /// No Unix time in a profile is earlier than 1973, and no relative one is that late.
@@ -109,7 +117,13 @@ pub fn tables() -> &'static [&'static Table] {
 /// The views that a session and the statements of [`ddl`](crate::ddl) define over the tables. They
 /// have no files, and no batches are read for them.
 pub fn views() -> &'static [&'static Table] {
-    &[ops::OPS]
+    &[
+        ops::OPS,
+        views::DISTINCT_STEPS,
+        views::COUNTED_OPS,
+        views::DEVICE_ACTIVITY,
+        views::MEMORY_LEVELS,
+    ]
 }
 
 /// The stored table of this name.

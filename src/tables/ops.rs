@@ -2,17 +2,18 @@
 //!
 //! The view is the union of every table whose `table!` ends in an `ops` block, without the rows
 //! whose `kind` is not work. A table fills each column of the view from its own column of that
-//! name, or with NULL if it has none. Its `ops` block lists only the exceptions, as SQL.
+//! name, or with NULL if it has none. Its `ops` block lists only the exceptions: each is
+//! another of its columns, or a whole number.
 //!
 //! A new format that fills `events` needs no change here. Nor does a new timed table: it needs a
 //! `kind` column and an `ops` block.
 
 use super::TABLES;
 use super::column_type::ColumnType;
-use super::table::{ColumnSpec, OpsOverride, Table};
+use super::table::{ColumnSpec, Table};
 
 /// What a timed row stands for.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Compute,
     Collective,
@@ -42,6 +43,20 @@ impl Kind {
     /// The kinds that the view leaves out.
     const NOT_OPS: [Kind; 2] = [Kind::Span, Kind::Duplicate];
 
+    /// The kind that a value of the `kind` column stands for.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn named(name: &str) -> Option<Kind> {
+        use Kind::{Collective, Compute, Duplicate, Input, Launch, Span, Transfer};
+        let all = [
+            Compute, Collective, Transfer, Input, Launch, Duplicate, Span,
+        ];
+        all.into_iter().find(|kind| kind.name() == name)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        Kind::NAMES[self as usize]
+    }
+
     /// Whether rows of this kind are in `ops`.
     #[inline]
     pub(crate) fn is_op(self) -> bool {
@@ -60,6 +75,7 @@ macro_rules! view_columns {
         },)+]
     };
 }
+pub(super) use view_columns;
 
 pub(crate) const OPS: &Table = &Table {
     name: "ops",
@@ -102,24 +118,82 @@ pub(crate) const OPS: &Table = &Table {
     ops_overrides: None,
 };
 
-/// The view's query, in the SQL that DataFusion, DuckDB and Spark share.
-pub(crate) fn view_sql() -> String {
-    let mut selects = Vec::new();
-    for table in TABLES {
-        if let Some(overrides) = table.ops_overrides {
-            selects.push(select_from(table, overrides));
+/// Where a table takes one column of the view from.
+#[derive(Debug, Clone, Copy)]
+enum Filling {
+    /// Its column at this position.
+    Column(usize),
+    Number(i64),
+    Null,
+}
+
+impl Filling {
+    fn of(column: &str, table: &Table) -> Filling {
+        let mut overrides = table.ops_overrides.into_iter().flatten();
+        let found = overrides.find(|entry| entry.column == column);
+        let source = found.map_or(column, |entry| entry.expression);
+        match (table.position_of(source), source.parse()) {
+            (Some(position), _) => Filling::Column(position),
+            (None, Ok(number)) => Filling::Number(number),
+            (None, Err(_)) => Filling::Null,
         }
     }
+}
+
+/// The tables that feed the view.
+pub(crate) fn timed_tables() -> impl Iterator<Item = &'static Table> {
+    let tables = TABLES.iter().copied();
+    tables.filter(|table| table.ops_overrides.is_some())
+}
+
+/// The columns of `table` from which it fills these columns of the view.
+#[cfg(feature = "analysis")]
+pub(crate) fn columns_behind(view_columns: &[&str], table: &Table) -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for column in view_columns {
+        if let Filling::Column(position) = Filling::of(column, table) {
+            names.push(table.columns[position].name);
+        }
+    }
+    names
+}
+
+/// A batch of a table that feeds the view, with the view's columns. It keeps all its rows, so the
+/// caller leaves out those whose `kind` is not work.
+#[cfg(feature = "analysis")]
+pub(crate) fn with_view_columns(batch: &super::Batch) -> super::Batch {
+    use arrow::array::Int64Array;
+
+    let mut columns = Vec::with_capacity(OPS.columns.len());
+    for column in OPS.columns {
+        columns.push(match Filling::of(column.name, batch.table) {
+            Filling::Column(position) => batch.columns[position].clone(),
+            Filling::Number(number) => {
+                Some(std::sync::Arc::new(Int64Array::from(vec![number])) as _)
+            }
+            Filling::Null => None,
+        });
+    }
+    super::Batch {
+        table: OPS,
+        rows: batch.rows,
+        columns,
+    }
+}
+
+/// The view's query, in the SQL that DataFusion, DuckDB and Spark share.
+pub(crate) fn view_sql() -> String {
+    let selects: Vec<_> = timed_tables().map(select_from).collect();
     selects.join("\nUNION ALL\n")
 }
 
-fn select_from(table: &Table, overrides: &[OpsOverride]) -> String {
+fn select_from(table: &Table) -> String {
     let items: Vec<_> = OPS
         .columns
         .iter()
-        .map(|column| select_item(column, table, overrides))
+        .map(|column| select_item(column, table))
         .collect();
-    let conditions = Kind::NOT_OPS.map(|kind| format!("kind <> '{}'", Kind::NAMES[kind as usize]));
+    let conditions = Kind::NOT_OPS.map(|kind| format!("kind <> '{}'", kind.name()));
     format!(
         "SELECT {}\nFROM {} WHERE {}",
         items.join(", "),
@@ -129,14 +203,13 @@ fn select_from(table: &Table, overrides: &[OpsOverride]) -> String {
 }
 
 /// How `table` fills one column of the view.
-fn select_item(column: &ColumnSpec, table: &Table, overrides: &[OpsOverride]) -> String {
+fn select_item(column: &ColumnSpec, table: &Table) -> String {
     let name = column.name;
-    if let Some(found) = overrides.iter().find(|entry| entry.column == name) {
-        format!("{} AS {name}", found.expression)
-    } else if table.position_of(name).is_some() {
-        name.to_owned()
-    } else {
-        format!("CAST(NULL AS {}) AS {name}", column.sql_type())
+    match Filling::of(name, table) {
+        Filling::Column(position) if table.columns[position].name == name => name.to_owned(),
+        Filling::Column(position) => format!("{} AS {name}", table.columns[position].name),
+        Filling::Number(number) => format!("CAST({number} AS BIGINT) AS {name}"),
+        Filling::Null => format!("CAST(NULL AS {}) AS {name}", column.sql_type()),
     }
 }
 
@@ -154,6 +227,8 @@ mod tests {
             assert!(table.position_of("kind").is_some(), "{}", table.name);
             for entry in overrides {
                 assert!(OPS.position_of(entry.column).is_some(), "{entry:?}");
+                let filling = Filling::of(entry.column, table);
+                assert!(!matches!(filling, Filling::Null), "{entry:?}");
             }
             for column in OPS.columns {
                 let is_overridden = overrides.iter().any(|entry| entry.column == column.name);

@@ -1,13 +1,11 @@
 //! Rows as plain integers and text, for code that takes them one at a time.
 
-#[cfg(feature = "timeline")]
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 
-#[cfg(feature = "timeline")]
 use super::{Batch, Table, Wanted};
 use crate::error::{Error, Result};
 
@@ -20,13 +18,11 @@ pub(crate) struct Columns<const INTS: usize, const TEXTS: usize> {
 
 impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
     /// Adds these columns of `table` to `wanted`.
-    #[cfg(feature = "timeline")]
     pub(crate) fn want(&self, table: &'static Table, wanted: &mut Wanted) {
         wanted.add(table, self.positions(table));
     }
 
     /// Calls `visit` with each row of a table's batch.
-    #[cfg(feature = "timeline")]
     pub(crate) fn read(
         &self,
         batch: &Batch,
@@ -44,7 +40,7 @@ impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
     }
 
     /// Calls `visit` with each row of any Arrow batch that has these columns.
-    pub(crate) fn read_arrow(
+    fn read_arrow(
         &self,
         batch: &RecordBatch,
         mut visit: impl FnMut([Option<i64>; INTS], [Option<&str>; TEXTS]) -> Result<()>,
@@ -63,15 +59,8 @@ impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
     }
 
     /// Where these columns are in `table`, in the table's order.
-    #[cfg(feature = "timeline")]
     fn positions(&self, table: &Table) -> Vec<usize> {
-        let mut positions = Vec::new();
-        for (position, column) in table.columns.iter().enumerate() {
-            if self.ints.contains(&column.name) || self.texts.contains(&column.name) {
-                positions.push(position);
-            }
-        }
-        positions
+        table.positions_of(&[&self.ints[..], &self.texts[..]].concat())
     }
 }
 

@@ -71,7 +71,7 @@ table! {
     }
     ops {
         // A StepStats is one step.
-        step_index = "CAST(0 AS BIGINT)",
+        step_index = "0",
         lane = "device_name",
         name = "op_name",
         // Executions are not nested in one another.

@@ -26,7 +26,7 @@ impl Sym {
     }
 
     /// The key of this text in a dictionary array over [`Strings::into_array`].
-    pub(super) fn key(self) -> u32 {
+    pub(crate) fn key(self) -> u32 {
         self.0
     }
 }
@@ -129,7 +129,7 @@ impl Strings {
     }
 
     /// The dictionary that every text column of the chunk shares.
-    pub(super) fn into_array(mut self) -> ArrayRef {
+    pub(crate) fn into_array(mut self) -> ArrayRef {
         self.text.shrink_to_fit();
         let offsets = OffsetBuffer::new(self.ends.into());
         let bytes = self.text.into_bytes();

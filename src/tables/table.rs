@@ -52,6 +52,16 @@ impl Table {
     pub(crate) fn position_of(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name == name)
     }
+
+    /// Where the columns of these names are, in the table's order.
+    #[cfg(any(feature = "analysis", feature = "timeline"))]
+    pub(crate) fn positions_of(&self, names: &[&str]) -> Vec<usize> {
+        debug_assert!(names.iter().all(|name| self.position_of(name).is_some()));
+        let positions = 0..self.columns.len();
+        positions
+            .filter(|position| names.contains(&self.columns[*position].name))
+            .collect()
+    }
 }
 
 impl PartialEq for Table {
@@ -65,7 +75,7 @@ impl PartialEq for Table {
 pub(crate) struct OpsOverride {
     /// The view's column.
     pub column: &'static str,
-    /// SQL over the table's own columns.
+    /// The name of one of the table's own columns, or a whole number.
     pub expression: &'static str,
 }
 
@@ -128,6 +138,11 @@ fn shared_meaning(column: &str) -> &'static str {
         "run" => "The run: by default the file's folder, as in TensorBoard.",
         "source_id" => "Key of `sources`.",
         "profile_id" => "Key of `profiles`. It stays the same as a file grows.",
+        "format" => {
+            "`step_stats` or `xspace`. A run that was traced both ways holds its work twice."
+        }
+        "capture" => "The capture. The folders of its hosts go by the first of their names.",
+        "loop_name" => "The loop, such as `train`. NULL if it has no name.",
         "step" => "The step number, where the file gives one.",
         "step_index" => "With `profile_id`, the key of `steps`. NULL outside every step.",
         "exec_id" => "With `profile_id`, the key of `node_stats`.",

@@ -12,7 +12,7 @@ pub(crate) struct ColumnMask {
 }
 
 impl ColumnMask {
-    const ALL: ColumnMask = ColumnMask { bits: u64::MAX };
+    pub(crate) const ALL: ColumnMask = ColumnMask { bits: u64::MAX };
 
     /// Whether the first column is in the mask. The second column then becomes the first, so
     /// repeated calls answer for each column in turn.
@@ -48,6 +48,12 @@ impl Wanted {
         }
     }
 
+    /// [`Wanted::add`] by name.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn add_named(&mut self, table: &'static Table, names: &[&str]) {
+        self.add(table, table.positions_of(names));
+    }
+
     #[cfg(feature = "query")]
     pub(crate) fn union(&self, other: &Wanted) -> Wanted {
         let mut union = self.clone();
@@ -72,6 +78,15 @@ impl Wanted {
             }
         }
         false
+    }
+
+    /// The positions of the wanted columns of `table`.
+    #[cfg(feature = "query")]
+    pub(crate) fn positions(&self, table: &Table) -> Vec<usize> {
+        let mut mask = self.columns(table).unwrap_or_default();
+        (0..table.columns.len())
+            .filter(|_| mask.take_first())
+            .collect()
     }
 
     /// `None` if the table is not wanted at all.

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::lanes::Lanes;
 use super::trace::{ProcessId, ThreadId, TraceWriter};
 use crate::error::Result;
-use crate::lanes::Lanes;
 use crate::tables::device::is_cpu;
 
 /// Stands in for the device in the name of the process that holds a host's steps.

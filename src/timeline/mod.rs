@@ -25,6 +25,7 @@
 // each of the `rows`, finds it a place in the `layout`, and hands it to `trace`, which writes the
 // JSON. Executions and allocations are held for one profile at a time, and events not at all.
 mod draw;
+mod lanes;
 mod layout;
 mod memory;
 mod plan;

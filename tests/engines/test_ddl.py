@@ -8,10 +8,12 @@ import pyarrow.parquet as pq
 import pytest
 from support import SAMPLES, assert_same_rows, attach, query, steplake, table_names
 
+VIEWS = ["ops", "distinct_steps", "counted_ops", "device_activity", "memory_levels"]
 
-def test_every_table_and_the_view_hold_under_a_folder_named_like_a_partition(new_engine, lake):
+
+def test_every_table_and_view_holds_under_a_folder_named_like_a_partition(new_engine, lake):
     engine = attach(new_engine(), lake)
-    for name in [*table_names(lake), "ops"]:
+    for name in [*table_names(lake), *VIEWS]:
         assert_same_rows(engine.table(f"SELECT * FROM {name}"), query(f"SELECT * FROM {name}", lake), name)
 
 

@@ -15,15 +15,15 @@ fn export(folder: &std::path::Path) {
 
 #[test]
 #[cfg(unix)]
-fn there_is_one_statement_for_each_table_and_the_view_whatever_the_path() {
+fn there_is_one_statement_for_each_table_and_view_whatever_the_path() {
     let temp = tempfile::tempdir().unwrap();
     export(&temp.path().join("it's;*"));
     let root = temp.path().canonicalize().unwrap().display().to_string();
-    let mut names: Vec<_> = steplake::tables()
+    let names: Vec<_> = steplake::tables()
         .iter()
+        .chain(steplake::views())
         .map(|table| table.name())
         .collect();
-    names.push("ops");
     for (engine, path) in [
         (
             "duckdb",

@@ -7,7 +7,14 @@ use walkdir::WalkDir;
 /// The modules of one layer do not know of each other. `docs/architecture.md` says what each is for.
 const LAYERS: &[&[&str]] = &[
     &[
-        "display", "hash", "lanes", "parallel", "proto", "runtime", "testing", "text",
+        "display",
+        "fragments",
+        "hash",
+        "parallel",
+        "proto",
+        "runtime",
+        "testing",
+        "text",
     ],
     &["diagnostic"],
     &["outcome"],
@@ -18,10 +25,11 @@ const LAYERS: &[&[&str]] = &[
     &["dataset", "import"],
     &["inputs"],
     &["ddl", "export", "query", "timeline"],
+    &["kernel"],
     &["analysis"],
     &["diff", "summary"],
     &["report"],
-    &["cli"],
+    &["cli", "oracle"],
 ];
 
 /// The command takes everything else from the public API, as `steplake::...`.

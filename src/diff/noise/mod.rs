@@ -48,6 +48,14 @@ pub(super) fn describe_method(seed: u64) -> String {
     )
 }
 
+/// Series that are tested together. Each is made when it is needed, since there can be many.
+pub(super) struct Family<'a> {
+    pub size: usize,
+    /// Gives the series at a position below `size`.
+    pub series: &'a (dyn Fn(usize) -> Series + Sync),
+    pub threads: usize,
+}
+
 /// The critical values of one family, against which each of its series is measured.
 pub(super) struct Estimator<'a> {
     run_lengths: &'a RunLengths,
@@ -58,10 +66,25 @@ pub(super) struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    /// Every series of `family` has the steps of `run_lengths`. It fails only if it is cancelled.
+    /// [`Estimator::of_family`] for a few series.
     pub(super) fn new(
         run_lengths: &'a RunLengths,
-        family: &[&Series],
+        members: &[&Series],
+        seed: u64,
+        control: &Control,
+    ) -> Result<Estimator<'a>> {
+        let family = Family {
+            size: members.len(),
+            series: &|position| members[position].clone(),
+            threads: 1,
+        };
+        Estimator::of_family(run_lengths, &family, seed, control)
+    }
+
+    /// Every series of `family` has the steps of `run_lengths`. It fails only if it is cancelled.
+    pub(super) fn of_family(
+        run_lengths: &'a RunLengths,
+        family: &Family<'_>,
         seed: u64,
         control: &Control,
     ) -> Result<Estimator<'a>> {
@@ -75,7 +98,7 @@ impl<'a> Estimator<'a> {
         Ok(Estimator {
             run_lengths,
             allowed_contrary_pairs,
-            run_noise_factor: run_noise_factor(run_counts, family.len()),
+            run_noise_factor: run_noise_factor(run_counts, family.size),
         })
     }
 
@@ -142,8 +165,13 @@ pub(super) fn run_medians(values: &[i64], run_lengths: &[usize]) -> Vec<f64> {
     let mut start = 0;
     for &length in run_lengths {
         let mut run = values[start..start + length].to_vec();
-        run.sort_unstable();
-        medians.push((run[(length - 1) / 2] as f64 + run[length / 2] as f64) / 2.0);
+        let (below, upper, _) = run.select_nth_unstable(length / 2);
+        let lower = below
+            .iter()
+            .max()
+            .filter(|_| length % 2 == 0)
+            .unwrap_or(upper);
+        medians.push((*lower as f64 + *upper as f64) / 2.0);
         start += length;
     }
     medians

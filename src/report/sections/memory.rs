@@ -1,6 +1,7 @@
 //! Memory: each allocator's peaks, and for the fullest, its charts and who holds it at the peak.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::common::{PlaceNamer, group_by, left_out_note, step_title};
 use super::memory_charts;
@@ -13,7 +14,8 @@ use crate::summary::memory::{PeakSizes, UntracedMemory, fullest_first};
 const MAX_CHARTED_ALLOCATORS: usize = 2;
 const MAX_LISTED_ALLOCATORS: usize = 32;
 
-pub(super) fn of_run(data: &PageData, run: usize) -> Vec<Part> {
+/// A run's allocators, the fullest first.
+fn allocators(data: &PageData, run: usize) -> Vec<Allocator<'_>> {
     let peaks = data.rows_of_run("memory_peak", run);
     let namer = PlaceNamer::new(&peaks, "allocator_name");
     let mut allocators: Vec<_> = group_by(&peaks, AllocatorKey::of)
@@ -24,7 +26,29 @@ pub(super) fn of_run(data: &PageData, run: usize) -> Vec<Part> {
         traced_bytes: allocator.traced_peak_bytes(),
         in_use_bytes: allocator.peak_in_use_bytes(),
     });
+    allocators
+}
 
+/// Those of `allocators` that have levels to chart.
+fn traced<'a, 'b>(allocators: &'b [Allocator<'a>]) -> impl Iterator<Item = &'b Allocator<'a>> {
+    allocators
+        .iter()
+        .filter(|allocator| allocator.traced_peak_bytes().is_some())
+}
+
+/// The profiles that get a chart of their own, in any run.
+pub(in crate::report) fn charted_profiles(data: &PageData) -> BTreeSet<i64> {
+    let mut profile_ids = BTreeSet::new();
+    for run in 0..data.runs.len() {
+        for allocator in traced(&allocators(data, run)).take(MAX_CHARTED_ALLOCATORS) {
+            profile_ids.extend(allocator.traced_peak.int("profile_id"));
+        }
+    }
+    profile_ids
+}
+
+pub(super) fn of_run(data: &PageData, run: usize) -> Vec<Part> {
+    let allocators = allocators(data, run);
     let mut parts = Vec::new();
     // A single traced peak needs no table, since its chart shows it.
     let has_gauge = allocators
@@ -34,7 +58,7 @@ pub(super) fn of_run(data: &PageData, run: usize) -> Vec<Part> {
         parts.extend(peak_table(&allocators));
     }
 
-    allocators.retain(|allocator| allocator.traced_peak_bytes().is_some());
+    let allocators: Vec<_> = traced(&allocators).collect();
     for allocator in allocators.iter().take(MAX_CHARTED_ALLOCATORS) {
         let groups = vec![allocator.charts(data, run), allocator.holders(data, run)];
         parts.push(Part::Groups(groups));
@@ -146,9 +170,14 @@ impl<'a> Allocator<'a> {
     /// A chart over all profiles, if there are several, and one of the profile with the peak.
     fn charts(&self, data: &'a PageData, run: usize) -> Vec<Part> {
         let name = &self.name;
-        let mut levels = self.rows(data, "memory_timeline", run);
-        let y = memory_charts::bytes_axis(data, &self.traced_peak, &levels);
-        let profiles = group_by(&levels, |level| level.int("profile_id"));
+        let of_steps = self.rows(data, "memory_timeline", run);
+        let levels = data.charted_levels(self.traced_peak.int("profile_id"));
+        let levels: Vec<_> = levels
+            .filter(|level| AllocatorKey::of(level) == AllocatorKey::of(&self.traced_peak))
+            .collect();
+        let y =
+            memory_charts::bytes_axis(data, &self.traced_peak, &[&of_steps[..], &levels].concat());
+        let profiles = group_by(&of_steps, |level| level.int("profile_id"));
 
         let mut parts = Vec::new();
         if profiles.len() > 1 {
@@ -160,7 +189,6 @@ impl<'a> Allocator<'a> {
         } else {
             parts.push(Part::Heading(format!("{name} over time")));
         }
-        levels.retain(|level| self.is_in_profile_of_peak(level));
         parts.extend(memory_charts::over_time(&levels, &self.traced_peak, y, run));
         parts
     }

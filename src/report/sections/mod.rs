@@ -13,6 +13,7 @@ mod timeline;
 mod timeline_lanes;
 mod transfers;
 
+pub(super) use self::memory::charted_profiles;
 use std::collections::BTreeSet;
 
 use super::data::{PageData, shown_query};

@@ -105,15 +105,16 @@ impl<'a> StepChart<'a> {
             tracks: Vec::new(),
             notes: Vec::new(),
         };
-        chart.add_device_tracks(ops);
+        let hidden_count = chart.add_device_tracks(ops);
         let unlisted = left_out_note(op_count, ops.len(), "op", "the longest");
         chart.notes.extend(unlisted);
-        chart.limit_lanes();
+        chart.note_hidden_ops(hidden_count);
         chart
     }
 
     /// Accelerators come first, then CPUs, and then a track for the launches onto each device.
-    fn add_device_tracks(&mut self, ops: &[Row<'a>]) {
+    /// Returns how many of their ops found no room on a lane.
+    fn add_device_tracks(&mut self, ops: &[Row<'a>]) -> usize {
         let devices = PlaceNamer::new(ops, "device");
         let mut by_track = group_by(ops, |op| {
             (op.text("host"), op.text("device"), is_launch(op))
@@ -126,6 +127,7 @@ impl<'a> StepChart<'a> {
                 devices.name(first),
             )
         });
+        let mut hidden_count = 0;
         for ops in by_track.iter().take(MAX_TRACKS) {
             let device = devices.name(&ops[0]);
             let title = if is_launch(&ops[0]) {
@@ -133,20 +135,16 @@ impl<'a> StepChart<'a> {
             } else {
                 device
             };
-            let lanes = OpLane::spread(ops);
+            let (lanes, left_out_count) = OpLane::spread(ops, MAX_LANES);
+            hidden_count += left_out_count;
             self.tracks.push(OpTrack { title, lanes });
         }
         let note = left_out_note(by_track.len(), MAX_TRACKS, "track", "the first");
         self.notes.extend(note);
+        hidden_count
     }
 
-    fn limit_lanes(&mut self) {
-        let mut hidden_count = 0;
-        for track in &mut self.tracks {
-            let hidden = track.lanes.iter().skip(MAX_LANES);
-            hidden_count += hidden.map(OpLane::op_count).sum::<usize>();
-            track.lanes.truncate(MAX_LANES);
-        }
+    fn note_hidden_ops(&mut self, hidden_count: usize) {
         if hidden_count > 0 {
             let hidden = model::count(hidden_count, "op");
             self.notes.push(Part::Note(format!(

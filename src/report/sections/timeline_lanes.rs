@@ -1,7 +1,6 @@
 //! The lanes of a step's timeline: laying ops out on them, and merging ops too short to see.
 
 use crate::analysis::Row;
-use crate::lanes::Lanes;
 use crate::report::model::{self, Block, percent};
 use crate::report::plot::Axis;
 
@@ -89,23 +88,30 @@ pub(super) struct OpLane<'a> {
 }
 
 impl<'a> OpLane<'a> {
-    /// Spreads rows of `typical_step` over as many lanes as it takes for none to overlap.
-    pub(super) fn spread(ops: &[Row<'a>]) -> Vec<OpLane<'a>> {
-        let mut placer = Lanes::default();
+    /// Puts each row of `typical_step` on the first of up to `max_lanes` lanes where it overlaps no
+    /// other. The rows are in order of start. Also returns how many found no room.
+    pub(super) fn spread(ops: &[Row<'a>], max_lanes: usize) -> (Vec<OpLane<'a>>, usize) {
         let mut lanes: Vec<OpLane<'a>> = Vec::new();
+        let mut left_out_count = 0;
         for op in ops {
             let start_ns = op.int("offset_ns").unwrap_or(0);
             let duration_ns = op.int("duration_ns").unwrap_or(0);
             let kind = op.text("kind").unwrap_or_default();
             let stretch = Stretch::new(op, start_ns, duration_ns, kind);
-            // The ops are all of one profile, so any id will do.
-            let position = placer.place(0, stretch.start_ns..stretch.end_ns, false);
-            if position == lanes.len() {
-                lanes.push(OpLane::default());
+            let is_free = |lane: &OpLane<'_>| {
+                lane.stretches
+                    .last()
+                    .is_none_or(|last| last.end_ns <= start_ns)
+            };
+            match lanes.iter().position(is_free) {
+                Some(position) => lanes[position].stretches.push(stretch),
+                None if lanes.len() < max_lanes => lanes.push(OpLane {
+                    stretches: vec![stretch],
+                }),
+                None => left_out_count += 1,
             }
-            lanes[position].stretches.push(stretch);
         }
-        lanes
+        (lanes, left_out_count)
     }
 
     /// For each row of `critical_path`, the time that its op waited and the time that it ran.
@@ -127,10 +133,6 @@ impl<'a> OpLane<'a> {
         }
         stretches.sort_by_key(|stretch| stretch.start_ns);
         OpLane { stretches }
-    }
-
-    pub(super) fn op_count(&self) -> usize {
-        self.stretches.len()
     }
 
     pub(super) fn has_colour(&self, colour: &str) -> bool {

@@ -44,6 +44,7 @@ pub(crate) trait Staged: Write + Send {
 }
 
 /// Where one file of a store lies.
+#[derive(Clone)]
 pub(crate) enum Address {
     Local(PathBuf),
     #[cfg_attr(

@@ -25,6 +25,7 @@ use parquet::errors::Result;
 use parquet::file::statistics::Statistics;
 
 use super::{delta, hybrid};
+use crate::tables::coded_text_type;
 
 /// Integers with more distinct values than this are delta-packed. An index fits in one byte.
 const MAX_INTEGER_DICTIONARY: usize = 256;
@@ -89,9 +90,7 @@ pub(super) fn put(array: &ArrayRef, counts: Counts, page: &mut Vec<u8>) -> Resul
         }
         // Only text is left. A format's reader delivers it in this very type, so the cast is free.
         _ => {
-            let coded_type =
-                DataType::Dictionary(DataType::UInt32.into(), DataType::LargeUtf8.into());
-            let coded = cast(array, &coded_type)?;
+            let coded = cast(array, &coded_text_type())?;
             let coded = coded.as_dictionary::<UInt32Type>();
             let keys = present(coded.keys().values(), coded.nulls());
             Ok(put_text(&keys, coded.values().as_string(), counts, page))

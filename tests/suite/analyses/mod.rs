@@ -5,6 +5,7 @@ mod memory;
 mod ops;
 mod summary;
 mod time;
+mod views;
 mod wall;
 
 use std::path::Path;

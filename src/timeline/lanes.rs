@@ -66,9 +66,7 @@ impl Lane {
 
         let open_count = self
             .open_ends_ns
-            .iter()
-            .take_while(|end_ns| **end_ns > span_ns.start)
-            .count();
+            .partition_point(|end_ns| *end_ns > span_ns.start);
         if let Some(innermost_end_ns) = self.open_ends_ns[..open_count].last() {
             let fits_inside = may_nest && span_ns.end <= *innermost_end_ns;
             if !fits_inside {
