@@ -1,186 +1,214 @@
 #!/usr/bin/env python3
-"""Time steplake beside its peers, whole process, and print Markdown tables. `benches/run` sets this up."""
+"""Time steplake beside its peers, whole process, and print Markdown tables. `benches/run` sets this up.
+
+It exits with 1 if a target is missed.
+"""
 
 import argparse
-import os
-import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-Command = Sequence[str | Path]
+import released_sql
+from inputs import Inputs
+from timing import Bench, Command, Measure, duration
 
-MIB = 1 << 20
-SMALL_PROFILE = Path(__file__).resolve().parent.parent / "samples/recorded/cnn/step_stats.pb"
 BY_NAME = "SELECT name, count(*) AS n, sum(duration_ps) AS ps FROM events GROUP BY name ORDER BY ps DESC"
-# It times the query alone, so that starting Python does not count against DuckDB.
+# It times the query alone, so that starting Python and attaching the dataset do not count against DuckDB.
 DUCKDB = """
 import duckdb, sys, time
 connection = duckdb.connect()
+connection.execute("SET enable_progress_bar = false")
 connection.execute(sys.argv[1])
 start = time.perf_counter()
 connection.execute(sys.argv[2]).fetchall()
 print("seconds", time.perf_counter() - start)
 """
-# Lines that share an id form one timeline, so shifted copies of each line make a longer capture.
-LENGTHEN_XSPACE = """
-import sys
-from tensorflow.tsl.profiler.protobuf.xplane_pb2 import XSpace
-space = XSpace.FromString(open(sys.argv[1], "rb").read())
-for plane in space.planes:
-    for line in list(plane.lines):
-        for copy in range(1, 10):
-            plane.lines.append(line)
-            plane.lines[-1].timestamp_ns += copy * 3600 * 10**9
-open(sys.argv[2], "wb").write(space.SerializeToString())
-"""
+WHOLE_COMMANDS = ["summary", "report", "diff"]
+MAX_MIB = 500
+LIMIT_MIB = 256
+# What docs/performance.md says that a process takes beyond --memory-limit.
+OVERHEAD_MIB = 200
+OUT_OF_MEMORY = "Raise the memory limit"
+# Runs at ten times the size are long, and steady enough.
+LONG_REPEATS = 3
+# The medians of one binary differ by up to this much.
+NOISE_RATIO = 1.05
 
 
-@dataclass(frozen=True)
-class Measure:
-    seconds: float
-    peak_bytes: int
-    output_bytes: int
+@dataclass
+class Suite:
+    bench: Bench
+    inputs: Inputs
+    peers: Path
+    xprof_rs: Path
+    earlier: Path | None
+    missed: list[str] = field(default_factory=list)
 
-    def __str__(self) -> str:
-        output = f", {self.output_bytes / 1e6:.0f} MB out" if self.output_bytes else ""
-        return f"{self.seconds:.2f} s, {self.peak_bytes / MIB:.0f} MiB{output}"
+    def target(self, work: str, text: str, is_met: bool) -> str:
+        if not is_met:
+            self.missed.append(f"{work}: {text}")
+        return f"{text}: {'met' if is_met else 'MISSED'}"
 
+    def within(self, work: str, measure: Measure, max_mib: int) -> str:
+        return self.target(work, f"{max_mib} MiB", measure.peak_mib <= max_mib)
 
-@dataclass(frozen=True)
-class Bench:
-    steplake: Path
-    log: Path
-    xspace: Path
-    scratch: Path
-    repeats: int
-
-    @property
-    def out(self) -> Path:
-        return self.scratch / "out"
-
-    def once(self, command: Command) -> Measure:
-        shutil.rmtree(self.out, ignore_errors=True)
-        with tempfile.TemporaryFile("w+") as output:
-            start = time.perf_counter()
-            process = subprocess.Popen(command, stdout=output, stderr=output)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-            output.seek(0)
-            text = output.read()
-        if status:
-            sys.exit(f"{command} failed:\n{text[-2000:]}")
-        if text.startswith("seconds "):
-            seconds = float(text.split()[1])
-        return Measure(
-            seconds, usage.ru_maxrss * 1024, sum(path.stat().st_size for path in self.out.rglob("*.parquet"))
-        )
-
-    def race(self, *commands: Command, repeats: int | None = None) -> list[Measure]:
-        """Each command's median time and highest memory. They take turns, so that drift hits all alike."""
-        rounds = [[self.once(command) for command in commands] for _ in range(repeats or self.repeats)]
-        return [
-            Measure(statistics.median(m.seconds for m in runs), max(m.peak_bytes for m in runs), runs[0].output_bytes)
-            for runs in zip(*rounds, strict=True)
-        ]
-
-    def export(self, source: Path, dataset: Path | None = None) -> Command:
-        return [self.steplake, "export", "--parquet", dataset or self.out, source]
-
-    def ask(self, *arguments: str | Path) -> str:
-        return subprocess.run([self.steplake, *arguments], capture_output=True, text=True, check=True).stdout
+    def at_ten_times(self, command: Command) -> Measure:
+        return self.bench.race(command, repeats=LONG_REPEATS)[0]
 
 
-def against_peers(bench: Bench, peers: Path, xprof_rs: Path) -> None:
-    def row(work: str, peer: str, ours: Command, theirs: Command, repeats: int | None = None) -> None:
-        mine, other = bench.race(ours, theirs, repeats=repeats)
-        print(f"| {work} | {mine} | {peer} | {other} | {other.seconds / mine.seconds:.1f}x |", flush=True)
+def heading(*columns: str) -> None:
+    print()
+    row(*columns)
+    print("|---" * len(columns) + "|")
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def against_peers(suite: Suite) -> None:
+    bench, inputs = suite.bench, suite.inputs
+
+    def compare(work: str, ours: list[Command], peer: str, theirs: Command, least_ratio: float | None = None, is_held_level: bool = False) -> None:
+        mine, other = bench.race(ours[0], theirs)
+        ratio = other.seconds / mine.seconds
+        target = suite.target(work, f"{least_ratio}x", ratio >= least_ratio) if least_ratio else ""
+        if is_held_level and suite.earlier:
+            now, before = bench.race(ours[0], [suite.earlier, *ours[0][1:]])
+            text = f"no slower than before ({duration(before.seconds)})"
+            target = suite.target(work, text, now.seconds <= NOISE_RATIO * before.seconds)
+        row(work, mine, f"{peer}: {other}", f"{ratio:.1f}x", target, suite.at_ten_times(ours[1]))
+
+    def exports(*sources: Path) -> list[Command]:
+        return [bench.export(source) for source in sources]
 
     def peer(name: str, source: Path) -> Command:
-        return [sys.executable, peers, name, source, bench.out]
+        return [sys.executable, suite.peers, name, source, bench.out]
 
-    log, xspace = bench.log, bench.xspace
-    print("| Work | steplake | Peer | Peer's figures | Ratio |\n|---|---|---|---|---:|")
-    row(
-        f"Export a {log.stat().st_size / 1e6:.0f} MB event log",
-        "ptars with pyarrow",
-        bench.export(log),
-        peer("ptars", log),
-    )
-    row("The same", "Python script", bench.export(log), peer("script", log), repeats=1)
-    row(
-        f"Export a {xspace.stat().st_size / 1e6:.0f} MB XSpace",
-        "XProf's exporter",
-        bench.export(xspace),
-        peer("xprof", xspace),
-    )
-    for work, ours, theirs in [
-        ("`summary` of that XSpace, raw", ["summary"], "get_overview"),
-        ("Count and total time by event name, raw", ["query", BY_NAME], "aggregate_xplane_events"),
-    ]:
-        row(work, f"`xprof-rs {theirs}`", [bench.steplake, *ours, xspace], [xprof_rs, theirs, xspace])
-    lake = bench.scratch / "lake"
-    bench.once(bench.export(log, lake))
-    for name in ["top_ops", "memory_peak"]:
-        duckdb = [
-            sys.executable,
-            "-c",
-            DUCKDB,
-            bench.ask("schema", "--ddl", "duckdb", lake),
-            bench.ask("analyze", name, "--print-sql"),
-        ]
-        row(f"`{name}` on the exported log", "DuckDB, query time only", [bench.steplake, "analyze", name, lake], duckdb)
+    logs = [inputs.log, inputs.longer_log()]
+    xspaces = [inputs.xspace, inputs.longer_xspace()]
+    gpus = [next(inputs.shape(f"gpu steps={steps}").rglob("*.pb")) for steps in (150, 1500)]
+    heading("Work", "steplake", "Peer", "Ratio", "Target", "Ten times the size")
+    compare("Export the log", exports(*logs), "ptars with pyarrow", peer("ptars", logs[0]), is_held_level=True)
+    compare("Export the CPU XSpace", exports(*xspaces), "XProf", peer("xprof", xspaces[0]), is_held_level=True)
+    compare("Export `gpu steps=150`", exports(*gpus), "XProf", peer("xprof", gpus[0]), 10)
+    totals: list[Command] = [[bench.steplake, "query", BY_NAME, xspace] for xspace in xspaces]
+    compare("Totals by name, raw XSpace", totals, "xprof-rs", [suite.xprof_rs, "aggregate_xplane_events", xspaces[0]], 1)
+    summaries = [bench.command("summary", xspace) for xspace in xspaces]
+    compare("`summary`, raw XSpace", summaries, "xprof-rs", [suite.xprof_rs, "get_overview", xspaces[0]])
 
 
-def growth(bench: Bench) -> None:
-    def row(work: str, small: Command, large: Command) -> None:
-        one, ten = bench.race(small, large, repeats=min(bench.repeats, 3))
-        ratios = f"{ten.seconds / one.seconds:.1f}x | {ten.peak_bytes / one.peak_bytes:.2f}x"
-        print(f"| {work} | {one} | {ten} | {ratios} |", flush=True)
+def analyses(suite: Suite) -> None:
+    bench, inputs = suite.bench, suite.inputs
+    lake, longer_lake = inputs.dataset(inputs.log), inputs.dataset(inputs.longer_log())
+    ddl = bench.ask("schema", "--ddl", "duckdb", lake)
+    ratios = []
+    heading("Analysis", "steplake", "DuckDB", "Ratio", "Target", "Ten times the size")
+    for name in released_sql.names():
+        duckdb = [sys.executable, "-c", DUCKDB, ddl, released_sql.statement(name)]
+        mine, other = bench.race(bench.command(name, lake), duckdb)
+        ratios.append(other.seconds / mine.seconds)
+        target = suite.target(name, f"1x in {MAX_MIB} MiB", ratios[-1] >= 1 and mine.peak_mib <= MAX_MIB)
+        longer = suite.at_ten_times(bench.command(name, longer_lake))
+        row(f"`{name}`", mine, duration(other.seconds), f"{ratios[-1]:.1f}x", target, longer)
+    mean = statistics.geometric_mean(ratios)
+    row("Geometric mean", "", "", f"{mean:.1f}x", suite.target("the mean of the analyses", "2x", mean >= 2), "")
 
-    print("\n| Work | Once | Ten times the size | Time | Memory |\n|---|---|---|---:|---:|")
-    longer = bench.scratch / "longer"
-    with longer.open("wb") as out:
-        for _ in range(10):
-            with bench.log.open("rb") as log:
-                shutil.copyfileobj(log, out, MIB)
-        os.fsync(out.fileno())
-    row("Export the event log", bench.export(bench.log), bench.export(longer))
-    subprocess.run([sys.executable, "-c", LENGTHEN_XSPACE, bench.xspace, longer], check=True, capture_output=True)
-    row("Export the XSpace", bench.export(bench.xspace), bench.export(longer))
 
-    trees = {count: bench.scratch / f"files_{count}" for count in (1000, 10_000)}
-    for count, tree in trees.items():
-        for index in range(count):
-            (tree / f"run_{index}").mkdir(parents=True)
-            shutil.copy(SMALL_PROFILE, tree / f"run_{index}")
-        bench.once(bench.export(tree, tree.with_suffix(".lake")))
-    few, many = trees.values()
-    row("Export 1,000 small files", bench.export(few), bench.export(many))
-    top_ops: Command = [bench.steplake, "analyze", "top_ops"]
-    row("`top_ops` over their dataset", [*top_ops, few.with_suffix(".lake")], [*top_ops, many.with_suffix(".lake")])
+def whole_commands(suite: Suite) -> None:
+    bench, inputs = suite.bench, suite.inputs
+    lake, longer_lake = inputs.dataset(inputs.log), inputs.dataset(inputs.longer_log())
+    most_exports = {"report": 4, "diff": 3}
+    heading("Command", "On the exported log", "In exports", "Targets", "Ten times the size")
+    for name in WHOLE_COMMANDS:
+        mine, export = bench.race(bench.command(name, lake), bench.export(inputs.log))
+        exports = mine.seconds / export.seconds
+        targets = [suite.within(name, mine, MAX_MIB)]
+        if name in most_exports:
+            targets.append(suite.target(name, f"{most_exports[name]} exports", exports <= most_exports[name]))
+        row(f"`{name}`", mine, f"{exports:.1f}", "; ".join(targets), suite.at_ten_times(bench.command(name, longer_lake)))
+
+
+def shapes(suite: Suite) -> None:
+    bench, inputs = suite.bench, suite.inputs
+
+    def race(name: str, small: Path, large: Path) -> list[Measure]:
+        return bench.race(bench.command(name, small), bench.command(name, large), repeats=LONG_REPEATS)
+
+    heading("Work", "Once", "Targets", "Ten times the size")
+    lakes = [inputs.dataset(inputs.shape(f"gpu hosts={hosts}")) for hosts in (64, 640)]
+    on_hosts = {name: race(name, *lakes) for name in ["summary", "top_ops", "scheduling_delay"]}
+    for name, (once, tenfold) in on_hosts.items():
+        work = f"`{name}` on the export of `gpu hosts=64`"
+        targets = [suite.within(work, once, MAX_MIB)]
+        if name == "scheduling_delay":
+            targets.append(suite.target(work, "5 times `top_ops`", once.seconds <= 5 * on_hosts["top_ops"][0].seconds))
+        row(work, once, "; ".join(targets), tenfold)
+
+    work = "`diff` on `cpu steps=2000 ops=10 distinct=20000`"
+    sources = [inputs.shape(f"cpu steps={steps} ops=10 distinct=20000") for steps in (2000, 20_000)]
+    once, tenfold = race("diff", *sources)
+    row(work, once, suite.within(work, once, 300), tenfold)
+
+    work = "`report` on `nested depth=100000`"
+    once, tenfold = race("report", *(inputs.shape(f"nested depth={depth}") for depth in (100_000, 1_000_000)))
+    row(work, once, suite.target(work, "linear", tenfold.seconds <= 10 * once.seconds), tenfold)
+
+    trees = [inputs.small_files(count) for count in (1000, 10_000)]
+    once, tenfold = bench.race(*map(bench.export, trees), repeats=LONG_REPEATS)
+    row("Export 1,000 small files", once, "", tenfold)
+    once, tenfold = race("top_ops", *map(inputs.dataset, trees))
+    row("`top_ops` on their dataset", once, "", tenfold)
+
+
+def memory_limit(suite: Suite) -> None:
+    bench, inputs = suite.bench, suite.inputs
+    sources = {
+        "The log": inputs.log,
+        "The log, ten times": inputs.longer_log(),
+        "The CPU XSpace": inputs.xspace,
+        "The CPU XSpace, ten times": inputs.longer_xspace(),
+        "`gpu steps=150`": inputs.shape("gpu steps=150"),
+        "`gpu hosts=64`": inputs.shape("gpu hosts=64"),
+        "`tpu`": inputs.shape("tpu"),
+    }
+    heading("Dataset", f"Most memory under `--memory-limit {LIMIT_MIB}M`", "Target", "Stop with a message")
+    for title, source in sources.items():
+        lake = inputs.dataset(source)
+        measures = {
+            name: bench.once(bench.command(name, lake, f"--memory-limit={LIMIT_MIB}M"), OUT_OF_MEMORY)
+            for name in released_sql.names() + WHOLE_COMMANDS
+        }
+        finished = {name: measure for name, measure in measures.items() if measure}
+        largest = max(finished, key=lambda name: finished[name].peak_bytes)
+        target = suite.within(f"{largest} under a limit, on {title}", finished[largest], LIMIT_MIB + OVERHEAD_MIB)
+        stopped = ", ".join(f"`{name}`" for name in measures if name not in finished) or "none"
+        row(title, f"`{largest}`: {finished[largest].peak_mib:.0f} MiB", target, stopped)
+
+
+TABLES = {table.__name__: table for table in (against_peers, analyses, whole_commands, shapes, memory_limit)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ["--steplake", "--xprof-rs", "--peers", "--inputs", "--scratch"]:
-        parser.add_argument(name, type=Path, required=True)
+    for name in ["--steplake", "--xprof-rs", "--tools", "--work"]:
+        parser.add_argument(name, type=lambda text: Path(text).resolve(), required=True)
+    parser.add_argument("--earlier", type=Path, help="an earlier steplake, which exports must be no slower than")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--only", choices=["peers", "growth"])
+    parser.add_argument("--only", choices=TABLES, action="append", help="one table; may be repeated")
     args = parser.parse_args()
 
-    log, xspace = (next(args.inputs.resolve().rglob(pattern)) for pattern in ["transformer/*tfevents*", "*.xplane.pb"])
-    with tempfile.TemporaryDirectory(dir=args.scratch.resolve()) as scratch:
-        bench = Bench(args.steplake.resolve(), log, xspace, Path(scratch), args.repeats)
-        if args.only != "growth":
-            against_peers(bench, args.peers, args.xprof_rs)
-        if args.only != "peers":
-            growth(bench)
+    with tempfile.TemporaryDirectory(dir=args.work) as scratch:
+        bench = Bench(args.steplake, Path(scratch), args.repeats)
+        inputs = Inputs(bench, args.work / "large", args.work / "made", args.tools / "make_shapes.py")
+        suite = Suite(bench, inputs, args.tools / "peers.py", args.xprof_rs, args.earlier)
+        for name in args.only or TABLES:
+            TABLES[name](suite)
+    if suite.missed:
+        sys.exit("\nMissed:\n" + "\n".join(suite.missed))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@
 WITH
 -- @include _highest_peaks
 ,
+-- @include _allocation_sites
+,
 -- One row for each address, where the last record decides. Without addresses, an execution's frees cancel its
 -- allocations of the same size.
 buffers AS (
@@ -48,7 +50,7 @@ described AS (
   SELECT *
   FROM (
     SELECT b.run, b.peak_step, b.profile_id, b.host, b.allocator_name, b.traced_peak_bytes, b.exec_id, b.node_name,
-      n.op_type, parent.name AS allocated_in, b.size_bytes, b.live_bytes, coalesce(b.dtype, o.dtype) AS dtype,
+      n.op_type, e.allocated_in, b.size_bytes, b.live_bytes, coalesce(b.dtype, o.dtype) AS dtype,
       coalesce(b.shape, o.shape) AS shape,
       CASE
         WHEN b.region_type = 'temp' THEN b.live_bytes
@@ -64,8 +66,7 @@ described AS (
     LEFT JOIN node_outputs AS o ON o.profile_id = b.profile_id AND o.exec_id = b.exec_id
       AND b.size_bytes IN (o.requested_bytes, o.allocated_bytes)
     LEFT JOIN node_stats AS n ON n.profile_id = b.profile_id AND n.exec_id = b.exec_id
-    LEFT JOIN events AS e ON e.profile_id = b.profile_id AND e.event_id = b.event_id
-    LEFT JOIN events AS parent ON parent.profile_id = e.profile_id AND parent.event_id = e.parent_event_id
+    LEFT JOIN allocation_sites AS e ON e.profile_id = b.profile_id AND e.event_id = b.event_id
     WINDOW same_buffer AS (PARTITION BY b.profile_id, b.host, b.allocator_name, b.exec_id, b.event_id, b.size_bytes)
   ) AS with_outputs
   WHERE nth = 1

@@ -42,6 +42,7 @@ mod settings;
 mod side;
 #[cfg(test)]
 mod simulation;
+mod sparse_times;
 mod timings;
 mod totals;
 

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::change::Metric;
 use super::matching::OpKey;
-use super::op_times::SparseTimes;
+use super::sparse_times::SparseTimes;
 use crate::analysis::{ResultSet, Row};
 
 pub(super) const PEAK_METRICS: [Metric; 2] = [Metric::TracedPeak, Metric::PeakInUse];

@@ -1,14 +1,16 @@
 //! Gathers a table's rows into whole profiles, so that only a few are in memory at once.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
-use super::context::{Context, ints};
+use super::context::{Context, Mapped, ints};
 use crate::error::Result;
 use crate::query::Reservation;
 use crate::tables::{Batch, Sym, Table};
 
-/// A growing list has room to spare, and sorting it takes room too.
-const BYTES_HELD_PER_BYTE: usize = 3;
+/// A list is copied as it grows, and again as it is sorted.
+const BYTES_HELD_PER_BYTE: usize = 2;
 
 /// A host, and one of its devices or allocators.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,10 +19,53 @@ pub(super) struct Place {
     pub name: Sym,
 }
 
+/// The place of each row of a batch.
+pub(super) struct Places<F> {
+    hosts: Mapped<Sym, F>,
+    names: Mapped<Sym, F>,
+}
+
+impl Places<()> {
+    /// `place_column` names the place on its host.
+    pub(super) fn of<'a>(
+        batch: &Batch,
+        place_column: &str,
+        context: &'a Context,
+    ) -> Result<Places<impl Fn(Option<&str>) -> Sym + use<'a>>> {
+        Ok(Places {
+            hosts: context.syms(batch, "host")?,
+            names: context.syms(batch, place_column)?,
+        })
+    }
+}
+
+impl<F: Fn(Option<&str>) -> Sym> Places<F> {
+    /// Cuts `rows` wherever the place changes, and visits each part.
+    #[inline]
+    pub(super) fn each_run(
+        &mut self,
+        rows: Range<usize>,
+        mut visit: impl FnMut(Range<usize>, Place),
+    ) {
+        let mut row = rows.start;
+        while row < rows.end {
+            let end_of_host = self.hosts.column.end_of_run(row, rows.end);
+            while row < end_of_host {
+                let end = self.names.column.end_of_run(row, end_of_host);
+                let (host, name) = (self.hosts.get(row), self.names.get(row));
+                visit(row..end, Place { host, name });
+                row = end;
+            }
+        }
+    }
+}
+
 /// Rows of one profile. No list is empty.
 pub(super) struct ProfileRows<T> {
     pub profile_id: i64,
     pub by_place: HashMap<Place, Vec<T>>,
+    /// What each row holds on the heap.
+    boxed_bytes: usize,
     memory: Reservation,
 }
 
@@ -31,7 +76,13 @@ impl<T> ProfileRows<T> {
 
     fn reserve_for(&self, rows: usize) -> Result<()> {
         self.memory
-            .grow(rows * size_of::<T>() * BYTES_HELD_PER_BYTE)
+            .grow(rows * (size_of::<T>() * BYTES_HELD_PER_BYTE + self.boxed_bytes))
+    }
+
+    /// Counts against the memory limit what each row holds on the heap.
+    pub(super) fn count_boxes(&mut self, boxed_bytes: usize) -> Result<()> {
+        self.boxed_bytes = boxed_bytes;
+        self.memory.grow(self.row_count() * boxed_bytes)
     }
 
     fn append(&mut self, later: ProfileRows<T>) -> Result<()> {
@@ -51,32 +102,19 @@ pub(super) fn split<T>(
     context: &Context,
     mut read_row: impl FnMut(usize) -> Option<T>,
 ) -> Result<Vec<ProfileRows<T>>> {
-    let profile_ids = ints(batch, "profile_id")?;
-    let mut hosts = context.syms(batch, "host")?;
-    let mut names = context.syms(batch, place_column)?;
-
+    let mut places = Places::of(batch, place_column, context)?;
     let mut profiles = Vec::new();
-    for (of_profile, profile_id) in profile_ids.runs(0..batch.rows) {
+    for (of_profile, profile_id) in ints(batch, "profile_id")?.runs(0..batch.rows) {
         let mut by_place = HashMap::<_, Vec<_>>::default();
-        let mut row = of_profile.start;
-        while row < of_profile.end {
-            let end_of_host = hosts.column.end_of_run(row, of_profile.end);
-            while row < end_of_host {
-                let end = names.column.end_of_run(row, end_of_host);
-                let place = Place {
-                    host: hosts.get(row),
-                    name: names.get(row),
-                };
-                let rows = by_place.entry(place).or_default();
-                rows.reserve(end - row);
-                for row in row..end {
-                    if let Some(read) = read_row(row) {
-                        rows.push(read);
-                    }
+        places.each_run(of_profile, |of_place, place| {
+            let rows = by_place.entry(place).or_default();
+            rows.reserve(of_place.len());
+            for row in of_place {
+                if let Some(read) = read_row(row) {
+                    rows.push(read);
                 }
-                row = end;
             }
-        }
+        });
         by_place.retain(|_, rows| !rows.is_empty());
         if let Some(profile_id) = profile_id
             && !by_place.is_empty()
@@ -84,6 +122,7 @@ pub(super) fn split<T>(
             let profile = ProfileRows {
                 profile_id,
                 by_place,
+                boxed_bytes: 0,
                 memory: context.scan.reserve("the rows of one profile"),
             };
             profile.reserve_for(profile.row_count())?;

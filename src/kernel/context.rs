@@ -62,9 +62,9 @@ pub(super) fn texts(batch: &Batch, name: &str) -> Result<TextColumn> {
 }
 
 /// The column `kind`, with `None` for a row that is not in the view `ops`.
-pub(super) fn op_kinds(
-    batch: &Batch,
-) -> Result<Mapped<Option<Kind>, impl Fn(Option<&str>) -> Option<Kind> + use<>>> {
+type OpKinds = Mapped<Option<Kind>, fn(Option<&str>) -> Option<Kind>>;
+
+pub(super) fn op_kinds(batch: &Batch) -> Result<OpKinds> {
     Mapped::of(batch, "kind", |text| {
         Kind::named(text?).filter(|kind| kind.is_op())
     })

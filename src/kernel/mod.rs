@@ -47,6 +47,7 @@ trait Kernel: Sync {
         Ok(())
     }
 
+    /// The ops of each device are in order of time, as are the records in [`Kernel::visit_memory`].
     fn visit_work(&self, _work: &ProfileWork, _context: &Context) -> Result<()> {
         Ok(())
     }

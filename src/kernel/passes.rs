@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::query::Scan;
 use crate::tables::shared::Allocations;
 use crate::tables::step_stats::{NodeMemory, NodeOutputs};
-use crate::tables::{Batch, Builder, Table, Wanted, ops};
+use crate::tables::{Batch, Builder, Kind, Table, Wanted, ops};
 
 /// The rows of each request, in the same order.
 pub(crate) fn run(requests: &[Request], scan: &Scan) -> Result<Vec<Option<Batch>>> {
@@ -70,21 +70,21 @@ struct Visitors<'a> {
     of_ops: Vec<&'a dyn Kernel>,
     of_work: Vec<&'a dyn Kernel>,
     of_memory: Vec<&'a dyn Kernel>,
-    sorts_work: bool,
+    needs_all_work: bool,
     op_columns: Vec<&'static str>,
     allocation_columns: Vec<&'static str>,
 }
 
 impl<'a> Visitors<'a> {
     fn add(&mut self, kernel: &'a dyn Kernel, visit: Visit) {
-        self.sorts_work |= matches!(visit, Visit::SortedWork(_));
+        self.needs_all_work |= matches!(visit, Visit::Work(_));
         match visit {
             Visit::None => {}
             Visit::Ops(columns) => {
                 self.of_ops.push(kernel);
                 self.op_columns.extend(columns);
             }
-            Visit::Work(columns) | Visit::SortedWork(columns) => {
+            Visit::Input(columns) | Visit::Work(columns) => {
                 self.of_work.push(kernel);
                 self.op_columns.extend([WORK_COLUMNS, columns].concat());
             }
@@ -105,12 +105,10 @@ impl<'a> Visitors<'a> {
             if self.of_work.is_empty() {
                 return Ok(Vec::new());
             }
-            work::split(&ops, context)
+            work::split(&ops, (!self.needs_all_work).then_some(Kind::Input), context)
         };
         let visit_profile = |mut work: work::ProfileWork| {
-            if self.sorts_work {
-                work.by_place.values_mut().for_each(|ops| sweep::sort(ops));
-            }
+            work.by_place.values_mut().for_each(|ops| sweep::sort(ops));
             self.of_work
                 .iter()
                 .try_for_each(|kernel| kernel.visit_work(&work, context))

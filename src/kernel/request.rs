@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::memory::records::RECORD_COLUMNS;
-use super::memory::{fullest, peaks, points};
+use super::memory::{fullest, peaks, points, sites};
 use super::ranked::{self, DELAY_COLUMNS, Ranking, Subject};
 use super::steps::kernels::{DistinctProfiles, ListProfiles, ListSlots, SlotChoice, Slots};
 use super::steps::{PROFILE_COLUMNS, STEP_COLUMNS};
@@ -12,6 +12,7 @@ use super::time::{concurrency, gaps, parts, spans, waits};
 use super::{Kernel, contents, passes};
 use crate::error::Result;
 use crate::tables::shared::{Allocations, Diagnostics, Profiles, Steps};
+use crate::tables::xspace::Events;
 use crate::tables::{Builder, Table, Wanted};
 
 /// The values of a statement's parameters, by name, as they were given. `None` is NULL.
@@ -62,6 +63,10 @@ pub(crate) enum Request {
         step: Option<i64>,
         profile_id: Option<i64>,
     },
+    AllocationSites {
+        step: Option<i64>,
+        profile_id: Option<i64>,
+    },
     Fullest,
     Points {
         per_step: i64,
@@ -76,10 +81,9 @@ pub(crate) enum Request {
 pub(super) enum Visit {
     None,
     Ops(Vec<&'static str>),
-    /// In the order of the rows.
+    /// At least the work of the kind `input`.
+    Input(&'static [&'static str]),
     Work(&'static [&'static str]),
-    /// In order of time.
-    SortedWork(&'static [&'static str]),
     Memory(&'static [&'static str]),
 }
 
@@ -140,6 +144,10 @@ impl Request {
                 step: arguments.int("step"),
                 profile_id: arguments.int("profile_id"),
             },
+            "_allocation_sites" => Request::AllocationSites {
+                step: arguments.int("step"),
+                profile_id: arguments.int("profile_id"),
+            },
             "_fullest" => Request::Fullest,
             "_memory_points" => Request::Points {
                 per_step: arguments.int("points")?,
@@ -164,6 +172,7 @@ impl Request {
             Request::WorkSpans => spans::WorkSpans::TABLE,
             Request::TracedPeaks => peaks::TracedPeaks::TABLE,
             Request::HighestPeaks { .. } => peaks::HighestPeaks::TABLE,
+            Request::AllocationSites { .. } => sites::AllocationSites::TABLE,
             Request::Fullest => fullest::Fullest::TABLE,
             Request::Points { .. } => points::Points::TABLE,
             Request::BulkFacts => contents::BulkFacts::TABLE,
@@ -197,7 +206,7 @@ impl Request {
         match self.visit() {
             Visit::None => {}
             Visit::Ops(columns) => passes::want_ops(&columns, wanted),
-            Visit::Work(columns) | Visit::SortedWork(columns) => {
+            Visit::Input(columns) | Visit::Work(columns) => {
                 passes::want_ops(&[WORK_COLUMNS, columns].concat(), wanted);
             }
             Visit::Memory(columns) => {
@@ -219,6 +228,7 @@ impl Request {
             | Request::CommunicationParts
             | Request::Concurrency { .. }
             | Request::LongestGaps { .. } => &[(Diagnostics::TABLE, CUT_COLUMNS)],
+            Request::AllocationSites { .. } => &[(Events::TABLE, sites::SITE_COLUMNS)],
             Request::BulkFacts => &contents::FACT_COLUMNS,
             _ => &[],
         };
@@ -233,13 +243,14 @@ impl Request {
             Request::Ranked(ranking) if ranking.subject == Subject::Delays => Visit::None,
             Request::Ranked(ranking) => Visit::Ops(ranking.columns_of_ops()),
             Request::Parts | Request::CommunicationParts | Request::Concurrency { .. } => {
-                Visit::SortedWork(&["self_ns"])
+                Visit::Work(&["self_ns"])
             }
-            Request::LongestGaps { .. } => Visit::SortedWork(&["step_index", "name"]),
-            Request::InputWaits => Visit::Work(&["step_index", "lane", "name", "op_type"]),
-            Request::WorkSpans => Visit::Work(&["step_index"]),
+            Request::LongestGaps { .. } => Visit::Work(&["step_index", "name"]),
+            Request::InputWaits => Visit::Input(&["step_index", "lane", "name", "op_type"]),
+            Request::WorkSpans => Visit::Ops([WORK_COLUMNS, &["step_index"]].concat()),
             Request::TracedPeaks => Visit::Memory(&["step", "bytes_available"]),
             Request::HighestPeaks { .. } => Visit::Memory(&["step"]),
+            Request::AllocationSites { .. } => Visit::Memory(&["step", "event_id"]),
             Request::Fullest => Visit::Memory(&["event_id", "addr", "bytes_reserved"]),
             Request::Points { .. } => Visit::Memory(&["step", "step_index"]),
             Request::BulkFacts => Visit::Ops(contents::FACT_COLUMNS_OF_OPS.to_vec()),
@@ -255,7 +266,9 @@ impl Request {
             | Request::Points { .. }
             | Request::BulkFacts
             | Request::UsedDevices => StepsNeed::Nothing,
-            Request::DistinctProfiles | Request::HighestPeaks { .. } => StepsNeed::Profiles,
+            Request::DistinctProfiles
+            | Request::HighestPeaks { .. }
+            | Request::AllocationSites { .. } => StepsNeed::Profiles,
             _ => StepsNeed::Steps,
         }
     }
@@ -283,6 +296,9 @@ impl Request {
             Request::HighestPeaks { step, profile_id } => {
                 Box::new(peaks::FindHighestPeaks::new(step, profile_id))
             }
+            Request::AllocationSites { step, profile_id } => Box::new(sites::FindSites(
+                peaks::FindHighestPeaks::new(step, profile_id),
+            )),
             Request::Fullest => Box::<fullest::FindFullest>::default(),
             Request::Points {
                 per_step,

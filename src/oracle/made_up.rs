@@ -265,6 +265,7 @@ impl Maker<'_> {
             } else {
                 Sym::NULL
             },
+            parent_event_id: self.mostly_below(80),
             correlation_id: self.mostly_below(15),
             flops: self.one_in(8).then_some(4),
             done_ns: end_ns

@@ -25,6 +25,14 @@ const MAX_BATCH_ROWS: usize = 8192;
 /// The most that a sort sets aside for merging its rows before it spills them.
 const MAX_SORT_RESERVE_BYTES: usize = 1 << 20;
 
+/// Decoded rows beyond this go to temporary files, when no limit is given.
+const DEFAULT_DECODED_BYTES: usize = 2 << 30;
+
+/// The part of the limit that is for decoded rows. The rest is for working on them.
+pub(super) fn decoded_bytes(memory_limit_bytes: Option<usize>) -> usize {
+    memory_limit_bytes.map_or(DEFAULT_DECODED_BYTES, |limit_bytes| limit_bytes / 4)
+}
+
 /// The type of text inside queries. Each slice of a string view is charged for all the text behind
 /// it, so views would exhaust any limit.
 pub(super) fn text_type(memory_limit_bytes: Option<usize>) -> DataType {
@@ -45,7 +53,10 @@ pub(super) fn new_context(
     let mut environment = RuntimeEnvBuilder::new();
 
     if let Some(limit_bytes) = memory_limit_bytes {
-        let pool = memory_pool::SpillEarlyPool::new(limit_bytes, threads);
+        let pool = memory_pool::SpillEarlyPool::new(
+            limit_bytes - decoded_bytes(memory_limit_bytes),
+            threads,
+        );
         environment = environment
             .with_memory_pool(Arc::new(pool))
             .with_max_spill_merge_fan_in(MAX_SPILLS_MERGED_AT_ONCE);

@@ -26,9 +26,6 @@ use crate::outcome::Outcome;
 use crate::runtime::BackgroundRuntime;
 use crate::tables::Wanted;
 
-/// Decoded rows beyond this go to temporary files, when no limit is given.
-const DEFAULT_DECODED_BYTES: usize = 2 << 30;
-
 /// A plan is run by recursion, and those of the analyses are deep.
 const THREAD_STACK_BYTES: usize = 8 << 20;
 
@@ -37,7 +34,8 @@ const THREAD_STACK_BYTES: usize = 8 << 20;
 #[non_exhaustive]
 pub struct QueryOptions {
     /// Past this, decoded rows, sorts, joins and aggregates spill to the system's temporary folder.
-    /// The queries that a session runs at the same time share it.
+    /// What cannot spill fails with [`Error::MemoryLimit`]. The queries that a session runs at the
+    /// same time share it.
     pub memory_limit_bytes: Option<usize>,
 }
 
@@ -97,10 +95,7 @@ impl Session {
         let runtime = BackgroundRuntime::start(&mut builder)
             .map_err(Error::io("start", "the query engine"))?;
 
-        let decoded_bytes = match options.memory_limit_bytes {
-            Some(limit_bytes) => limit_bytes / 4,
-            None => DEFAULT_DECODED_BYTES,
-        };
+        let decoded_bytes = engine::decoded_bytes(options.memory_limit_bytes);
         let context =
             engine::new_context(threads, options.memory_limit_bytes).map_err(from_engine)?;
         let text_type = engine::text_type(options.memory_limit_bytes);

@@ -66,10 +66,17 @@ macro_rules! table {
             impl $builder {
                 #[inline(always)]
                 pub(crate) fn push(&mut self, row: $row<'_>) {
+                    self.push_only(ColumnMask::ALL, row);
+                }
+
+                /// For a caller that knows that no other columns are wanted. With a constant for
+                /// `only`, they cost nothing.
+                #[inline(always)]
+                pub(crate) fn push_only(&mut self, mut only: ColumnMask, row: $row<'_>) {
                     let Some(mut wanted) = self.wanted else { return };
                     let index = self.rows;
                     $(
-                        if wanted.take_first() {
+                        if only.take_first() & wanted.take_first() {
                             self.$column.push(index, row.$column);
                         }
                     )+

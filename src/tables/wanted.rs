@@ -14,6 +14,21 @@ pub(crate) struct ColumnMask {
 impl ColumnMask {
     pub(crate) const ALL: ColumnMask = ColumnMask { bits: u64::MAX };
 
+    /// The columns of these names. In a constant, a wrong name stops the build.
+    pub(crate) const fn of(table: &Table, mut names: &[&str]) -> ColumnMask {
+        let mut bits = 0;
+        while let [name, later @ ..] = names {
+            let mut position = 0;
+            // Names are in lower case, and this is the one comparison that a constant can use.
+            while !table.columns[position].name.eq_ignore_ascii_case(name) {
+                position += 1;
+            }
+            bits |= 1 << position;
+            names = later;
+        }
+        ColumnMask { bits }
+    }
+
     /// Whether the first column is in the mask. The second column then becomes the first, so
     /// repeated calls answer for each column in turn.
     #[inline(always)]
@@ -65,6 +80,12 @@ impl Wanted {
 
     pub(crate) fn has_table(&self, table: &Table) -> bool {
         self.columns(table).is_some()
+    }
+
+    /// Whether no column of `table` is wanted but those in `mask`.
+    pub(crate) fn is_within(&self, table: &Table, mask: ColumnMask) -> bool {
+        self.columns(table)
+            .is_none_or(|wanted| wanted.bits & !mask.bits == 0)
     }
 
     /// Whether any of the named columns of `table` is wanted.

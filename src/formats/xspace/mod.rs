@@ -34,6 +34,7 @@ mod first_pass;
 pub(super) mod format;
 mod host;
 mod incomplete;
+mod lookup;
 mod maybe_index;
 mod memory;
 mod ops;

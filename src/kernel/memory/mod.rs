@@ -4,3 +4,4 @@ pub(super) mod fullest;
 pub(super) mod peaks;
 pub(super) mod points;
 pub(super) mod records;
+pub(super) mod sites;

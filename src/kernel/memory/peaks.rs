@@ -87,7 +87,13 @@ pub(crate) struct FindHighestPeaks {
     only_step: Option<i64>,
     only_profile_id: Option<i64>,
     /// By run, format and allocator.
-    highest: Mutex<HashMap<(Sym, Sym, Place), HighestPeakRow<'static>>>,
+    highest: Mutex<HashMap<(Sym, Sym, Place), HighestPeak>>,
+}
+
+struct HighestPeak {
+    row: HighestPeakRow<'static>,
+    /// Of the allocator's records up to the peak.
+    event_ids: Vec<i64>,
 }
 
 impl FindHighestPeaks {
@@ -97,6 +103,12 @@ impl FindHighestPeaks {
             only_profile_id,
             highest: Mutex::default(),
         }
+    }
+
+    /// For each peak, its `profile_id`, and the events of its allocator that lead up to it.
+    pub(super) fn into_events_up_to_peaks(self) -> impl Iterator<Item = (i64, Vec<i64>)> {
+        let peaks = unlocked(self.highest).into_values();
+        peaks.map(|peak| (peak.row.profile_id, peak.event_ids))
     }
 }
 
@@ -134,9 +146,21 @@ impl Kernel for FindHighestPeaks {
             let mut highest = lock(&self.highest);
             if highest
                 .get(&key)
-                .is_none_or(|known| order(&row) < order(known))
+                .is_none_or(|known| order(&row) < order(&known.row))
             {
-                highest.insert(key, row);
+                let earlier = records
+                    .iter()
+                    .take_while(|record| Some(record.time_ns) <= row.peak_time_ns);
+                let event_ids: Vec<_> = earlier
+                    .filter_map(|record| record.event.as_ref()?.event_id)
+                    .collect();
+                let bytes_before = highest
+                    .get(&key)
+                    .map_or(0, |known| size_of_val(&known.event_ids[..]));
+                context
+                    .kept
+                    .grow(size_of_val(&event_ids[..]).saturating_sub(bytes_before))?;
+                highest.insert(key, HighestPeak { row, event_ids });
             }
         }
         Ok(())
@@ -145,7 +169,7 @@ impl Kernel for FindHighestPeaks {
     fn finish(self: Box<Self>, context: &Context) -> Result<Box<dyn Output>> {
         let highest = unlocked(self.highest);
         let mut table = table_for::<HighestPeaks>(highest.len(), context)?;
-        highest.into_values().for_each(|row| table.push(row));
+        highest.into_values().for_each(|peak| table.push(peak.row));
         Ok(table)
     }
 }

@@ -68,7 +68,7 @@ pub(crate) fn split(batch: &Batch, context: &Context) -> Result<Vec<ProfileMemor
     let reserved = ints(batch, "bytes_reserved")?;
     let has_events = !(event_ids.is_null() && in_use.is_null());
 
-    by_profile::split(batch, "allocator_name", context, |row| {
+    let mut profiles = by_profile::split(batch, "allocator_name", context, |row| {
         Some(Record {
             time_ns: times.get(row)?,
             alloc_bytes: sizes.get(row),
@@ -84,7 +84,11 @@ pub(crate) fn split(batch: &Batch, context: &Context) -> Result<Vec<ProfileMemor
                 })
             }),
         })
-    })
+    })?;
+    for profile in profiles.iter_mut().filter(|_| has_events) {
+        profile.count_boxes(size_of::<AllocatorEvent>())?;
+    }
+    Ok(profiles)
 }
 
 /// Calls `visit` with each record of one allocator, and with what is held after all the records of

@@ -44,12 +44,15 @@ struct Gap {
     step: Option<i64>,
 }
 
+/// The main series of a capture, and a type of device.
+type ListKey = (usize, Option<String>);
+
 pub(crate) struct FindGaps {
     top: usize,
     include_warmup: bool,
     cuts: Cuts,
-    /// By the main series of a capture and the type of device. Each list holds its longest gaps.
-    longest: Mutex<HashMap<(usize, Option<String>), Vec<Gap>>>,
+    /// Each list has its longest gaps among others.
+    longest: Mutex<HashMap<ListKey, Vec<Gap>>>,
 }
 
 impl FindGaps {

@@ -1,12 +1,17 @@
 //! When each device began and ended each step's work: `queries/_work_spans.sql`.
 
+use std::sync::Mutex;
+
 use foldhash::HashMap;
 
-use super::work::ProfileWork;
+use super::work::WorkTimes;
 use crate::error::Result;
-use crate::kernel::context::{Context, SharedTable};
+use crate::kernel::by_profile::{Place, Places};
+use crate::kernel::context::{Context, ints, table_for, unlocked};
 use crate::kernel::sweep::Interval;
 use crate::kernel::{Kernel, Output};
+use crate::parallel::lock;
+use crate::tables::Batch;
 use crate::tables::declare::table;
 
 table! {
@@ -21,35 +26,55 @@ table! {
     }
 }
 
+/// A profile, a `step_index` and a device.
+type SpanKey = (i64, Option<i64>, Place);
+
 #[derive(Default)]
-pub(crate) struct FindSpans(SharedTable<WorkSpans>);
+pub(crate) struct FindSpans(Mutex<HashMap<SpanKey, Interval>>);
+
+fn widen(spans: &mut HashMap<SpanKey, Interval>, key: SpanKey, time: Interval) {
+    let span = spans.entry(key).or_insert(time);
+    *span = span.hull(time);
+}
 
 impl Kernel for FindSpans {
-    fn visit_work(&self, work: &ProfileWork, context: &Context) -> Result<()> {
-        for (place, ops) in &work.by_place {
-            let mut by_step = HashMap::<_, Interval>::default();
-            for of_step in ops.chunk_by(|a, b| a.step_index() == b.step_index()) {
-                let span = by_step
-                    .entry(of_step[0].step_index())
-                    .or_insert(of_step[0].time);
-                *span = of_step.iter().map(|op| op.time).fold(*span, Interval::hull);
-            }
-            let mut table = self.0.room_for(by_step.len(), context)?;
-            for (step_index, span) in by_step {
-                table.push(WorkSpanRow {
-                    profile_id: work.profile_id,
-                    step_index,
-                    host: place.host,
-                    device: place.name,
-                    start_ns: span.start_ns,
-                    end_ns: span.end_ns,
+    fn visit_ops(&self, ops: &Batch, context: &Context) -> Result<()> {
+        let (times, step_indices) = (WorkTimes::of(ops)?, ints(ops, "step_index")?);
+        let mut places = Places::of(ops, "device", context)?;
+        let mut spans = HashMap::default();
+        for (rows, profile_id) in ints(ops, "profile_id")?.runs(0..ops.rows) {
+            for (rows, step_index) in step_indices.runs(rows) {
+                places.each_run(rows, |rows, place| {
+                    let work = rows.filter_map(|row| times.get(row).map(|(_, time)| time));
+                    if let Some((profile_id, time)) = profile_id.zip(work.reduce(Interval::hull)) {
+                        widen(&mut spans, (profile_id, step_index, place), time);
+                    }
                 });
             }
         }
-        Ok(())
+        let mut all = lock(&self.0);
+        let room_before = all.capacity();
+        spans
+            .into_iter()
+            .for_each(|(key, time)| widen(&mut all, key, time));
+        context
+            .kept
+            .grow((all.capacity() - room_before) * size_of::<(SpanKey, Interval)>())
     }
 
-    fn finish(self: Box<Self>, _: &Context) -> Result<Box<dyn Output>> {
-        Ok(self.0.into_output())
+    fn finish(self: Box<Self>, context: &Context) -> Result<Box<dyn Output>> {
+        let spans = unlocked(self.0);
+        let mut table = table_for::<WorkSpans>(spans.len(), context)?;
+        for ((profile_id, step_index, place), span) in spans {
+            table.push(WorkSpanRow {
+                profile_id,
+                step_index,
+                host: place.host,
+                device: place.name,
+                start_ns: span.start_ns,
+                end_ns: span.end_ns,
+            });
+        }
+        Ok(table)
     }
 }

@@ -2,10 +2,10 @@
 
 use crate::error::Result;
 use crate::kernel::by_profile::{self, ProfileRows};
-use crate::kernel::context::{Context, ints, op_kinds, texts};
+use crate::kernel::context::{Context, ints, texts};
 use crate::kernel::sweep::{Interval, Timed};
 use crate::tables::device::is_cpu;
-use crate::tables::{Batch, Kind, Sym};
+use crate::tables::{Batch, IntColumn, Kind, Sym, TextColumn};
 
 /// The columns of `ops` that all work needs.
 pub(crate) const WORK_COLUMNS: &[&str] = &[
@@ -55,35 +55,80 @@ impl Timed for Work {
     }
 }
 
-/// The work in a batch that has the columns of `ops`.
-pub(crate) fn split(ops: &Batch, context: &Context) -> Result<Vec<ProfileWork>> {
-    let (starts, durations) = (ints(ops, "start_ns")?, ints(ops, "duration_ns")?);
-    let (self_times, done_times) = (ints(ops, "self_ns")?, ints(ops, "done_ns")?);
-    let step_indices = ints(ops, "step_index")?;
+/// The columns of a batch of `ops` that say which rows are work, and when it ran.
+pub(super) struct WorkTimes {
+    starts: IntColumn,
+    durations: IntColumn,
+    done_times: IntColumn,
+    /// By the key of the column `kind`. `None` for what is not work.
+    kinds: Vec<Option<Kind>>,
+    kind_names: TextColumn,
+}
+
+impl WorkTimes {
+    pub(super) fn of(ops: &Batch) -> Result<WorkTimes> {
+        let kind_names = texts(ops, "kind")?;
+        let kinds = (0..kind_names.key_count()).map(|key| {
+            Kind::named(kind_names.text_of_key(key)?)
+                .filter(|kind| kind.is_op() && *kind != Kind::Launch)
+        });
+        Ok(WorkTimes {
+            starts: ints(ops, "start_ns")?,
+            durations: ints(ops, "duration_ns")?,
+            done_times: ints(ops, "done_ns")?,
+            kinds: kinds.collect(),
+            kind_names,
+        })
+    }
+
+    /// `None` if the row is not work.
+    #[inline(always)]
+    pub(super) fn get(&self, row: usize) -> Option<(Kind, Interval)> {
+        let kind = self.kinds[self.kind_names.key(row)]?;
+        let start_ns = self.starts.get(row)?;
+        let duration_ns = self
+            .durations
+            .get(row)
+            .filter(|duration_ns| *duration_ns >= 0)?;
+        let end_ns = self
+            .done_times
+            .get(row)
+            .unwrap_or(start_ns.saturating_add(duration_ns));
+        Some((kind, Interval { start_ns, end_ns }))
+    }
+}
+
+/// The work in a batch that has the columns of `ops`. With `only_kind`, it leaves the rest out.
+pub(crate) fn split(
+    ops: &Batch,
+    only_kind: Option<Kind>,
+    context: &Context,
+) -> Result<Vec<ProfileWork>> {
+    let mut times = WorkTimes::of(ops)?;
+    for kind in &mut times.kinds {
+        kind.take_if(|kind| only_kind.is_some_and(|only| only != *kind));
+    }
+    if times.kinds.iter().all(Option::is_none) {
+        return Ok(Vec::new());
+    }
+    let (self_times, step_indices) = (ints(ops, "self_ns")?, ints(ops, "step_index")?);
     let (lanes, devices) = (texts(ops, "lane")?, texts(ops, "device")?);
     let op_types = texts(ops, "op_type")?;
-    let mut kinds = op_kinds(ops)?;
     let mut names = context.syms(ops, "name")?;
 
     by_profile::split(ops, "device", context, |row| {
-        let kind = kinds.get(row).filter(|kind| *kind != Kind::Launch)?;
-        let start_ns = starts.get(row)?;
-        let duration_ns = durations.get(row).filter(|duration_ns| *duration_ns >= 0)?;
-        let end_ns = done_times
-            .get(row)
-            .unwrap_or(start_ns.saturating_add(duration_ns));
+        let (kind, time) = times.get(row)?;
         let is_input_wait = kind == Kind::Input && {
             let name = names.column.get(row);
             is_consumer(lanes.get(row), devices.get(row), name, op_types.get(row))
         };
+        let lengths_ns = self_times.get(row).zip(times.durations.get(row));
         Some(Work {
-            time: Interval { start_ns, end_ns },
+            time,
             kind,
             step_index: step_indices.get(row).unwrap_or(NO_STEP),
             name: names.get(row),
-            is_enclosing: self_times
-                .get(row)
-                .is_some_and(|self_ns| self_ns < duration_ns),
+            is_enclosing: lengths_ns.is_some_and(|(self_ns, duration_ns)| self_ns < duration_ns),
             is_input_wait,
         })
     })

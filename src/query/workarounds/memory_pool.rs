@@ -4,8 +4,8 @@
 //! The merge that would empty them cannot spill, finds no room, and fails the query
 //! (datafusion-execution, src/memory_pool/pool.rs).
 //!
-//! **The workaround.** Operators that can spill share a quarter of the limit. The others are
-//! counted apart from them, and may use all of it.
+//! **The workaround.** Operators that can spill share a third of the pool. The others may use all
+//! that those leave.
 //!
 //! **It can go** when `a_memory_limit_spills_and_gives_the_same_rows` passes with one of
 //! DataFusion's pools, and so do the analyses of a large input under a small limit.
@@ -29,7 +29,7 @@ impl SpillEarlyPool {
     pub(crate) fn new(limit_bytes: usize, threads: usize) -> SpillEarlyPool {
         SpillEarlyPool {
             limit_bytes,
-            guaranteed_bytes: limit_bytes / 16 / threads,
+            guaranteed_bytes: limit_bytes / 12 / threads,
             spillable_bytes: AtomicUsize::new(0),
             unspillable_bytes: AtomicUsize::new(0),
         }
@@ -67,9 +67,9 @@ impl MemoryPool for SpillEarlyPool {
     fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> Result<()> {
         let total_bytes = self.counter(reservation).load(Relaxed) + additional;
         let has_room = if reservation.consumer().can_spill() {
-            total_bytes <= self.limit_bytes / 4 || reservation.size() < self.guaranteed_bytes
+            total_bytes <= self.limit_bytes / 3 || reservation.size() < self.guaranteed_bytes
         } else {
-            total_bytes <= self.limit_bytes
+            self.reserved() + additional <= self.limit_bytes
         };
         if !has_room {
             // The text becomes the `operator` of `Error::MemoryLimit`.

@@ -80,6 +80,49 @@ fn a_kernel_gets_the_step_and_op_of_the_call_that_launched_it() {
 }
 
 #[test]
+fn runs_of_one_kernel_keep_apart_all_that_names_them() {
+    let mut calls = host().line(1, "tf_Compute", 0);
+    for (id, op) in (0..).zip(["a:MatMul", "b:MatMul", "a:MatMul"]) {
+        calls = calls.event(op, 100 * id, 50, "");
+        calls = calls.event(
+            "cuLaunchKernel",
+            100 * id + 1,
+            5,
+            &format!("correlation_id={id}"),
+        );
+    }
+    let mut gpu = Plane::new("/device:GPU:0").line(1, "Stream #1", 0);
+    let runs = [
+        "correlation_id=0; kernel_details=regs:1",
+        "correlation_id=1; kernel_details=regs:2",
+        "correlation_id=2; kernel_details=regs:1",
+        "correlation_id=9",
+        "correlation_id=1; tf_op=c:Conv2D",
+        "correlation_id=1; tf_op=XlaModule:; name=jit(f)/sin",
+        "correlation_id=1; tf_op=XlaModule:; name=jit(f)/cos",
+        "correlation_id=0; memcpy_details=size:8",
+    ];
+    for (position, stats) in (0..).zip(runs) {
+        gpu = gpu.event("gemm", 1000 + 10 * position, 5, stats);
+    }
+    let sql = "SELECT op_name, kind, coalesce(registers_per_thread, 0) FROM events \
+               WHERE name = 'gemm' ORDER BY start_ns";
+    assert_eq!(
+        rows(&session([calls, gpu]), sql),
+        [
+            "a,compute,1",
+            "b,compute,2",
+            "a,compute,1",
+            "gemm,compute,0",
+            "c,compute,0",
+            "jit(f)/sin,compute,0",
+            "jit(f)/cos,compute,0",
+            "a,transfer,0"
+        ]
+    );
+}
+
+#[test]
 fn a_tpu_counts_its_op_line_only_and_reads_stats_from_metadata() {
     let (fusion, looping) = ("%fusion.1 = f32[8] fusion(%p)", "%while = () while(%t)");
     let host = host()

@@ -43,17 +43,36 @@ pub(crate) struct Event<'a> {
     /// to fit the event's module. That makes it wrong for durations, but right for telling which
     /// module, and so which step, the event belongs to.
     pub recorded_interval: Option<Interval>,
-    /// The stats on the event itself, in file order.
+    /// The stats on the event itself, in file order. Only `decode_with_stats` fills this.
     pub stats: Vec<Stat<'a>>,
     /// The known stats, whether they are on the event or on its metadata.
     pub known: KnownValues<'a>,
 }
 
+/// Which of an event's stats to keep. Each caller inlines the decoding with one of these.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stats {
+    None,
+    Known,
+    All,
+}
+
 impl<'a> Timeline<'a> {
-    /// Decodes the event at `offset` into `event`.
+    /// Decodes the event at `offset` into `event`, but for the list [`Event::stats`].
     #[inline(always)]
     pub(crate) fn decode(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
-        self.read_event::<true>(offset, event)?;
+        self.decode_as(Stats::Known, offset, event)
+    }
+
+    /// Decodes all of the event at `offset`.
+    #[inline(always)]
+    pub(crate) fn decode_with_stats(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
+        self.decode_as(Stats::All, offset, event)
+    }
+
+    #[inline(always)]
+    fn decode_as(&self, stats: Stats, offset: u32, event: &mut Event<'a>) -> Wire<()> {
+        self.read_event(stats, offset, event)?;
         event.metadata_position = self.plane.event_metadata.position(event.metadata_id);
         match self.metadata(event) {
             Some(metadata) => event.known.inherit(&metadata.known_values),
@@ -69,11 +88,11 @@ impl<'a> Timeline<'a> {
     /// only if the event has no [`DEVICE_TIMES`].
     #[inline(always)]
     pub(crate) fn decode_times(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
-        self.read_event::<false>(offset, event)
+        self.read_event(Stats::None, offset, event)
     }
 
     #[inline(always)]
-    fn read_event<const WITH_STATS: bool>(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
+    fn read_event(&self, stats: Stats, offset: u32, event: &mut Event<'a>) -> Wire<()> {
         // The offset is that of the line's field, so a key and a length come before the message.
         let mut line_field = Reader::new(self.bytes_at(offset));
         line_field.key()?;
@@ -95,8 +114,8 @@ impl<'a> Timeline<'a> {
             varint(3) => duration_ps = field.int64()?,
             bytes(4) => {
                 let stat = field.bytes()?;
-                if WITH_STATS {
-                    self.add_stat(Stat::decode(stat)?, event);
+                if stats != Stats::None {
+                    self.add_stat(stats, Stat::decode(stat)?, event);
                 }
             },
             varint(5) => num_occurrences = Some(field.int64()?),
@@ -118,11 +137,13 @@ impl<'a> Timeline<'a> {
     }
 
     #[inline(always)]
-    fn add_stat(&self, stat: Stat<'a>, event: &mut Event<'a>) {
+    fn add_stat(&self, stats: Stats, stat: Stat<'a>, event: &mut Event<'a>) {
         if let Some(known) = self.plane.stat_metadata.known_value(&stat) {
             event.known.insert_if_absent(known);
         }
-        event.stats.push(stat);
+        if stats == Stats::All {
+            event.stats.push(stat);
+        }
     }
 
     #[inline(always)]

@@ -202,6 +202,18 @@ impl<'a> KnownValues<'a> {
         self.own.overlaps(stats)
     }
 
+    /// Appends bytes that tell apart the events whose own stats differ in the values of `by_value`,
+    /// or in which of `by_presence` they have.
+    #[inline]
+    pub(crate) fn append_own(&self, by_value: StatSet, by_presence: StatSet, key: &mut Vec<u8>) {
+        key.extend_from_slice(&(self.own.0 & (by_value.0 | by_presence.0)).to_le_bytes());
+        let mut left = self.own.0 & by_value.0;
+        while left != 0 {
+            self.values[left.trailing_zeros() as usize].append_to(key);
+            left &= left - 1;
+        }
+    }
+
     #[inline(always)]
     fn get(&self, stat: KnownStat) -> Option<StatValue<'a>> {
         if self.has(stat) {

@@ -18,28 +18,31 @@ pub(crate) struct Line<'a> {
     /// The time from which the offsets of the line's events count.
     pub timestamp_ns: i64,
     pub duration_ps: i64,
-    pub(super) event_count: usize,
+    /// The offset in the file of each whole event, counted to the key of its field.
+    pub(super) event_offsets: Vec<u32>,
     /// The first place where the line is cut off or damaged.
     pub(super) first_break: Option<Break<'a>>,
-    message: &'a [u8],
 }
 
 impl<'a> Line<'a> {
-    /// Reads the line's own fields and counts its events. `message` is a part of `file`.
+    /// Reads the line's own fields and finds its events. `message` is a part of `file`.
     pub(super) fn index(index: usize, message: &'a [u8], file: &[u8]) -> Line<'a> {
         let mut line = Line {
             index,
             offset: wire::offset_in(file, message) as u32,
-            message,
             ..Line::default()
         };
         let mut fields = Fields::new(message);
         loop {
+            let rest = line.add_short_events(fields.rest(), file);
+            if rest.len() < fields.rest().len() {
+                fields = Fields::new(rest);
+            }
             let at = fields.rest();
             let Some(field) = fields.next() else { break };
             match (field.number, field.value) {
                 _ if !field.is_whole => {}
-                (4, Value::Bytes(_)) => line.event_count += 1,
+                (4, Value::Bytes(_)) => line.event_offsets.push(wire::offset_in(file, at) as u32),
                 (1, Value::Varint(value)) => line.id = value as i64,
                 (2, Value::Bytes(text)) => line.name = text,
                 (3, Value::Varint(value)) => line.timestamp_ns = value as i64,
@@ -53,19 +56,24 @@ impl<'a> Line<'a> {
             }
         }
         line.first_break = line.first_break.or(fields.broken);
+        line.event_offsets.shrink_to_fit();
         line
     }
 
-    /// Appends the offset in the file of each whole event, counted to the key of its field.
-    pub(super) fn add_event_offsets(&self, offsets: &mut Vec<u32>) {
-        let mut fields = Fields::new(self.message);
-        loop {
-            let offset_in_line = self.message.len() - fields.rest().len();
-            let Some(field) = fields.next() else { break };
-            if field.is_whole && field.number == 4 && matches!(field.value, Value::Bytes(_)) {
-                offsets.push(self.offset + offset_in_line as u32);
-            }
+    /// Takes the events at the start of `fields` whose length fits one byte, as nearly all do, and
+    /// returns what follows them.
+    #[inline]
+    fn add_short_events(&mut self, mut fields: &'a [u8], file: &[u8]) -> &'a [u8] {
+        const EVENT_KEY: u8 = wire::bytes(4) as u8;
+        let mut offset = wire::offset_in(file, fields) as u32;
+        while let [EVENT_KEY, length @ ..0x80, after @ ..] = fields
+            && let Some(rest) = after.get(usize::from(*length)..)
+        {
+            self.event_offsets.push(offset);
+            offset += 2 + u32::from(*length);
+            fields = rest;
         }
+        fields
     }
 
     /// The line's name, or its display name if it has none.

@@ -52,6 +52,23 @@ pub(crate) enum StatValue<'a> {
 const DOUBLE_LIMIT_FOR_I64: f64 = 9.2e18;
 
 impl<'a> StatValue<'a> {
+    /// Appends bytes that no other value has, nor starts with.
+    #[inline]
+    pub(super) fn append_to(self, key: &mut Vec<u8>) {
+        let (tag, number, bytes): (u8, u64, &[u8]) = match self {
+            StatValue::None => (0, 0, &[]),
+            StatValue::Double(value) => (1, value.to_bits(), &[]),
+            StatValue::Unsigned(value) => (2, value, &[]),
+            StatValue::Signed(value) => (3, value as u64, &[]),
+            StatValue::Reference(id) => (4, id as u64, &[]),
+            StatValue::Text(bytes) => (5, bytes.len() as u64, bytes),
+            StatValue::Bytes(bytes) => (6, bytes.len() as u64, bytes),
+        };
+        key.push(tag);
+        key.extend_from_slice(&number.to_le_bytes());
+        key.extend_from_slice(bytes);
+    }
+
     /// The value as an id or an address: all 64 bits count, whatever the sign.
     #[inline]
     pub(crate) fn id(self) -> Option<i64> {

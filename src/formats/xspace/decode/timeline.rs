@@ -96,12 +96,12 @@ impl<'a> Timeline<'a> {
 
     /// The offset in the file of each event, in file order.
     pub(crate) fn event_offsets(&self) -> Vec<u32> {
-        let event_counts = self.members.iter().map(|member| member.line.event_count);
-        let mut offsets = Vec::with_capacity(event_counts.sum());
-        for member in &self.members {
-            member.line.add_event_offsets(&mut offsets);
-        }
-        offsets
+        let of_lines: Vec<_> = self
+            .members
+            .iter()
+            .map(|member| &member.line.event_offsets[..])
+            .collect();
+        of_lines.concat()
     }
 
     /// Moves a time of this timeline to the axis that all rows share.

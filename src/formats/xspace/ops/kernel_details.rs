@@ -8,7 +8,7 @@
 //! xla/backends/profiler/gpu/cupti_buffer_events.h). For AMD's, shared memory can be `group_mem`
 //! instead (`ToXStat` in rocm_collector.h beside it), and older files call it `shm`.
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct KernelDetails {
     /// Blocks along x, y and z.
     pub grid: Option<[i64; 3]>,

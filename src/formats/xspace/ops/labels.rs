@@ -1,37 +1,14 @@
 //! The columns that say what an event is: its names, its type and its kind.
 //!
 //! Working them out means parsing and interning text. That is too slow to do for every event, so
-//! events that take all of it from their metadata share the result.
+//! `label_cache.rs` shares the result. A stat that a rule here reads must be part of its key.
 
 use super::kind::{self, GpuWork};
 use super::names::OpNames;
 use crate::formats::names::op;
-use crate::formats::xspace::decode::{
-    Event, KnownStat, LineRole, NameClass, Plane, PlaneRole, StatSet, Timeline,
-};
-use crate::formats::xspace::maybe_index::MaybeIndex;
+use crate::formats::xspace::decode::{Event, KnownStat, LineRole, NameClass, PlaneRole, Timeline};
 use crate::formats::xspace::profile::Profile;
 use crate::tables::{Kind, Strings, Sym};
-
-/// An event that has one of these stats itself does not share its labels.
-///
-/// A stat that any rule for labels reads belongs here, or else its first value would stand for all
-/// events of that name. `name` and `prefix` are left out, since they are read only together with
-/// `tf_op` or `kernel_type`.
-const LABEL_STATS: StatSet = StatSet::of(&[
-    KnownStat::TfOp,
-    KnownStat::HloOp,
-    KnownStat::HloModule,
-    KnownStat::HloCategory,
-    KnownStat::ProgramId,
-    KnownStat::Annotation,
-    KnownStat::CorrelationId,
-    KnownStat::KernelDetails,
-    KnownStat::MemcpyDetails,
-    KnownStat::MemsetDetails,
-    KnownStat::CudaGraphId,
-    KnownStat::KernelType,
-]);
 
 /// The fields without a comment are the columns of `events` that have their names.
 #[derive(Debug, Clone, Copy)]
@@ -55,7 +32,7 @@ pub(crate) struct EventLabels {
 }
 
 impl EventLabels {
-    fn of<'a>(
+    pub(super) fn of<'a>(
         profile: &Profile<'a>,
         timeline: &Timeline<'a>,
         event: &Event<'a>,
@@ -151,48 +128,5 @@ fn op_type<'a>(
         Some("Memset")
     } else {
         None
-    }
-}
-
-/// The labels that events share through their metadata.
-///
-/// Labels also depend on the timeline's role and on whether it is derived, and they hold handles
-/// into one chunk's text. So a cache serves one plane, one such class of line and one chunk.
-pub(crate) struct LabelCache {
-    /// For each entry of the plane's event metadata, where its labels are in `labels`: first
-    /// those that it has as a span, and then those that it has as an op.
-    slots: Vec<[MaybeIndex; 2]>,
-    labels: Vec<EventLabels>,
-}
-
-impl LabelCache {
-    pub(crate) fn new(plane: &Plane<'_>) -> LabelCache {
-        LabelCache {
-            slots: vec![[MaybeIndex::NONE; 2]; plane.event_metadata.entries.len()],
-            labels: Vec::new(),
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn labels<'a>(
-        &mut self,
-        profile: &Profile<'a>,
-        timeline: &Timeline<'a>,
-        event: &Event<'a>,
-        is_op: bool,
-        strings: &mut Strings,
-    ) -> EventLabels {
-        let position = match event.metadata_position {
-            Some(position) if !event.known.has_any_own(LABEL_STATS) => position,
-            _ => return EventLabels::of(profile, timeline, event, is_op, strings),
-        };
-        let slot = &mut self.slots[position][usize::from(is_op)];
-        if let Some(known) = slot.get() {
-            return self.labels[known];
-        }
-        let labels = EventLabels::of(profile, timeline, event, is_op, strings);
-        *slot = MaybeIndex::new(self.labels.len());
-        self.labels.push(labels);
-        labels
     }
 }

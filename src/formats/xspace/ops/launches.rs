@@ -4,9 +4,8 @@
 //! `GetKernelEventType` in xla/tsl/profiler/utils/group_events.cc). The pairing serves two ends. A
 //! kernel takes its names from the op around the call, and that op counts as a `launch`.
 
-use foldhash::HashMap;
-
 use crate::formats::xspace::decode::{Event, EventAddress, KnownStat, Plane, PlaneRole, Timeline};
+use crate::formats::xspace::lookup::IdMap;
 
 /// What a host op queued for an accelerator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,45 +72,51 @@ impl LaunchClues {
 /// Both ends of each launch, by correlation id. If an id is reused, the last use counts.
 #[derive(Default)]
 pub(crate) struct Launches {
-    launching_ops: HashMap<i64, EventAddress>,
+    launching_ops: IdMap<EventAddress>,
     /// The position of the plane where the work ran.
-    work_planes: HashMap<i64, u32>,
+    work_planes: IdMap<u32>,
 }
 
 impl Launches {
     /// Joins the clues of all timelines, of which there is one for each.
     pub(crate) fn resolve(timelines: &[Timeline<'_>], clues: Vec<LaunchClues>) -> Launches {
-        let mut launches = Launches::default();
-        for (timeline_index, clues) in clues.into_iter().enumerate() {
-            let launching_ops = clues.calls.into_iter().map(|call| {
-                let op = EventAddress {
-                    timeline_index: timeline_index as u32,
-                    offset: call.op_offset,
-                };
-                (call.correlation_id, op)
-            });
-            launches.launching_ops.extend(launching_ops);
-
-            let plane_index = timelines[timeline_index].plane_index as u32;
-            let work_planes = clues.work_ids.into_iter().map(|id| (id, plane_index));
-            launches.work_planes.extend(work_planes);
+        let launching_ops = (0..).zip(&clues).flat_map(|(timeline_index, clues)| {
+            clues.calls.iter().map(move |call| {
+                let offset = call.op_offset;
+                (
+                    call.correlation_id,
+                    EventAddress {
+                        timeline_index,
+                        offset,
+                    },
+                )
+            })
+        });
+        let work_planes = timelines.iter().zip(&clues).flat_map(|(timeline, clues)| {
+            clues
+                .work_ids
+                .iter()
+                .map(|id| (*id, timeline.plane_index as u32))
+        });
+        Launches {
+            launching_ops: IdMap::new(launching_ops),
+            work_planes: IdMap::new(work_planes),
         }
-        launches
     }
 
     /// The host op that launched some work on a device.
     pub(super) fn launching_op(&self, work: &Event<'_>) -> Option<EventAddress> {
         let correlation_id = work.known.id(KnownStat::CorrelationId)?;
-        self.launching_ops.get(&correlation_id).copied()
+        self.launching_ops.get(correlation_id)
     }
 
     /// Where the work of a call went. That work may be missing from the file, and then the call's
     /// own `device_id` tells, or else the fact that only one GPU was used.
     pub(crate) fn launch_by(&self, call: &Event<'_>, planes: &[Plane<'_>]) -> Launch {
         if let Some(correlation_id) = call.known.id(KnownStat::CorrelationId)
-            && let Some(plane_index) = self.work_planes.get(&correlation_id)
+            && let Some(plane_index) = self.work_planes.get(correlation_id)
         {
-            return Launch::ToPlane(*plane_index);
+            return Launch::ToPlane(plane_index);
         }
         match addressed_gpu(call, planes).or_else(|| only_used_gpu(planes)) {
             Some(plane_index) => Launch::ToPlane(plane_index as u32),

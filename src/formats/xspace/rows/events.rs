@@ -1,10 +1,15 @@
 //! The rows of a chunk of events: one of `events` for each, and those of `event_stats`, `transfers`
 //! and `allocations` that go with it.
 
+use foldhash::HashMap;
+
+use super::recorded;
 use super::stats::{StatNames, stat_row};
 use crate::formats::names::copy;
 use crate::formats::xspace::decode::{Event, KnownStat, NameClass, Timeline, floor_ns};
-use crate::formats::xspace::ops::{self, EventLabels, KernelDetails, LabelCache, PlacedEvent};
+use crate::formats::xspace::ops::{
+    self, EventLabels, KernelDetails, LabelCache, Launch, PlacedEvent,
+};
 use crate::formats::xspace::profile::{EventKeys, Profile};
 use crate::formats::xspace::second_pass::Chunk;
 use crate::formats::xspace::{memory, problems};
@@ -13,6 +18,9 @@ use crate::tables::xspace::{EventRow, EventStatRow, EventStats};
 use crate::tables::{Builder, Kind, Rows, Strings, Sym};
 
 pub(crate) fn push_events(profile: &Profile<'_>, chunk: Chunk, rows: &mut Rows) {
+    if recorded::are_enough(profile.origin.wanted) {
+        return recorded::push_events(profile, chunk, rows);
+    }
     let mut previous_writer: Option<EventWriter<'_>> = None;
     for part in chunk {
         let timeline = &profile.timelines[part.timeline_index];
@@ -36,8 +44,14 @@ struct EventWriter<'a> {
     plane_name: Sym,
     device: Sym,
     kind_names: [Sym; Kind::NAMES.len()],
-    label_cache: LabelCache,
+    label_cache: LabelCache<'a>,
+    /// By their text, which a kernel repeats in every step.
+    kernel_details: HashMap<&'a [u8], KernelDetails>,
     stat_names: StatNames<'a>,
+    /// Where the last search for a step by time ended.
+    near_step: usize,
+    /// The device that the last launch was for, with its name.
+    fed_device: (Launch, Sym),
 }
 
 impl<'a> EventWriter<'a> {
@@ -57,7 +71,10 @@ impl<'a> EventWriter<'a> {
             device: strings.optional(plane.device.as_ref()),
             kind_names: Kind::NAMES.map(|name| strings.intern(name)),
             label_cache: LabelCache::new(plane),
+            kernel_details: HashMap::default(),
             stat_names: StatNames::new(plane),
+            near_step: 0,
+            fed_device: (Launch::Nothing, Sym::NULL),
         }
     }
 
@@ -76,7 +93,10 @@ impl<'a> EventWriter<'a> {
             .collect();
         let mut event = Event::default();
         for placed in events {
-            if timeline.decode(placed.offset, &mut event).is_ok() {
+            if timeline
+                .decode_with_stats(placed.offset, &mut event)
+                .is_ok()
+            {
                 self.push_event(timeline, &event, placed, line_names[event.member], rows);
             } else {
                 // The first pass takes such events out, but it does not always run.
@@ -119,12 +139,15 @@ impl<'a> EventWriter<'a> {
         }
         let kind = ops::in_place(labels.kind, placed);
         let device = if kind == Kind::Launch {
-            let fed_device = placed.launch.device(&profile.space.planes);
-            rows.strings.optional(fed_device)
+            if self.fed_device.0 != placed.launch {
+                let name = placed.launch.device(&profile.space.planes);
+                self.fed_device = (placed.launch, rows.strings.optional(name));
+            }
+            self.fed_device.1
         } else {
             self.device
         };
-        let details = kernel_details(event, &labels);
+        let details = self.kernel_details(event, &labels);
 
         rows.tables.events.push(EventRow {
             run: keys.run,
@@ -184,14 +207,20 @@ impl<'a> EventWriter<'a> {
 
     #[inline(always)]
     fn keys(
-        &self,
+        &mut self,
         timeline: &Timeline<'a>,
         event: &Event<'a>,
         placed: &PlacedEvent,
         is_op: bool,
     ) -> EventKeys {
         let steps = &self.profile.steps;
-        let step_index = steps.step_index(timeline, event, placed.linked_step, is_op);
+        let step_index = steps.step_index(
+            timeline,
+            event,
+            placed.linked_step,
+            is_op,
+            &mut self.near_step,
+        );
         EventKeys {
             run: self.run,
             profile_id: self.profile.id,
@@ -203,6 +232,19 @@ impl<'a> EventWriter<'a> {
                 .interval
                 .map(|interval| timeline.time_ns(interval.start_ps)),
         }
+    }
+
+    /// A call on the host can have `kernel_details` too, but in some files those are garbage. So
+    /// only a kernel's own are read.
+    #[inline(always)]
+    fn kernel_details(&mut self, event: &Event<'a>, labels: &EventLabels) -> KernelDetails {
+        if labels.kernel_name != Sym::NULL
+            && let Some(text) = event.known.raw_text(KnownStat::KernelDetails)
+        {
+            let parse = || KernelDetails::parse(&String::from_utf8_lossy(text));
+            return *self.kernel_details.entry(text).or_insert_with(parse);
+        }
+        KernelDetails::default()
     }
 
     #[inline(always)]
@@ -218,18 +260,6 @@ impl<'a> EventWriter<'a> {
             }));
         }
     }
-}
-
-/// A call on the host can have `kernel_details` too, but in some files those are garbage. So only a
-/// kernel's own are read.
-#[inline(always)]
-fn kernel_details(event: &Event<'_>, labels: &EventLabels) -> KernelDetails {
-    if labels.kernel_name != Sym::NULL
-        && let Some(text) = event.known.text(KnownStat::KernelDetails)
-    {
-        return KernelDetails::parse(&text);
-    }
-    KernelDetails::default()
 }
 
 #[inline(always)]
@@ -261,14 +291,14 @@ fn push_transfer(
 }
 
 /// The columns `duration_ns` and `self_ns`.
-struct Durations {
+pub(super) struct Durations {
     total_ns: Option<i64>,
     self_ns: Option<i64>,
 }
 
 impl Durations {
     #[inline(always)]
-    fn of(event: &Event<'_>, placed: &PlacedEvent, rows: &mut Rows) -> Durations {
+    pub(super) fn of(event: &Event<'_>, placed: &PlacedEvent, rows: &mut Rows) -> Durations {
         match event.interval {
             Some(interval) => Durations {
                 total_ns: Some(interval.duration_ns()),

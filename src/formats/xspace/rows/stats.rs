@@ -22,6 +22,8 @@ pub(super) struct StatNames<'a> {
     plane: &'a Plane<'a>,
     /// For each entry of the plane's stat metadata, its name, or NULL until that is first needed.
     names: Vec<Sym>,
+    /// For each position among an owner's stats, the text that was last there. Neighbours often agree.
+    last_texts: [Sym; 16],
 }
 
 impl<'a> StatNames<'a> {
@@ -29,6 +31,7 @@ impl<'a> StatNames<'a> {
         StatNames {
             plane,
             names: vec![Sym::NULL; plane.stat_metadata.entries.len()],
+            last_texts: Default::default(),
         }
     }
 
@@ -50,7 +53,13 @@ impl<'a> StatNames<'a> {
             StatValue::Signed(value) => columns.int64_value = Some(value),
             StatValue::Unsigned(value) => columns.uint64_value = Some(value as i64),
             StatValue::Double(value) => columns.double_value = Some(value),
-            StatValue::Text(bytes) => columns.str_value = strings.intern(bytes),
+            StatValue::Text(bytes) => {
+                let last_text = &mut self.last_texts[stat_index % self.last_texts.len()];
+                if !strings.is(*last_text, bytes) {
+                    *last_text = strings.intern(bytes);
+                }
+                columns.str_value = *last_text;
+            }
             StatValue::Bytes(bytes) => columns.bytes_value = Some(bytes),
             StatValue::Reference(id) => {
                 columns.ref_value = Some(id);

@@ -215,6 +215,7 @@ impl TimelineNodes<'_> {
     fn connect(&self, nodes: &[Node], sources: &Sources) -> Vec<ConnectedNode> {
         let mut connected = Vec::with_capacity(nodes.len());
         let mut event = Event::default();
+        let mut near = 0;
         for node in nodes {
             let mut seed = None;
             let mut producer = None;
@@ -231,7 +232,7 @@ impl TimelineNodes<'_> {
                 }
                 StepSource::Link { offset } => {
                     if self.timeline.decode(offset, &mut event).is_ok() {
-                        producer = sources.producers.find(self.timeline, &event);
+                        producer = sources.producers.find(self.timeline, &event, &mut near);
                     }
                 }
             }

@@ -9,6 +9,7 @@
 //! - An op that XLA ran on a CPU has the `run_id` that `cpu_runs` has found for a launch.
 
 use crate::formats::xspace::decode::{Event, KnownStat, LineRole, NameClass, PlaneRole, Timeline};
+use crate::formats::xspace::lookup::partition_point_near;
 use crate::formats::xspace::maybe_index::MaybeIndex;
 use crate::hash;
 
@@ -141,13 +142,19 @@ impl Producers {
     /// The producer at the other end of an event's link.
     ///
     /// Ids can be reused, so this is the latest producer with that key that starts no later than
-    /// the consumer. If there is none, it is the first that starts after it.
-    pub(super) fn find(&self, timeline: &Timeline<'_>, consumer: &Event<'_>) -> Option<&Producer> {
+    /// the consumer. If there is none, it is the first that starts after it. `near` is as for
+    /// [`partition_point_near`].
+    pub(super) fn find(
+        &self,
+        timeline: &Timeline<'_>,
+        consumer: &Event<'_>,
+        near: &mut usize,
+    ) -> Option<&Producer> {
         let key = consumed_key(timeline, consumer)?;
         let start_ns = timeline.time_ns(consumer.interval?.start_ps);
-        let split = self
-            .sorted
-            .partition_point(|producer| (producer.key, producer.start_ns) <= (key, start_ns));
+        let split = partition_point_near(&self.sorted, near, |producer| {
+            (producer.key, producer.start_ns) <= (key, start_ns)
+        });
         let (earlier, later) = self.sorted.split_at(split);
         if let Some(producer) = earlier.last()
             && producer.key == key

@@ -107,6 +107,7 @@ impl<'a> StepAssignment<'a> {
     /// The position of an event's step in the list.
     ///
     /// `linked_step` is what the second pass found for the event, or for the one that encloses it.
+    /// `near` starts at 0, and keeps a place that speeds up the search for the next event.
     #[inline(always)]
     pub(super) fn step_index(
         &self,
@@ -114,6 +115,7 @@ impl<'a> StepAssignment<'a> {
         event: &Event<'_>,
         linked_step: MaybeIndex,
         is_op: bool,
+        near: &mut usize,
     ) -> Option<usize> {
         if let Some(step_index) = linked_step.get() {
             return Some(step_index);
@@ -134,7 +136,7 @@ impl<'a> StepAssignment<'a> {
         // A device runs behind its host, so what the device itself was running is asked first.
         self.placement
             .step_on_device(timeline.plane_index, start_ns, until_ns)
-            .or_else(|| self.step_windows.step_around(start_ns, until_ns))
+            .or_else(|| self.step_windows.step_around_near(start_ns, until_ns, near))
     }
 
     /// The number that the profile gives to the step at this position in the list.

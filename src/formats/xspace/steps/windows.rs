@@ -1,5 +1,7 @@
 //! Finds a step by time alone, for the events that no link reaches.
 
+use crate::formats::xspace::lookup::partition_point_near;
+
 /// A stretch of time that belongs to a step. Windows sort by start, and they may overlap.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct StepWindow {
@@ -53,6 +55,23 @@ impl StepWindows {
         let begun = self
             .sorted
             .partition_point(|window| window.start_ns <= start_ns);
+        self.step_among_first(begun, start_ns, end_ns)
+    }
+
+    /// [`StepWindows::step_around`], with a `near` for [`partition_point_near`].
+    #[inline]
+    pub(super) fn step_around_near(
+        &self,
+        start_ns: i64,
+        end_ns: i64,
+        near: &mut usize,
+    ) -> Option<usize> {
+        let begun = partition_point_near(&self.sorted, near, |window| window.start_ns <= start_ns);
+        self.step_among_first(begun, start_ns, end_ns)
+    }
+
+    #[inline]
+    fn step_among_first(&self, begun: usize, start_ns: i64, end_ns: i64) -> Option<usize> {
         let last_to_begin = begun.checked_sub(1)?;
         for position in [last_to_begin, self.last_to_end[last_to_begin]] {
             let window = &self.sorted[position];
