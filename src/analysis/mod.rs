@@ -27,7 +27,7 @@ mod statement;
 #[cfg(test)]
 mod tests;
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 pub use self::parameter::Parameter;
 pub(crate) use self::rows::{ResultSet, Row};
@@ -79,27 +79,16 @@ pub struct ResultColumns {
 /// # Errors
 /// Only if the library was built with a faulty one.
 pub fn all() -> Result<&'static [Analysis]> {
-    static BUILT_IN: LazyLock<Result<Vec<Analysis>, String>> = LazyLock::new(parse_built_in);
-    match &*BUILT_IN {
-        Ok(analyses) => Ok(analyses),
-        Err(problem) => Err(Error::Query(problem.clone())),
-    }
+    static BUILT_IN: LazyLock<Result<Vec<Analysis>>> =
+        LazyLock::new(|| built_in_names().map(|name| find(name).cloned()).collect());
+    BUILT_IN
+        .as_deref()
+        .map_err(|error| Error::Query(error.to_string()))
 }
 
-fn parse_built_in() -> Result<Vec<Analysis>, String> {
-    let mut analyses = Vec::new();
-    for (name, text) in FILES {
-        if fragments::is_fragment(name) {
-            continue;
-        }
-        let mut analysis = header::parse(name, text)?;
-        analysis.own_text = Some(text);
-        if *name == "critical_path" {
-            analysis.finish = Some(critical_path::walk);
-        }
-        analyses.push(analysis);
-    }
-    Ok(analyses)
+fn built_in_names() -> impl Iterator<Item = &'static str> {
+    let stems = FILES.iter().map(|(stem, _)| *stem);
+    stems.filter(|stem| !fragments::is_fragment(stem))
 }
 
 /// The built-in analysis of this name.
@@ -107,14 +96,30 @@ fn parse_built_in() -> Result<Vec<Analysis>, String> {
 /// # Errors
 /// [`Error::UnknownAnalysis`] if there is none.
 pub fn find(name: &str) -> Result<&'static Analysis> {
-    let analyses = all()?;
-    match analyses.iter().find(|analysis| analysis.name == name) {
-        Some(analysis) => Ok(analysis),
-        None => Err(Error::UnknownAnalysis {
+    /// One for each of `FILES`. Parsing them all would take a tenth of a quick command's time.
+    static PARSED: [OnceLock<Result<Analysis, String>>; FILES.len()] =
+        [const { OnceLock::new() }; FILES.len()];
+
+    let position = FILES.iter().position(|(stem, _)| *stem == name);
+    let Some(position) = position.filter(|_| !fragments::is_fragment(name)) else {
+        return Err(Error::UnknownAnalysis {
             name: name.to_owned(),
-            known: analyses.iter().map(|known| known.name.clone()).collect(),
-        }),
+            known: built_in_names().map(str::to_owned).collect(),
+        });
+    };
+    let parsed = PARSED[position].get_or_init(|| parse_built_in(name, FILES[position].1));
+    parsed
+        .as_ref()
+        .map_err(|problem| Error::Query(problem.clone()))
+}
+
+fn parse_built_in(name: &str, text: &'static str) -> Result<Analysis, String> {
+    let mut analysis = header::parse(name, text)?;
+    analysis.own_text = Some(text);
+    if name == "critical_path" {
+        analysis.finish = Some(critical_path::walk);
     }
+    Ok(analysis)
 }
 
 impl Analysis {
@@ -134,9 +139,7 @@ impl Analysis {
 
     /// One of steplake's own statements, which runs as a built-in analysis does.
     pub(crate) fn own(text: &'static str) -> Result<Analysis> {
-        let mut analysis = header::parse("a built-in statement", text).map_err(Error::Query)?;
-        analysis.own_text = Some(text);
-        Ok(analysis)
+        parse_built_in("a built-in statement", text).map_err(Error::Query)
     }
 
     /// Fills in the parameters: `values` by name, and defaults for the rest. Of two values for one

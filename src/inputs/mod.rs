@@ -195,6 +195,12 @@ impl Inputs {
         let sizes = discovery.files.iter().map(Found::size_bytes);
         let total_bytes: u64 = sizes.clone().sum();
         let may_keep = total_bytes - sizes.max().unwrap_or(0) <= KEPT_BYTES;
+        // Several files keep the threads busy by themselves.
+        let threads_per_file = if discovery.files.len() == 1 {
+            inputs.threads()
+        } else {
+            1
+        };
         control.begin_pass(total_bytes);
         let inspected = parallel::collect_in_order(
             inputs.threads(),
@@ -205,6 +211,7 @@ impl Inputs {
                 }
                 let size_bytes = found.size_bytes();
                 found.file.content.may_keep = may_keep;
+                found.file.content.threads = threads_per_file;
                 let source = Source::inspect(found.file, options.input_type, &control);
                 control.advance(size_bytes);
                 Some((source?, found.run_folder))

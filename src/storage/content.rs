@@ -1,6 +1,9 @@
 //! What an input file holds once it is decompressed. It can be streamed, or loaded whole.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::hash::Hasher as _;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
 use bytes::Bytes;
@@ -10,13 +13,17 @@ use super::location::Location;
 use super::stream::ContentStream;
 use crate::control::Control;
 use crate::diagnostic::{Code, Problem};
-use crate::parallel::lock;
+use crate::hash::Hasher;
+use crate::parallel::{self, lock};
 
 /// Twice what protobuf can write, which leaves room for text.
 const MAX_LOADED_BYTES: u64 = u32::MAX as u64;
 
 /// The budget for kept content counts stored bytes, so what expands further is read again instead.
 const MAX_KEPT_RATIO: u64 = 16;
+
+/// A larger plain file is loaded in parts of this size.
+const PART_BYTES: usize = 2 << 20;
 
 pub(crate) struct Content {
     pub location: Location,
@@ -26,6 +33,8 @@ pub(crate) struct Content {
     pub codecs: Vec<Codec>,
     /// Whether there is room to keep what [`Content::whole_hash`] loads, to spare a second reading.
     pub may_keep: bool,
+    /// How many threads [`Content::load`] may use.
+    pub threads: usize,
     whole_hash: OnceLock<u64>,
     kept: Mutex<Option<Loaded>>,
 }
@@ -53,6 +62,34 @@ fn too_large() -> Problem {
     Problem::new(Code::Unreadable, message)
 }
 
+/// Reads a plain file on several threads. Most of the time goes to the system's setting up of fresh
+/// memory, which they then share.
+fn load_in_parts(
+    path: &Path,
+    size_bytes: usize,
+    threads: usize,
+    control: &Control,
+) -> io::Result<Loaded> {
+    let mut bytes = vec![0; size_bytes];
+    let mut hasher = Hasher::new();
+    parallel::map_in_order(
+        threads,
+        bytes.chunks_mut(PART_BYTES).zip((0..).step_by(PART_BYTES)),
+        |(part, offset)| {
+            control.check().map_err(io::Error::other)?;
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start(offset))?;
+            file.read_exact(part).map(|()| part)
+        },
+        |part| part.map(|part| hasher.write(part)),
+    )?;
+    Ok(Loaded {
+        bytes: bytes.into(),
+        content_hash: hasher.finish(),
+        problem: None,
+    })
+}
+
 impl Content {
     pub(crate) fn new(location: Location, size_bytes: u64) -> Content {
         Content {
@@ -60,6 +97,7 @@ impl Content {
             size_bytes,
             codecs: Vec::new(),
             may_keep: false,
+            threads: 1,
             whole_hash: OnceLock::new(),
             kept: Mutex::default(),
         }
@@ -87,10 +125,28 @@ impl Content {
         if let Some(kept) = lock(&self.kept).take() {
             return Ok(kept);
         }
-        let mut stream = self.stream(control).map_err(|error| cannot_read(&error))?;
+        let stream = self.stream(control).map_err(|error| cannot_read(&error))?;
         if stream.size_bytes > MAX_LOADED_BYTES {
             return Err(too_large());
         }
+        let loaded = match &self.location {
+            Location::Local(path)
+                if self.codecs.is_empty() && stream.size_bytes > PART_BYTES as u64 =>
+            {
+                let read = load_in_parts(path, stream.size_bytes as usize, self.threads, control);
+                read.map_err(|error| cannot_read(&error))?
+            }
+            _ => self.load_stream(stream)?,
+        };
+        let earlier_hash = self.whole_hash.get();
+        if earlier_hash.is_some_and(|earlier| *earlier != loaded.content_hash) {
+            let message = "changed while it was being read. Try again once it is written";
+            return Err(Problem::new(Code::Unreadable, message));
+        }
+        Ok(loaded)
+    }
+
+    fn load_stream(&self, mut stream: ContentStream) -> Result<Loaded, Problem> {
         let read = stream.read_up_to(MAX_LOADED_BYTES + 1);
         let read_bytes = read.bytes.len() as u64;
         let is_compressed = !self.codecs.is_empty();
@@ -105,16 +161,9 @@ impl Content {
             // The bytes before a failed checksum could be wrong anywhere.
             Some(error) => return Err(cannot_read(&error)),
         };
-
-        let content_hash = stream.content_hash();
-        let earlier_hash = self.whole_hash.get();
-        if earlier_hash.is_some_and(|earlier| *earlier != content_hash) {
-            let message = "changed while it was being read. Try again once it is written";
-            return Err(Problem::new(Code::Unreadable, message));
-        }
         Ok(Loaded {
             bytes: read.bytes.into(),
-            content_hash,
+            content_hash: stream.content_hash(),
             problem,
         })
     }

@@ -7,8 +7,8 @@ use super::decode::{DEVICE_TIMES, Event, Interval, NameClass, Timeline};
 use super::event_flags::EventFlags;
 use super::memory::{Frees, MemoryClues};
 use super::ops::{
-    Completions, InPipeline, LaunchClues, Launches, OpContext, OpScope, PipelineClues, Pipelines,
-    Recogniser,
+    Completions, EnclosingOp, InPipeline, LaunchClues, Launches, OpContext, OpScope, PipelineClues,
+    Pipelines, Recogniser,
 };
 use super::problems;
 use super::profile::Profile;
@@ -142,8 +142,8 @@ struct Enclosing {
     end_ps: i64,
     step_scope: StepScope,
     op_scope: OpScope,
-    /// The offset of the innermost op that is it or encloses it.
-    op_offset: Option<u32>,
+    /// The innermost op that is it or encloses it.
+    op: Option<EnclosingOp>,
 }
 
 impl Enclosing {
@@ -152,7 +152,7 @@ impl Enclosing {
         end_ps: i64::MAX,
         step_scope: StepScope::NOTHING,
         op_scope: OpScope::NOTHING,
-        op_offset: None,
+        op: None,
     };
 }
 
@@ -250,7 +250,7 @@ impl<'t, 'a> Scan<'t, 'a> {
         flags.set(EventFlags::IS_OP, is_op);
         flags.set(EventFlags::IS_DEVICE_WAIT, class == NameClass::DeviceWait);
         if is_op {
-            own.op_offset = Some(offset);
+            own.op = Some(EnclosingOp::new(event, offset));
         }
         if let Some(eager_op) = own.op_scope.enter(class, is_op, self.flags.len()) {
             self.flags[eager_op].set(EventFlags::IS_OP, false);
@@ -268,7 +268,7 @@ impl<'t, 'a> Scan<'t, 'a> {
         let scope = &mut own.step_scope;
         let node_count = self.steps.note(event, offset, interval, is_op, scope);
         flags.set_node_count(node_count);
-        let is_device_call = self.launches.note(timeline, event, own.op_offset);
+        let is_device_call = self.launches.note(timeline, event, own.op);
         flags.set(EventFlags::IS_DEVICE_CALL, is_device_call);
         self.memory.note(timeline, event, offset, interval);
         own

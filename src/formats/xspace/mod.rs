@@ -77,6 +77,15 @@ fn read(
     );
     incomplete::add_problems(&profile, &offsets, &mut problems);
     let fingerprint = fingerprint::of_profile(&profile, &offsets);
+    if rows::recorded::are_enough(origin.wanted) {
+        let profile = &profile;
+        let chunks = rows::recorded::chunks(profile, &offsets).into_iter();
+        let write_events = chunks.map(|chunk| -> Task<'_> {
+            Box::new(move |rows| rows::recorded::push_events(profile, &chunk, rows))
+        });
+        return scheduler
+            .run(iter::once(describe(profile, fingerprint, problems)).chain(write_events));
+    }
     let events = if first_pass::is_needed(origin.wanted) {
         first_pass::run(&mut profile, offsets, &mut problems)
     } else {
@@ -84,12 +93,20 @@ fn read(
     };
 
     let profile = &profile;
-    let describe: Task<'_> = Box::new(move |rows| {
+    let write_events = Chunks::new(profile, events)
+        .map(|chunk| -> Task<'_> { Box::new(|rows| rows::push_events(profile, chunk, rows)) });
+    scheduler.run(iter::once(describe(profile, fingerprint, problems)).chain(write_events))
+}
+
+/// The task that writes all the rows that are not made from events.
+fn describe<'a>(
+    profile: &'a Profile<'a>,
+    fingerprint: Option<i64>,
+    problems: Problems,
+) -> Task<'a> {
+    Box::new(move |rows| {
         rows::push_planes(profile, rows);
         steps::push_rows(profile, rows);
         rows::push_profile(profile, fingerprint, problems, rows);
-    });
-    let write_events = Chunks::new(profile, events)
-        .map(|chunk| -> Task<'_> { Box::new(|rows| rows::push_events(profile, chunk, rows)) });
-    scheduler.run(iter::once(describe).chain(write_events))
+    })
 }

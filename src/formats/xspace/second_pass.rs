@@ -14,7 +14,7 @@ use super::profile::Profile;
 use super::steps::NodeCursor;
 
 /// How many events go into a task, and so into a Parquet row group.
-const EVENTS_PER_CHUNK: usize = 1 << 16;
+pub(super) const EVENTS_PER_CHUNK: usize = 1 << 16;
 
 /// The events of one task. They can come from several timelines.
 pub(super) type Chunk = Vec<ChunkPart>;

@@ -19,8 +19,9 @@ use super::levels::{self, Levels};
 use super::values::{self, Counts, ValueLayout};
 use crate::write::Compression;
 
-/// A smaller chunk is stored as it is, since compressing it costs time and gains nothing.
-const MIN_COMPRESSED_BYTES: usize = 128;
+/// A smaller chunk is stored as it is. Compressing it gains little, and every reader would have to
+/// set up a decompressor for it.
+const MIN_COMPRESSED_BYTES: usize = 384;
 
 pub(super) struct ColumnChunk {
     pub pages: Bytes,

@@ -53,6 +53,8 @@ pub(crate) struct Event<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stats {
     None,
+    /// None, but a malformed one is an error.
+    Checked,
     Known,
     All,
 }
@@ -62,6 +64,17 @@ impl<'a> Timeline<'a> {
     #[inline(always)]
     pub(crate) fn decode(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
         self.decode_as(Stats::Known, offset, event)
+    }
+
+    /// Like [`Timeline::decode`], and it fails alike, but [`Event::known`] is not to be used.
+    #[inline(always)]
+    pub(crate) fn decode_without_stats(&self, offset: u32, event: &mut Event<'a>) -> Wire<()> {
+        if self.plane.has_device_times {
+            return self.decode(offset, event);
+        }
+        self.read_event(Stats::Checked, offset, event)?;
+        event.metadata_position = self.plane.event_metadata.position(event.metadata_id);
+        Ok(())
     }
 
     /// Decodes all of the event at `offset`.
@@ -138,7 +151,9 @@ impl<'a> Timeline<'a> {
 
     #[inline(always)]
     fn add_stat(&self, stats: Stats, stat: Stat<'a>, event: &mut Event<'a>) {
-        if let Some(known) = self.plane.stat_metadata.known_value(&stat) {
+        if stats != Stats::Checked
+            && let Some(known) = self.plane.stat_metadata.known_value(&stat)
+        {
             event.known.insert_if_absent(known);
         }
         if stats == Stats::All {

@@ -129,6 +129,10 @@ impl StatSet {
         StatSet(self.0 | 1 << stat as u8)
     }
 
+    pub(super) fn contains(self, stat: KnownStat) -> bool {
+        self.overlaps(StatSet::EMPTY.with(stat))
+    }
+
     #[inline(always)]
     fn overlaps(self, other: StatSet) -> bool {
         self.0 & other.0 != 0

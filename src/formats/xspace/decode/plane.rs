@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::event::DEVICE_TIMES;
 use super::line::Line;
 use super::metadata::{EventMetadata, MetadataMap, StatMetadata};
 use super::roles::{self, PlaneRole};
@@ -26,6 +27,8 @@ pub(crate) struct Plane<'a> {
     pub stats: Vec<Stat<'a>>,
     /// The names of HLO modules, by program id.
     pub module_names: HashMap<i64, String>,
+    /// Whether any stat is one of [`DEVICE_TIMES`].
+    pub(super) has_device_times: bool,
 }
 
 impl<'a> Plane<'a> {
@@ -44,7 +47,12 @@ impl<'a> Plane<'a> {
             }
         }
         let (role, device) = roles::plane_role_and_device(&String::from_utf8_lossy(fields.name));
+        let mut known_stats = stat_metadata
+            .entries
+            .iter()
+            .filter_map(|stat| stat.known_as);
         let plane = Plane {
+            has_device_times: known_stats.any(|stat| DEVICE_TIMES.contains(stat)),
             id: fields.id,
             name: fields.name,
             role,

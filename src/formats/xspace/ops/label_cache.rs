@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::labels::EventLabels;
+use super::launches::{LaunchingOp, SharedNames};
 use super::names::OpNames;
 use crate::formats::xspace::decode::{Event, KnownStat, Plane, PlaneRole, StatSet, Timeline};
 use crate::formats::xspace::maybe_index::MaybeIndex;
@@ -29,6 +30,12 @@ const BY_PRESENCE: StatSet = StatSet::of(&[
     KnownStat::CudaGraphId,
 ]);
 
+/// Whether an event's labels can differ from those of others with its metadata.
+#[inline(always)]
+pub(super) fn has_own_labels(event: &Event<'_>) -> bool {
+    event.known.has_any_own(BY_VALUE) || event.known.has_any_own(BY_PRESENCE)
+}
+
 /// What the events with one key share.
 #[derive(Clone, Copy)]
 enum Shared {
@@ -45,6 +52,9 @@ pub(crate) struct LabelCache<'a> {
     /// For events that take all from their metadata. Each entry of the plane's event metadata has
     /// the position of its labels as a span, and then as an op.
     by_metadata: Vec<[MaybeIndex; 2]>,
+    /// For launched work that takes the rest from the op that launched it. Each entry of the
+    /// metadata has the latest such op, and the position of the labels that it gave.
+    by_launch: Vec<Option<(SharedNames, usize)>>,
     /// For the others, by all that their labels depend on.
     by_key: HashMap<Vec<u8>, Shared>,
     /// Buffers for the current event.
@@ -57,6 +67,7 @@ impl<'a> LabelCache<'a> {
         LabelCache {
             labels: Vec::new(),
             by_metadata: vec![[MaybeIndex::NONE; 2]; plane.event_metadata.entries.len()],
+            by_launch: Vec::new(),
             by_key: HashMap::default(),
             key: Vec::new(),
             launching_op: Box::default(),
@@ -75,25 +86,37 @@ impl<'a> LabelCache<'a> {
         let known = &event.known;
         let is_launched =
             is_op && timeline.plane.role == PlaneRole::Gpu && known.has(KnownStat::CorrelationId);
-        let has_own_labels =
-            is_launched || known.has_any_own(BY_VALUE) || known.has_any_own(BY_PRESENCE);
         let work_out = || EventLabels::of(profile, timeline, event, is_op, strings);
-        let position = match event.metadata_position {
-            Some(metadata) if !has_own_labels => {
-                let slot = &mut self.by_metadata[metadata][usize::from(is_op)];
-                if slot.is_none() {
-                    *slot = MaybeIndex::new(self.labels.len());
-                    self.labels.push({ work_out }());
-                }
-                slot.get().unwrap_or_default()
+        let metadata = event.metadata_position.filter(|_| !has_own_labels(event));
+        if let Some(metadata) = metadata
+            && !is_launched
+        {
+            let slot = &mut self.by_metadata[metadata][usize::from(is_op)];
+            if slot.is_none() {
+                *slot = MaybeIndex::new(self.labels.len());
+                self.labels.push({ work_out }());
             }
-            _ => {
-                self.key.clear();
-                self.key.push(u8::from(is_op));
-                append_key(event, &mut self.key);
-                self.position_by_key(profile, timeline, event, is_launched, work_out)
-            }
-        };
+            return self.labels[slot.get().unwrap_or_default()];
+        }
+
+        let launch = metadata.and_then(|metadata| {
+            Some((
+                metadata,
+                profile.launches.launching_op(event)?.shared_names()?,
+            ))
+        });
+        if let Some((metadata, names)) = launch
+            && let Some(&Some((latest_names, position))) = self.by_launch.get(metadata)
+            && latest_names == names
+        {
+            return self.labels[position];
+        }
+        let position =
+            self.position_by_key(profile, timeline, event, (is_op, is_launched), work_out);
+        if let Some((metadata, names)) = launch {
+            self.by_launch.resize(self.by_metadata.len(), None);
+            self.by_launch[metadata] = Some((names, position));
+        }
         self.labels[position]
     }
 
@@ -102,10 +125,12 @@ impl<'a> LabelCache<'a> {
         profile: &Profile<'a>,
         timeline: &Timeline<'a>,
         event: &Event<'a>,
-        is_launched: bool,
+        (is_op, is_launched): (bool, bool),
         work_out: impl FnOnce() -> EventLabels,
     ) -> usize {
-        self.key.push(u8::from(is_launched));
+        self.key.clear();
+        self.key.extend([is_op, is_launched].map(u8::from));
+        append_key(event, &mut self.key);
         let mut shared = self.by_key.get(&self.key).copied();
         if shared.is_none() && is_launched && OpNames::of(timeline, event).framework_op.is_none() {
             shared = Some(Shared::TakenFromLaunch);
@@ -126,7 +151,10 @@ impl<'a> LabelCache<'a> {
     }
 
     fn append_launching_op(&mut self, profile: &Profile<'a>, event: &Event<'a>) {
-        let address = profile.launches.launching_op(event);
+        let address = profile
+            .launches
+            .launching_op(event)
+            .map(LaunchingOp::address);
         match address.and_then(|address| profile.decode(address, &mut self.launching_op)) {
             Some(host) => {
                 self.key.push(host.role as u8);

@@ -4,8 +4,10 @@
 //! `GetKernelEventType` in xla/tsl/profiler/utils/group_events.cc). The pairing serves two ends. A
 //! kernel takes its names from the op around the call, and that op counts as a `launch`.
 
+use super::label_cache::has_own_labels;
 use crate::formats::xspace::decode::{Event, EventAddress, KnownStat, Plane, PlaneRole, Timeline};
 use crate::formats::xspace::lookup::IdMap;
+use crate::formats::xspace::maybe_index::MaybeIndex;
 
 /// What a host op queued for an accelerator.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,10 +29,53 @@ impl Launch {
     }
 }
 
+/// An op on the timeline that is being read.
+#[derive(Clone, Copy)]
+pub(crate) struct EnclosingOp {
+    offset: u32,
+    /// The position of its metadata, if that gives all of its names.
+    shared_names: MaybeIndex,
+}
+
+impl EnclosingOp {
+    #[inline(always)]
+    pub(crate) fn new(event: &Event<'_>, offset: u32) -> EnclosingOp {
+        let position = event.metadata_position.filter(|_| !has_own_labels(event));
+        EnclosingOp {
+            offset,
+            shared_names: position.into(),
+        }
+    }
+}
+
+/// The host op that launched some work.
+#[derive(Clone, Copy)]
+pub(super) struct LaunchingOp {
+    timeline_index: u32,
+    op: EnclosingOp,
+}
+
+/// Launching ops that are equal in this have the same names: a timeline and an entry of metadata.
+pub(super) type SharedNames = (u32, usize);
+
+impl LaunchingOp {
+    pub(super) fn address(self) -> EventAddress {
+        EventAddress {
+            timeline_index: self.timeline_index,
+            offset: self.op.offset,
+        }
+    }
+
+    /// `None` if it has names of its own.
+    pub(super) fn shared_names(self) -> Option<SharedNames> {
+        Some((self.timeline_index, self.op.shared_names.get()?))
+    }
+}
+
 /// A call that the host made within an op.
 struct CallInOp {
     correlation_id: i64,
-    op_offset: u32,
+    op: EnclosingOp,
 }
 
 /// What the first pass notes about launches on one timeline.
@@ -43,14 +88,14 @@ pub(crate) struct LaunchClues {
 }
 
 impl LaunchClues {
-    /// Notes an event, and returns whether it is a call that queues work for a device. `op_offset`
-    /// is that of the innermost op that is the event or encloses it.
+    /// Notes an event, and returns whether it is a call that queues work for a device. `op` is
+    /// the innermost op that is the event or encloses it.
     #[inline(always)]
     pub(crate) fn note(
         &mut self,
         timeline: &Timeline<'_>,
         event: &Event<'_>,
-        op_offset: Option<u32>,
+        op: Option<EnclosingOp>,
     ) -> bool {
         let Some(correlation_id) = event.known.id(KnownStat::CorrelationId) else {
             return false;
@@ -59,11 +104,8 @@ impl LaunchClues {
             self.work_ids.push(correlation_id);
             return false;
         }
-        if let Some(op_offset) = op_offset {
-            self.calls.push(CallInOp {
-                correlation_id,
-                op_offset,
-            });
+        if let Some(op) = op {
+            self.calls.push(CallInOp { correlation_id, op });
         }
         true
     }
@@ -72,7 +114,7 @@ impl LaunchClues {
 /// Both ends of each launch, by correlation id. If an id is reused, the last use counts.
 #[derive(Default)]
 pub(crate) struct Launches {
-    launching_ops: IdMap<EventAddress>,
+    launching_ops: IdMap<LaunchingOp>,
     /// The position of the plane where the work ran.
     work_planes: IdMap<u32>,
 }
@@ -81,13 +123,13 @@ impl Launches {
     /// Joins the clues of all timelines, of which there is one for each.
     pub(crate) fn resolve(timelines: &[Timeline<'_>], clues: Vec<LaunchClues>) -> Launches {
         let launching_ops = (0..).zip(&clues).flat_map(|(timeline_index, clues)| {
-            clues.calls.iter().map(move |call| {
-                let offset = call.op_offset;
+            let calls = clues.calls.iter();
+            calls.map(move |call| {
                 (
                     call.correlation_id,
-                    EventAddress {
+                    LaunchingOp {
                         timeline_index,
-                        offset,
+                        op: call.op,
                     },
                 )
             })
@@ -105,7 +147,7 @@ impl Launches {
     }
 
     /// The host op that launched some work on a device.
-    pub(super) fn launching_op(&self, work: &Event<'_>) -> Option<EventAddress> {
+    pub(super) fn launching_op(&self, work: &Event<'_>) -> Option<LaunchingOp> {
         let correlation_id = work.known.id(KnownStat::CorrelationId)?;
         self.launching_ops.get(correlation_id)
     }

@@ -33,7 +33,7 @@ pub(super) use self::kernel_details::KernelDetails;
 pub(super) use self::kind::in_place;
 pub(super) use self::label_cache::LabelCache;
 pub(super) use self::labels::EventLabels;
-pub(super) use self::launches::{Launch, LaunchClues, Launches};
+pub(super) use self::launches::{EnclosingOp, Launch, LaunchClues, Launches};
 pub(super) use self::nesting::{Nesting, PlacedEvent};
 pub(super) use self::pipeline::{InPipeline, PipelineClues, Pipelines};
 pub(super) use self::recognise::{OpContext, OpScope, Recogniser, is_device_op};

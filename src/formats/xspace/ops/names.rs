@@ -83,7 +83,7 @@ impl<'a> OpNames<'a> {
     }
 
     fn of_launching_op(profile: &Profile<'a>, gpu_event: &Event<'a>) -> Option<OpNames<'a>> {
-        let address = profile.launches.launching_op(gpu_event)?;
+        let address = profile.launches.launching_op(gpu_event)?.address();
         let mut host_op = Event::default();
         let timeline = profile.decode(address, &mut host_op)?;
         Some(OpNames::of(timeline, &host_op))

@@ -3,7 +3,6 @@
 
 use foldhash::HashMap;
 
-use super::recorded;
 use super::stats::{StatNames, stat_row};
 use crate::formats::names::copy;
 use crate::formats::xspace::decode::{Event, KnownStat, NameClass, Timeline, floor_ns};
@@ -18,9 +17,6 @@ use crate::tables::xspace::{EventRow, EventStatRow, EventStats};
 use crate::tables::{Builder, Kind, Rows, Strings, Sym};
 
 pub(crate) fn push_events(profile: &Profile<'_>, chunk: Chunk, rows: &mut Rows) {
-    if recorded::are_enough(profile.origin.wanted) {
-        return recorded::push_events(profile, chunk, rows);
-    }
     let mut previous_writer: Option<EventWriter<'_>> = None;
     for part in chunk {
         let timeline = &profile.timelines[part.timeline_index];
@@ -48,6 +44,8 @@ struct EventWriter<'a> {
     /// By their text, which a kernel repeats in every step.
     kernel_details: HashMap<&'a [u8], KernelDetails>,
     stat_names: StatNames<'a>,
+    /// The latest of them, which saves hashing it where a stream runs kernels of one size.
+    latest_details: (&'a [u8], KernelDetails),
     /// Where the last search for a step by time ended.
     near_step: usize,
     /// The device that the last launch was for, with its name.
@@ -73,6 +71,7 @@ impl<'a> EventWriter<'a> {
             label_cache: LabelCache::new(plane),
             kernel_details: HashMap::default(),
             stat_names: StatNames::new(plane),
+            latest_details: Default::default(),
             near_step: 0,
             fed_device: (Launch::Nothing, Sym::NULL),
         }
@@ -242,7 +241,11 @@ impl<'a> EventWriter<'a> {
             && let Some(text) = event.known.raw_text(KnownStat::KernelDetails)
         {
             let parse = || KernelDetails::parse(&String::from_utf8_lossy(text));
-            return *self.kernel_details.entry(text).or_insert_with(parse);
+            if self.latest_details.0 != text {
+                self.latest_details =
+                    (text, *self.kernel_details.entry(text).or_insert_with(parse));
+            }
+            return self.latest_details.1;
         }
         KernelDetails::default()
     }
@@ -291,14 +294,14 @@ fn push_transfer(
 }
 
 /// The columns `duration_ns` and `self_ns`.
-pub(super) struct Durations {
+struct Durations {
     total_ns: Option<i64>,
     self_ns: Option<i64>,
 }
 
 impl Durations {
     #[inline(always)]
-    pub(super) fn of(event: &Event<'_>, placed: &PlacedEvent, rows: &mut Rows) -> Durations {
+    fn of(event: &Event<'_>, placed: &PlacedEvent, rows: &mut Rows) -> Durations {
         match event.interval {
             Some(interval) => Durations {
                 total_ns: Some(interval.duration_ns()),
@@ -312,10 +315,7 @@ impl Durations {
     /// nesting, so its self time is the one that it records, or else all of its duration.
     #[cold]
     fn of_untimed(event: &Event<'_>, rows: &mut Rows) -> Durations {
-        let is_sound_aggregate = event.num_occurrences.is_some() && event.duration_ps >= 0;
-        if !is_sound_aggregate {
-            rows.out_of_range("an event's start or duration");
-        }
+        report_impossible_times(event, rows);
         let total_ps = event.duration_ps;
         let recorded_self_ps = event.known.quantity(KnownStat::SelfDurationPs);
         let self_ps = recorded_self_ps.unwrap_or(total_ps);
@@ -323,5 +323,14 @@ impl Durations {
             total_ns: (total_ps >= 0).then(|| floor_ns(total_ps)),
             self_ns: (self_ps >= 0).then(|| floor_ns(self_ps)),
         }
+    }
+}
+
+/// For an event that has no place in time. That is only right if it is an aggregate.
+#[cold]
+pub(super) fn report_impossible_times(event: &Event<'_>, rows: &mut Rows) {
+    let is_sound_aggregate = event.num_occurrences.is_some() && event.duration_ps >= 0;
+    if !is_sound_aggregate {
+        rows.out_of_range("an event's start or duration");
     }
 }

@@ -5,7 +5,7 @@
 mod events;
 mod planes;
 mod profile;
-mod recorded;
+pub(super) mod recorded;
 mod stats;
 
 pub(super) use self::events::push_events;

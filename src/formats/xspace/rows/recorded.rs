@@ -2,12 +2,11 @@
 //!
 //! They are those of `events.rs`, without the work of finding out what each event is.
 
-use super::events::Durations;
-use crate::formats::xspace::decode::Event;
-use crate::formats::xspace::problems;
+use super::events::report_impossible_times;
+use crate::formats::xspace::decode::{Event, Timeline};
 use crate::formats::xspace::profile::Profile;
-use crate::formats::xspace::second_pass::Chunk;
-use crate::tables::shared::{Allocations, Transfers};
+use crate::formats::xspace::second_pass::EVENTS_PER_CHUNK;
+use crate::formats::xspace::{first_pass, problems};
 use crate::tables::wanted::ColumnMask;
 use crate::tables::xspace::{EventRow, EventStats, Events};
 use crate::tables::{Builder, Rows, Sym, Wanted};
@@ -30,13 +29,39 @@ const RECORDED: ColumnMask = ColumnMask::of(
 );
 
 /// Whether these rows hold all that is wanted of the events.
-pub(super) fn are_enough(wanted: &Wanted) -> bool {
-    let made_from_events = [EventStats::TABLE, Transfers::TABLE, Allocations::TABLE];
+pub(crate) fn are_enough(wanted: &Wanted) -> bool {
     wanted.is_within(Events::TABLE, RECORDED)
-        && !made_from_events.iter().any(|table| wanted.has_table(table))
+        && !wanted.has_table(EventStats::TABLE)
+        && !first_pass::is_needed(wanted)
 }
 
-pub(super) fn push_events(profile: &Profile<'_>, chunk: Chunk, rows: &mut Rows) {
+/// Some events of one timeline, by their offsets.
+pub(crate) struct Part<'a> {
+    timeline: &'a Timeline<'a>,
+    offsets: &'a [u32],
+}
+
+/// Cuts the events into the parts of each task. `offsets` has those of each timeline.
+pub(crate) fn chunks<'a>(profile: &'a Profile<'a>, offsets: &'a [Vec<u32>]) -> Vec<Vec<Part<'a>>> {
+    let mut chunks: Vec<Vec<Part<'_>>> = Vec::new();
+    let mut room = 0;
+    for (timeline, offsets) in profile.timelines.iter().zip(offsets) {
+        for offsets in offsets.chunks(EVENTS_PER_CHUNK) {
+            let part = Part { timeline, offsets };
+            match chunks.last_mut() {
+                Some(chunk) if offsets.len() <= room => chunk.push(part),
+                _ => {
+                    chunks.push(vec![part]);
+                    room = EVENTS_PER_CHUNK;
+                }
+            }
+            room -= offsets.len();
+        }
+    }
+    chunks
+}
+
+pub(crate) fn push_events(profile: &Profile<'_>, chunk: &[Part<'_>], rows: &mut Rows) {
     let (run, host) = (
         profile.run(&mut rows.strings),
         rows.strings.intern(profile.host),
@@ -45,8 +70,7 @@ pub(super) fn push_events(profile: &Profile<'_>, chunk: Chunk, rows: &mut Rows) 
     let mut plane_index = None;
     // The name and the display name of each entry of the plane's event metadata, once it is used.
     let mut names: Vec<Option<(Sym, Sym)>> = Vec::new();
-    for part in chunk {
-        let timeline = &profile.timelines[part.timeline_index];
+    for &Part { timeline, offsets } in chunk {
         if plane_index.replace(timeline.plane_index) != Some(timeline.plane_index) {
             names = vec![None; timeline.plane.event_metadata.entries.len()];
         }
@@ -56,14 +80,15 @@ pub(super) fn push_events(profile: &Profile<'_>, chunk: Chunk, rows: &mut Rows) 
             .map(|member| rows.strings.intern(member.line.label()))
             .collect();
 
-        for placed in &part.events {
-            if timeline.decode(placed.offset, &mut event).is_err() {
-                let problem = problems::malformed_event(profile, timeline, placed.offset);
+        for &offset in offsets {
+            if timeline.decode_without_stats(offset, &mut event).is_err() {
+                let problem = problems::malformed_event(profile, timeline, offset);
                 rows.problems.push(problem);
                 continue;
             }
-            // This reports times that cannot be true.
-            Durations::of(&event, placed, rows);
+            if event.interval.is_none() {
+                report_impossible_times(&event, rows);
+            }
             let (name, display_name) =
                 event
                     .metadata_position

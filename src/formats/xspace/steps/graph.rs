@@ -177,14 +177,11 @@ fn take_producers(timelines: &[Timeline<'_>], clues: &mut [StepClues<'_, '_>]) -
     device_runs.sort_unstable();
 
     let mut all = cpu_runs::producers(launches, sightings);
+    all.reserve_exact(clues.iter().map(|clues| clues.producers.len()).sum());
     for (timeline, clues) in timelines.iter().zip(clues) {
         let mut more = mem::take(&mut clues.producers);
         if timeline.plane.role == PlaneRole::Tpu {
             speak_for_modules(&mut more, timeline.plane_index, &device_runs);
-        }
-        // The shorter list moves into the spare room of the longer one. They are sorted later.
-        if more.len() > all.len() {
-            mem::swap(&mut more, &mut all);
         }
         all.extend(more);
     }

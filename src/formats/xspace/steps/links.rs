@@ -135,7 +135,8 @@ pub(super) struct Producers {
 
 impl Producers {
     pub(super) fn new(mut producers: Vec<Producer>) -> Producers {
-        producers.sort_unstable();
+        // Each timeline's are nearly in order already, and the stable sort only merges such runs.
+        producers.sort();
         Producers { sorted: producers }
     }
 
