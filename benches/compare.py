@@ -36,6 +36,8 @@ OUT_OF_MEMORY = "Raise the memory limit"
 LONG_REPEATS = 3
 # The medians of one binary differ by up to this much.
 NOISE_RATIO = 1.05
+# What ten times the size may cost. It is over 10, since larger tables miss the caches more.
+LINEAR_RATIO = 13
 
 
 @dataclass
@@ -72,7 +74,14 @@ def row(*cells: object) -> None:
 def against_peers(suite: Suite) -> None:
     bench, inputs = suite.bench, suite.inputs
 
-    def compare(work: str, ours: list[Command], peer: str, theirs: Command, least_ratio: float | None = None, is_held_level: bool = False) -> None:
+    def compare(
+        work: str,
+        ours: list[Command],
+        peer: str,
+        theirs: Command,
+        least_ratio: float | None = None,
+        is_held_level: bool = False,
+    ) -> None:
         mine, other = bench.race(ours[0], theirs)
         ratio = other.seconds / mine.seconds
         target = suite.target(work, f"{least_ratio}x", ratio >= least_ratio) if least_ratio else ""
@@ -96,7 +105,9 @@ def against_peers(suite: Suite) -> None:
     compare("Export the CPU XSpace", exports(*xspaces), "XProf", peer("xprof", xspaces[0]), is_held_level=True)
     compare("Export `gpu steps=150`", exports(*gpus), "XProf", peer("xprof", gpus[0]), 10)
     totals: list[Command] = [[bench.steplake, "query", BY_NAME, xspace] for xspace in xspaces]
-    compare("Totals by name, raw XSpace", totals, "xprof-rs", [suite.xprof_rs, "aggregate_xplane_events", xspaces[0]], 1)
+    compare(
+        "Totals by name, raw XSpace", totals, "xprof-rs", [suite.xprof_rs, "aggregate_xplane_events", xspaces[0]], 1
+    )
     summaries = [bench.command("summary", xspace) for xspace in xspaces]
     compare("`summary`, raw XSpace", summaries, "xprof-rs", [suite.xprof_rs, "get_overview", xspaces[0]])
 
@@ -129,7 +140,13 @@ def whole_commands(suite: Suite) -> None:
         targets = [suite.within(name, mine, MAX_MIB)]
         if name in most_exports:
             targets.append(suite.target(name, f"{most_exports[name]} exports", exports <= most_exports[name]))
-        row(f"`{name}`", mine, f"{exports:.1f}", "; ".join(targets), suite.at_ten_times(bench.command(name, longer_lake)))
+        row(
+            f"`{name}`",
+            mine,
+            f"{exports:.1f}",
+            "; ".join(targets),
+            suite.at_ten_times(bench.command(name, longer_lake)),
+        )
 
 
 def shapes(suite: Suite) -> None:
@@ -155,7 +172,16 @@ def shapes(suite: Suite) -> None:
 
     work = "`report` on `nested depth=100000`"
     once, tenfold = race("report", *(inputs.shape(f"nested depth={depth}") for depth in (100_000, 1_000_000)))
-    row(work, once, suite.target(work, "linear", tenfold.seconds <= 10 * once.seconds), tenfold)
+    row(work, once, suite.target(work, "linear", tenfold.seconds <= LINEAR_RATIO * once.seconds), tenfold)
+
+    modules = [inputs.module(count) for count in (100_000, 1_000_000)]
+    for work, commands in {
+        "Export an HLO module of 100,000 instructions": [bench.export(module) for module in modules],
+        "`program_memory` on that module, raw": [bench.command("program_memory", module) for module in modules],
+    }.items():
+        once, tenfold = bench.race(*commands, repeats=LONG_REPEATS)
+        is_linear = max(tenfold.seconds / once.seconds, tenfold.peak_bytes / once.peak_bytes) <= LINEAR_RATIO
+        row(work, once, suite.target(work, "linear", is_linear), tenfold)
 
     trees = [inputs.small_files(count) for count in (1000, 10_000)]
     once, tenfold = bench.race(*map(bench.export, trees), repeats=LONG_REPEATS)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from timing import Bench
 
+MAKE_MODULE = Path(__file__).resolve().with_name("make_module.py")
 SMALL_PROFILE = Path(__file__).resolve().parent.parent / "samples/recorded/cnn/step_stats.pb"
 
 # Lines that share an id form one timeline, so shifted copies of each line make a longer capture.
@@ -68,8 +69,12 @@ class Inputs:
     def shape(self, words: str) -> Path:
         """The folder that make_shapes.py writes for words such as `gpu steps=150`."""
         name, *options = words.split()
+        return self._made(words.replace(" ", "_"), lambda folder: run_python(self.make_shapes, name, folder, *options))
+
+    def module(self, instruction_count: int) -> Path:
         return self._made(
-            words.replace(" ", "_"), lambda folder: run_python(self.make_shapes, name, folder, *options)
+            f"module_{instruction_count}",
+            lambda folder: run_python(MAKE_MODULE, str(instruction_count), folder / "made.hlo.pb"),
         )
 
     def small_files(self, count: int) -> Path:
@@ -88,7 +93,9 @@ class Inputs:
         return dataset
 
     def _lengthened(self, source: Path, script: str) -> Path:
-        folder = self._made(f"longer_{source.name}", lambda folder: run_python("-c", script, source, folder / source.name))
+        folder = self._made(
+            f"longer_{source.name}", lambda folder: run_python("-c", script, source, folder / source.name)
+        )
         return folder / source.name
 
     def _made(self, name: str, make: Callable[[Path], None]) -> Path:

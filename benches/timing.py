@@ -69,7 +69,9 @@ class Bench:
 
     def race(self, *commands: Command, repeats: int | None = None) -> list[Measure]:
         """Each command's median time and highest memory. They take turns, so that drift hits all alike."""
-        rounds = [[self.once(command) for command in commands] for _ in range(min(repeats or self.repeats, self.repeats))]
+        rounds = [
+            [self.once(command) for command in commands] for _ in range(min(repeats or self.repeats, self.repeats))
+        ]
         results = []
         for of_command in zip(*rounds, strict=True):
             runs = [run for run in of_command if run]

@@ -6,7 +6,7 @@
 ,
 ranked AS (
   SELECT series_id, run, format, capture, loop_name, loop_rank, section, device_type, place, kind, label, op_type,
-    hlo_module, run_count, total_ns, per_step_ns, share_percent,
+    hlo_module, source_file, source_line, run_count, total_ns, per_step_ns, share_percent,
     CAST(floor(avg(CASE WHEN 2 * nth BETWEEN single_count AND single_count + 2 THEN CAST(time_ns AS DOUBLE) END))
       AS BIGINT) AS median_ns,
     min(CASE WHEN 100 * nth >= 95 * single_count THEN time_ns END) AS p95_ns
@@ -22,8 +22,9 @@ ranked AS (
       AND CASE WHEN c.kind = l.kind AND (c.op_type IS NOT DISTINCT FROM l.op_type) THEN
         (c.hlo_module IS NOT DISTINCT FROM l.hlo_module) AND (c.label IS NOT DISTINCT FROM l.label)
         AND (split_part(c.device, ':', 1) IS NOT DISTINCT FROM l.device_type)
+        AND (c.source_file IS NOT DISTINCT FROM l.source_file) AND (c.source_line IS NOT DISTINCT FROM l.source_line)
       END
   ) AS sorted
   GROUP BY series_id, run, format, capture, loop_name, loop_rank, section, device_type, place, kind, label, op_type,
-    hlo_module, run_count, total_ns, per_step_ns, share_percent
+    hlo_module, source_file, source_line, run_count, total_ns, per_step_ns, share_percent
 )

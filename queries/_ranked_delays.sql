@@ -20,7 +20,8 @@ delays AS (
 ),
 timed AS (
   SELECT p.series_id, d.step_index, d.device, d.kind, d.op_name AS label, d.op_type, d.hlo_module,
-    d.queued_ns AS time_ns, CAST(NULL AS BIGINT) AS num_occurrences
+    d.queued_ns AS time_ns, CAST(NULL AS BIGINT) AS num_occurrences,
+    CAST(NULL AS STRING) AS source_file, CAST(NULL AS BIGINT) AS source_line
   FROM step_slots AS p
   JOIN delays AS d ON d.profile_id = p.profile_id AND coalesce(d.step_index, -1) = coalesce(p.step_index, -1)
   WHERE p.is_counted

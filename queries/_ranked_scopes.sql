@@ -4,6 +4,7 @@
 ,
 timed AS (
   SELECT series_id, step_index, device, kind, '' AS op_type, '' AS hlo_module, self_ns AS time_ns, num_occurrences,
+    CAST(NULL AS STRING) AS source_file, CAST(NULL AS BIGINT) AS source_line,
     CASE WHEN $depth > 12 THEN full_name ELSE concat_ws('/', split_part(full_name, '/', 1),
       CASE WHEN $depth >= 2 THEN nullif(split_part(full_name, '/', 2), '') END,
       CASE WHEN $depth >= 3 THEN nullif(split_part(full_name, '/', 3), '') END,

@@ -22,6 +22,8 @@ facts AS (
   UNION ALL SELECT profile_id, 'graphs' AS fact, count(*) AS n FROM profile_graphs GROUP BY profile_id
   UNION ALL SELECT profile_id, 'costs' AS fact, count(*) AS n FROM op_costs GROUP BY profile_id
   UNION ALL SELECT profile_id, 'configs' AS fact, count(*) AS n FROM session_configs GROUP BY profile_id
+  UNION ALL SELECT profile_id, CASE WHEN peak_bytes > 0 THEN 'planned' ELSE 'programs' END AS fact, 1 AS n FROM hlo_modules
+  UNION ALL SELECT profile_id, 'lines' AS fact, count(user_file) AS n FROM hlo_instructions GROUP BY profile_id
   UNION ALL
   SELECT p.profile_id, 'repeated' AS fact, 1 AS n
   FROM profiles AS p
@@ -42,6 +44,9 @@ contents AS (
     CAST(sum(CASE WHEN fact = 'graphs' THEN n END) AS BIGINT) AS n_graphs,
     CAST(sum(CASE WHEN fact = 'costs' THEN n END) AS BIGINT) AS n_costs,
     CAST(sum(CASE WHEN fact = 'configs' THEN n END) AS BIGINT) AS n_configs,
+    CAST(sum(CASE WHEN fact IN ('planned', 'programs') THEN n END) AS BIGINT) AS n_programs,
+    CAST(sum(CASE WHEN fact = 'planned' THEN n END) AS BIGINT) AS n_planned,
+    CAST(sum(CASE WHEN fact = 'lines' THEN n END) AS BIGINT) AS n_lines,
     CAST(sum(CASE WHEN fact = 'repeated' THEN n END) AS BIGINT) AS n_repeated,
     CAST(sum(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication') THEN n END) AS BIGINT) AS n_work,
     CAST(sum(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication', 'launches') THEN n END) AS BIGINT) AS n_ops
@@ -55,7 +60,8 @@ run_contents AS (
     max(n_queues) AS n_queues, max(n_input) AS n_input, max(n_communication) AS n_communication,
     max(n_flops) AS n_flops, max(n_transfers) AS n_transfers, max(n_host_transfers) AS n_host_transfers,
     max(n_graphs) AS n_graphs, max(n_costs) AS n_costs, max(n_configs) AS n_configs,
-    max(n_work) AS n_work, max(n_ops) AS n_ops
+    max(n_work) AS n_work, max(n_ops) AS n_ops, max(n_planned) AS n_planned,
+    max(CASE WHEN n_work > 0 THEN n_lines END) AS n_lines
   FROM contents
   GROUP BY run
 ),
@@ -79,6 +85,7 @@ checked AS (
       CASE WHEN c.n_transfers > 0 THEN 'transfers' END,
       CASE WHEN c.n_host_transfers > 0 THEN 'host transfers' END,
       CASE WHEN c.n_graphs > 0 THEN 'graphs' END,
+      CASE WHEN c.n_programs > 0 THEN 'programs' END,
       CASE WHEN c.n_costs > 0 THEN 'costs' END,
       CASE WHEN c.n_configs > 0 THEN 'configs' END) AS holds,
     coalesce(k.accelerator_count > 1 OR (k.accelerator_count = 0 AND k.device_count > 1), FALSE) AS has_peers,
@@ -94,6 +101,8 @@ checked AS (
     coalesce(r.n_graphs, 0) > 0 AS has_graphs,
     coalesce(r.n_costs, 0) > 0 AS has_costs,
     coalesce(r.n_configs, 0) > 0 AS has_configs,
+    coalesce(r.n_planned, 0) > 0 AS has_planned,
+    coalesce(r.n_lines, 0) > 0 AS has_lines,
     coalesce(r.n_work, 0) > 0 AS has_work,
     coalesce(r.n_ops, 0) > 0 AS has_ops
   FROM sources AS s
@@ -115,8 +124,10 @@ SELECT c.run, c.path, c.status, c.profile_count, coalesce(c.n_steps, 0) AS step_
     CASE WHEN NOT has_allocations THEN 'live_at_peak, memory_timeline' END,
     CASE WHEN NOT (has_allocations OR has_gauges) THEN 'memory_peak' END,
     CASE WHEN NOT has_ops THEN 'op_types, scopes, top_ops, typical_step' END,
+    CASE WHEN NOT has_planned THEN 'program_memory' END,
     CASE WHEN NOT has_flops THEN 'roofline' END,
     CASE WHEN NOT has_queues THEN 'scheduling_delay' END,
+    CASE WHEN NOT has_lines THEN 'source_lines' END,
     CASE WHEN NOT has_steps THEN 'steps' END,
     CASE WHEN NOT has_peers THEN 'stragglers' END,
     CASE WHEN NOT has_transfers THEN 'transfers' END) AS cannot_serve

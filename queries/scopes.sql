@@ -1,6 +1,7 @@
 -- Self time by the first parts of the op's name, such as a layer, laid out as in `top_ops`.
 --
--- An HLO op goes by the name of the framework op that it came from, if it has one.
+-- An HLO op goes by the name of the framework op that it came from, as its event or else its
+-- instruction records it.
 -- @column run, device_type, kind: Where the ops ran, and their kind of work.
 -- @column scope: The name, cut to `depth` parts.
 -- @column count: Executions. On a GPU, each kernel is one.

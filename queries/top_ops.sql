@@ -11,9 +11,10 @@
 -- @column hlo_module: HLO op names repeat between modules.
 -- @column format: `step_stats` or `xspace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
+-- @column source_file, source_line: For an HLO op, the user's line that led to it.
 WITH
 -- @include _ranked_ops
 SELECT run, device_type, kind, label AS name, op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,
-  share_percent, hlo_module, format, capture, loop_name
+  share_percent, hlo_module, format, capture, loop_name, source_file, source_line
 FROM ranked
 ORDER BY run, format, capture NULLS LAST, loop_rank, section, device_type NULLS LAST, place

@@ -190,6 +190,10 @@ codes! {
     ProfilerWarning = "profiler_warning", Warning, Ok;
     /// The file is sound, but a tracer failed, dropped events, or saw no work on the accelerators.
     IncompleteTrace = "incomplete_trace", Warning, Ok;
+    /// An HLO module is cut off or malformed. Only that module is lost, and its ops have no lines.
+    DamagedHlo = "damaged_hlo", Error, Damaged;
+    /// An HLO module has ids or sizes that cannot be true. What depends on them is NULL.
+    InconsistentHlo = "inconsistent_hlo", Warning, Ok;
 }
 
 /// A [`Diagnostic`] before it is tied to a file: format readers know only bytes.

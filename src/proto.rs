@@ -12,6 +12,7 @@ mod generated {
 }
 
 pub(crate) use generated::tensorflow::*;
+pub(crate) use generated::xla;
 
 static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
     DescriptorPool::decode(&include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"))[..])

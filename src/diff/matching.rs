@@ -3,7 +3,8 @@
 //! Names alone do not say, because serial numbers keep them unique and can change with any edit.
 //! XLA adds one after a dot, as in `fusion.12` (XLA, `xla/service/name_uniquer.cc`), and a
 //! framework after an underscore, as in `dense_3/MatMul`. Ops that differ only in those numbers
-//! form a family, and are matched within it.
+//! form a family, and are matched within it: by where they came from, if that is known, and then by
+//! name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,6 +22,16 @@ pub(super) struct OpKey {
     pub framework_name: String,
     /// The HLO module's name without its digits, which change with each compilation.
     pub module: String,
+    /// `None` unless the op is an HLO instruction whose line is known.
+    pub source: Option<Box<Source>>,
+}
+
+/// The user's line that led to an op, and the phase in which it did.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Source {
+    pub file: String,
+    pub line: i64,
+    pub phase: String,
 }
 
 /// The ops of each side that are compared as one. Usually each side has one. A side with none
@@ -59,37 +70,109 @@ pub(super) fn split_numbers(name: &str) -> SplitName {
 
 /// Puts every op of both sides into exactly one match.
 pub(super) fn pair_up(ops: Both<Vec<&OpKey>>) -> Vec<OpMatch<'_>> {
-    let mut families = BTreeMap::<OpKey, OpMatch<'_>>::new();
-    for op in ops.base {
-        families.entry(family_of(op)).or_default().base.push(op);
+    // A side that an older version exported, or whose capture has no HLO, knows less of its ops.
+    let has_lines = ops
+        .as_ref()
+        .map(|ops| ops.iter().any(|op| op.source.is_some()));
+    let are_equally_known = has_lines.base == has_lines.candidate;
+    let mut groups = Vec::new();
+    for family in split(ops, family_of).into_values() {
+        let lacks_origins = family.any(|ops| ops.iter().all(|op| op.framework_name.is_empty()));
+        if !are_equally_known && lacks_origins {
+            groups.push(family);
+        } else {
+            groups.extend(
+                split_by_origin(family)
+                    .into_iter()
+                    .flat_map(split_by_source),
+            );
+        }
     }
-    for op in ops.candidate {
-        let family = families.entry(family_of(op)).or_default();
-        family.candidate.push(op);
-    }
-    families.into_values().flat_map(pair_up_family).collect()
+    groups.into_iter().flat_map(pair_up_by_name).collect()
 }
 
-fn family_of(op: &OpKey) -> OpKey {
-    OpKey {
-        name: split_numbers(&op.name).stem,
-        ..op.clone()
+fn split<'a, K: Ord>(
+    ops: OpMatch<'a>,
+    key_of: impl Fn(&'a OpKey) -> K,
+) -> BTreeMap<K, OpMatch<'a>> {
+    let mut groups = BTreeMap::<K, OpMatch<'a>>::new();
+    for op in ops.base {
+        groups.entry(key_of(op)).or_default().base.push(op);
     }
+    for op in ops.candidate {
+        groups.entry(key_of(op)).or_default().candidate.push(op);
+    }
+    groups
+}
+
+fn family_of(op: &OpKey) -> (String, &str, &str, bool, &str) {
+    let stem = split_numbers(&op.name).stem;
+    (stem, &op.op_type, &op.device_type, op.is_launch, &op.module)
+}
+
+/// Ops from different framework ops are different, unless only a scope was renamed: their framework
+/// ops are then each on one side alone, and their line is the same.
+fn split_by_origin(family: OpMatch<'_>) -> Vec<OpMatch<'_>> {
+    let mut groups = Vec::new();
+    let mut one_sided = OpMatch::default();
+    for group in split(family, |op| &op.framework_name).into_values() {
+        if group.any(Vec::is_empty) && group.iter().flatten().all(|op| op.source.is_some()) {
+            one_sided.base.extend(group.base);
+            one_sided.candidate.extend(group.candidate);
+        } else {
+            groups.push(group);
+        }
+    }
+    groups.extend(split(one_sided, |op| &op.source).into_values());
+    groups
+}
+
+/// An edit moves the lines below it but keeps their order. So if both sides have equally many lines
+/// in a file, the first goes with the first. If one side only adds some, equal lines go together.
+fn split_by_source(ops: OpMatch<'_>) -> Vec<OpMatch<'_>> {
+    if ops.any(|ops| ops.iter().all(|op| op.source.is_none())) {
+        return vec![ops];
+    }
+    let line_of = |op: &OpKey| op.source.as_ref().map(|source| source.line);
+    let mut groups = Vec::new();
+    for of_file in split(ops, |op| op.source.as_ref().map(|it| (&it.file, &it.phase))).into_values()
+    {
+        let lines = of_file
+            .as_ref()
+            .map(|ops| ops.iter().map(|op| line_of(op)).collect::<BTreeSet<_>>());
+        if lines.base.len() == lines.candidate.len() {
+            let by_line = split(of_file, line_of).into_values();
+            let (base, candidate): (Vec<_>, Vec<_>) =
+                by_line.map(|it| (it.base, it.candidate)).unzip();
+            let [base, candidate] =
+                [base, candidate].map(|side| side.into_iter().filter(|ops| !ops.is_empty()));
+            groups.extend(
+                base.zip(candidate)
+                    .map(|(base, candidate)| Both::new(base, candidate)),
+            );
+        } else if has_all_of_the_other(&lines) {
+            groups.extend(split(of_file, line_of).into_values());
+        } else {
+            groups.push(of_file);
+        }
+    }
+    groups
+}
+
+fn has_all_of_the_other<T: Ord>(sides: &Both<BTreeSet<T>>) -> bool {
+    sides.base.is_subset(&sides.candidate) || sides.candidate.is_subset(&sides.base)
 }
 
 /// Matches equal names where they can be trusted, and then the rest in numeric order.
-fn pair_up_family(family: OpMatch<'_>) -> Vec<OpMatch<'_>> {
-    let unchanged = ops_that_keep_their_names(&family);
-    let Both { base, candidate } = family.map(|mut ops| {
-        ops.retain(|op| !unchanged.contains(op));
+fn pair_up_by_name(ops: OpMatch<'_>) -> Vec<OpMatch<'_>> {
+    let kept_names = names_that_are_kept(&ops);
+    let mut by_name = split(ops, |op| kept_names.get(&op.name[..]).copied());
+    let Both { base, candidate } = by_name.remove(&None).unwrap_or_default().map(|mut ops| {
         ops.sort_by_cached_key(|op| (split_numbers(&op.name).numbers, *op));
         ops
     });
 
-    let mut matches = Vec::new();
-    for op in unchanged {
-        matches.push(Both::new(vec![op], vec![op]));
-    }
+    let mut matches: Vec<_> = by_name.into_values().collect();
     if base.len() == candidate.len() {
         for (base_op, candidate_op) in base.into_iter().zip(candidate) {
             matches.push(Both::new(vec![base_op], vec![candidate_op]));
@@ -110,14 +193,15 @@ fn pair_up_family(family: OpMatch<'_>) -> Vec<OpMatch<'_>> {
 
 /// XLA numbers instructions afresh, so `fusion.3` of one compilation need not be that of the next.
 /// Its names are only trusted if one side has all of the other's.
-fn ops_that_keep_their_names<'a>(family: &OpMatch<'a>) -> BTreeSet<&'a OpKey> {
-    let base: BTreeSet<_> = family.base.iter().copied().collect();
-    let candidate: BTreeSet<_> = family.candidate.iter().copied().collect();
-    let is_compiled = family.iter().flatten().any(|op| has_xla_number(&op.name));
-    if is_compiled && !base.is_subset(&candidate) && !candidate.is_subset(&base) {
+fn names_that_are_kept<'a>(ops: &OpMatch<'a>) -> BTreeSet<&'a str> {
+    let names = ops
+        .as_ref()
+        .map(|ops| ops.iter().map(|op| &op.name[..]).collect::<BTreeSet<_>>());
+    let is_compiled = names.iter().flatten().any(|name| has_xla_number(name));
+    if is_compiled && !has_all_of_the_other(&names) {
         return BTreeSet::new();
     }
-    base.intersection(&candidate).copied().collect()
+    names.base.intersection(&names.candidate).copied().collect()
 }
 
 fn has_xla_number(name: &str) -> bool {
@@ -129,10 +213,23 @@ fn has_xla_number(name: &str) -> bool {
 mod tests {
     use super::*;
 
+    /// Each op is `name`, `name@line` or `name@line<framework_op`.
     fn ops_named(names: &str) -> Vec<OpKey> {
-        let op_named = |name: &str| OpKey {
-            name: name.into(),
-            ..OpKey::default()
+        let op_named = |text: &str| {
+            let (text, framework_name) = text.split_once('<').unwrap_or((text, ""));
+            let (name, line) = text.split_once('@').unwrap_or((text, ""));
+            let source_at = |line| {
+                Box::new(Source {
+                    line,
+                    ..Source::default()
+                })
+            };
+            OpKey {
+                name: name.into(),
+                framework_name: framework_name.into(),
+                source: line.parse().ok().map(source_at),
+                ..OpKey::default()
+            }
         };
         names.split(' ').map(op_named).collect()
     }
@@ -168,6 +265,26 @@ mod tests {
         assert_eq!(pairs("f.9 f.10", "f.10 f.11"), ["f.9>f.10", "f.10>f.11"]);
         assert_eq!(pairs("f.1", "f.1 f.2"), ["f.1>f.1", ">f.2"]);
         assert_eq!(pairs("f.1 f.2", "f.2 f.3 f.4"), ["f.1+f.2>f.2+f.3+f.4"]);
+    }
+
+    #[test]
+    fn lines_tell_which_fusion_is_which() {
+        let swapped = ["f.1>f.2", "f.2>f.1"];
+        assert_eq!(pairs("f.1@10 f.2@20", "f.2@10 f.1@20"), swapped);
+        assert_eq!(pairs("f.1@10 f.2@20", "f.2@20 f.1@30"), swapped);
+        assert_eq!(pairs("f.1@20", "f.1@10 f.2@20"), [">f.1", "f.1>f.2"]);
+        // Lines were added and moved, so they say nothing.
+        assert_eq!(pairs("f.1@20", "f.2@11 f.3@21"), ["f.1>f.2+f.3"]);
+    }
+
+    #[test]
+    fn a_renamed_scope_and_a_side_without_hlo_lose_no_op() {
+        assert_eq!(pairs("f.1@10<a", "f.2@10<b"), ["f.1>f.2"]);
+        assert_eq!(pairs("f.1@10<a", "f.1@20<b"), ["f.1>", ">f.1"]);
+        assert_eq!(
+            pairs("f.1 f.2", "f.1@20<a f.2@10<b"),
+            ["f.1>f.1", "f.2>f.2"]
+        );
     }
 
     #[test]

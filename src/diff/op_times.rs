@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use prost::encoding::{decode_varint, encode_varint};
 
-use super::matching::OpKey;
+use super::matching::{OpKey, Source};
 use super::sparse_times::SparseTimes;
 use super::timings::Timings;
+use crate::display::units;
 use crate::error::{Error, Result};
 use crate::kernel::Groups;
 use crate::tables::{Batch, IntColumn, Kind, TextColumn};
 
 /// The columns of `ops` that are read.
-pub(super) const OP_COLUMNS: [&str; 10] = [
+pub(super) const OP_COLUMNS: [&str; 13] = [
     "name",
     "framework_name",
     "op_type",
@@ -21,6 +22,9 @@ pub(super) const OP_COLUMNS: [&str; 10] = [
     "kind",
     "device",
     "host",
+    "source_file",
+    "phase",
+    "source_line",
     "profile_id",
     "step_index",
     "self_ns",
@@ -39,7 +43,10 @@ fn join<'a>(texts: impl IntoIterator<Item = Option<&'a str>>) -> Vec<u8> {
 }
 
 /// The columns that say which op a row is of, and where it ran.
-struct OpTexts([TextColumn; 7]);
+struct OpTexts {
+    texts: [TextColumn; 9],
+    lines: IntColumn,
+}
 
 /// The joined texts of an op, and those of a host and a device.
 struct PlacedOp {
@@ -51,7 +58,7 @@ impl OpTexts {
     fn of(ops: &Batch) -> Result<OpTexts> {
         let column =
             |position: usize| TextColumn::of(ops, OP_COLUMNS[position]).map_err(Error::encoding);
-        Ok(OpTexts([
+        let texts = [
             column(0)?,
             column(1)?,
             column(2)?,
@@ -59,22 +66,50 @@ impl OpTexts {
             column(4)?,
             column(5)?,
             column(6)?,
-        ]))
+            column(7)?,
+            column(8)?,
+        ];
+        let lines = IntColumn::of(ops, "source_line").map_err(Error::encoding)?;
+        Ok(OpTexts { texts, lines })
     }
 
     fn groups(&self, rows: usize) -> Groups {
-        let [name, others @ ..] = &self.0;
-        Groups::by(rows, name, &others.each_ref())
+        let [name, others @ ..] = &self.texts;
+        let mut groups = Groups::by(rows, name, &others.each_ref());
+        groups.split_by_number(&self.lines);
+        groups
     }
 
     /// `None` if the row is not work.
     fn placed_op(&self, row: usize) -> Option<PlacedOp> {
-        let [name, framework_name, op_type, module, kind, device, host] =
-            self.0.each_ref().map(|it| it.get(row));
+        let [
+            name,
+            framework_name,
+            op_type,
+            module,
+            kind,
+            device,
+            host,
+            file,
+            phase,
+        ] = self.texts.each_ref().map(|it| it.get(row));
         Kind::named(kind?).filter(|kind| kind.is_op())?;
         let device_type = device.and_then(|device| device.split(':').next());
+        // The two sides can have run from different checkouts, so the folder is left out.
+        let file = file.map(|path| units::source_line(path, None));
+        let line = self.lines.get(row).map(|line| line.to_string());
         Some(PlacedOp {
-            op: join([name, framework_name, op_type, module, kind, device_type]),
+            op: join([
+                name,
+                framework_name,
+                op_type,
+                module,
+                kind,
+                device_type,
+                file.as_deref(),
+                phase,
+                line.as_deref(),
+            ]),
             place: join([host, device]),
         })
     }
@@ -83,8 +118,17 @@ impl OpTexts {
 /// From [`PlacedOp::op`].
 fn op_key(joined: &[u8]) -> OpKey {
     let mut texts = joined.split(|byte| *byte == TEXT_END);
-    let [name, framework_name, op_type, module, kind, device_type] =
-        [(); 6].map(|()| String::from_utf8_lossy(texts.next().unwrap_or_default()).into_owned());
+    let [
+        name,
+        framework_name,
+        op_type,
+        module,
+        kind,
+        device_type,
+        file,
+        phase,
+        line,
+    ] = [(); 9].map(|()| String::from_utf8_lossy(texts.next().unwrap_or_default()).into_owned());
     OpKey {
         // A graph's op is its own origin. Its name must not tie it down when it is renumbered.
         framework_name: if framework_name == name {
@@ -97,6 +141,10 @@ fn op_key(joined: &[u8]) -> OpKey {
         device_type,
         is_launch: kind == Kind::Launch.name(),
         module: module.replace(|character: char| character.is_ascii_digit(), ""),
+        source: (!file.is_empty()).then(|| {
+            let line = line.parse().unwrap_or(0);
+            Box::new(Source { file, line, phase })
+        }),
     }
 }
 

@@ -112,7 +112,7 @@ impl<'a> MatchedOps<'a> {
         })
     }
 
-    /// The ops of a match differ only in their names, so any of them can speak for the rest.
+    /// The ops of a match differ only in their names and lines, so any of them can speak for the rest.
     fn any_op(&self) -> Option<&OpKey> {
         self.ops.iter().flatten().next().copied()
     }

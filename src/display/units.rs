@@ -92,6 +92,15 @@ pub(crate) fn count(count: u64, noun: &str) -> String {
     format!("{} {noun}{plural}", number(count))
 }
 
+/// A line of a source file, without the folder: `train.py:46`.
+pub(crate) fn source_line(path: &str, line: Option<i64>) -> String {
+    let file_name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    match line {
+        Some(line) => format!("{file_name}:{line}"),
+        None => file_name.to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -30,6 +30,9 @@ pub(super) fn describe(head: &Head<'_>) -> Option<&'static str> {
     } else if is_chrome_trace(text) {
         "this is a Chrome trace, a drawing of a profile that lacks most of its data. Pass the \
          RunMetadata or the .xplane.pb that it was made from"
+    } else if text.trim_ascii_start().starts_with("HloModule ") {
+        "this is HLO as text, which lacks the buffers. Dump again with \
+         XLA_FLAGS='--xla_dump_to=FOLDER --xla_dump_hlo_as_proto', and pass that folder"
     } else if is_pickle(bytes) {
         "this is a Python pickle. Load it in Python, and save the message with SerializeToString()"
     } else if is_archive(bytes) {
@@ -50,6 +53,11 @@ pub(super) fn describe(head: &Head<'_>) -> Option<&'static str> {
         return None;
     };
     Some(description)
+}
+
+/// Whether `--xla_dump_to` names the text of a module so (XLA, xla/service/dump.cc).
+pub(crate) fn is_named_like_hlo_text(file_name: &str) -> bool {
+    file_name.contains("module_") && file_name.ends_with("_optimizations.txt")
 }
 
 /// Binary content that has become valid UTF-8, with U+FFFD for each byte that was not.

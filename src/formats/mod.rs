@@ -16,10 +16,13 @@ pub(crate) mod scheduler;
 
 // The formats.
 mod event_log;
+mod hlo;
 mod tensorflow;
 mod xspace;
 
+pub(crate) use self::foreign::is_named_like_hlo_text;
 pub(crate) use self::format::Format;
+pub(crate) use self::hlo::format::{HLO_VERSION, is_copy_by_xprof};
 use self::origin::Keys;
 pub(crate) use self::origin::Origin;
 use self::scheduler::{Scheduler, Task};
@@ -48,4 +51,6 @@ registry::register_formats! {
     MetaGraphDef = tensorflow::formats::META_GRAPH_DEF,
     /// `saved_model.pb`.
     SavedModel = tensorflow::formats::SAVED_MODEL,
+    /// A program of XLA, from a dump or from XProf.
+    HloProto = hlo::format::HLO_PROTO,
 }

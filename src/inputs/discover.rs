@@ -44,6 +44,17 @@ impl Found {
         }
     }
 
+    /// The same file, as if an argument had named it.
+    pub(super) fn as_named(&self) -> Found {
+        let location = self.file.content.location.clone();
+        Found::new(
+            location,
+            self.size_bytes(),
+            self.run_folder.path.clone(),
+            None,
+        )
+    }
+
     pub(super) fn size_bytes(&self) -> u64 {
         self.file.content.size_bytes
     }

@@ -57,7 +57,7 @@ impl Inputs {
             }
         }
 
-        let mut inputs = Inputs::inspect(discovery, options);
+        let mut inputs = Inputs::inspect(discovery, false, options);
         control.check()?;
         for source in &mut inputs.sources {
             source.set_run(runs_by_path[&source.path()].clone());

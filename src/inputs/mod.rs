@@ -17,7 +17,7 @@ pub(crate) use self::read::require_some_input;
 use crate::control::Control;
 use crate::dataset::{Dataset, Stored};
 use crate::error::{Error, Result};
-use crate::formats::InputType;
+use crate::formats::{self, InputType};
 use crate::import::Source;
 use crate::outcome::Outcome;
 use crate::parallel;
@@ -101,7 +101,7 @@ impl Inputs {
             return Err(Error::Usage(message.to_owned()));
         }
 
-        let mut inputs = Inputs::inspect(discovery, options);
+        let mut inputs = Inputs::inspect(discovery, !stores.is_empty(), options);
         // Cancelling makes reads fail, and that must not be taken for unreadable files.
         control.check()?;
         for store in stores {
@@ -127,7 +127,7 @@ impl Inputs {
         discovery
             .files
             .push(Found::new(location, size_bytes, folder, None));
-        Inputs::inspect(discovery, options)
+        Inputs::inspect(discovery, false, options)
     }
 
     /// The names of the runs, in order.
@@ -179,7 +179,7 @@ impl Inputs {
     }
 
     /// Recognises the files that were found, and names the runs of those that are profiles.
-    fn inspect(discovery: Discovery, options: &ReadOptions) -> Inputs {
+    fn inspect(discovery: Discovery, has_datasets: bool, options: &ReadOptions) -> Inputs {
         let mut inputs = Inputs {
             options: options.clone(),
             sources: Vec::new(),
@@ -192,6 +192,11 @@ impl Inputs {
         }
 
         let control = discovery.control;
+        // If there turns out to be nothing else, this is reported, so that the user learns why.
+        let hlo_text = discovery.files.iter().find(|found| {
+            formats::is_named_like_hlo_text(&found.file.content.location.file_name())
+        });
+        let hlo_text = hlo_text.filter(|_| !has_datasets).map(Found::as_named);
         let sizes = discovery.files.iter().map(Found::size_bytes);
         let total_bytes: u64 = sizes.clone().sum();
         let may_keep = total_bytes - sizes.max().unwrap_or(0) <= KEPT_BYTES;
@@ -219,8 +224,17 @@ impl Inputs {
         );
 
         let file_count = inspected.len();
-        let profiles: Vec<_> = inspected.into_iter().flatten().collect();
+        let mut profiles: Vec<_> = inspected.into_iter().flatten().collect();
+        if profiles.is_empty() {
+            profiles.extend(hlo_text.and_then(|found| {
+                Some((
+                    Source::inspect(found.file, None, &control)?,
+                    found.run_folder,
+                ))
+            }));
+        }
         inputs.found.files_passed_over += (file_count - profiles.len()) as u64;
+        inputs.found.files_repeated = runs::drop_copies_of_modules(&mut profiles);
         let captured = runs::CapturedFolders::among(&profiles);
         let run_folders = profiles.iter().map(|(_, run_folder)| run_folder);
         let run_names = runs::name_all(run_folders, options.run.as_deref());
@@ -255,6 +269,6 @@ impl Inputs {
         let mut verdicts = is_best.into_iter();
         self.stored.retain(|_| verdicts.next() == Some(true));
         self.sources.retain(|_| verdicts.next() == Some(true));
-        self.found.files_repeated = (count_before - self.sources.len()) as u64;
+        self.found.files_repeated += (count_before - self.sources.len()) as u64;
     }
 }

@@ -6,14 +6,16 @@ use arrow::array::RecordBatch;
 
 use super::Inputs;
 use crate::control::Control;
+use crate::dataset::Stored;
 use crate::diagnostic::{Code, Diagnostic, Problem, Setting, Status};
 use crate::error::{Error, Result};
+use crate::formats::HLO_VERSION;
 use crate::formats::format::FIRST_VERSION;
 use crate::import::{self, ImportSettings, Imported, Sink, Source};
 use crate::outcome::Outcome;
 use crate::parallel;
 use crate::tables::shared::Steps;
-use crate::tables::xspace::Events;
+use crate::tables::xspace::{EventMetadataStats, Events};
 use crate::tables::{Batch, Builder, SourceRecord, Table, Wanted};
 
 /// Smaller files are read side by side, one to a thread; larger ones in turn, on all threads.
@@ -170,17 +172,35 @@ impl Inputs {
 
     /// One warning for all the stored sources that lack what this version would find in them.
     fn stored_by_older_version(&self) -> Option<Diagnostic> {
-        let mut old = self.stored.iter().filter(|stored| {
-            let mut tables = stored.files.iter().map(|file| file.table.name);
-            let has_timings =
-                tables.any(|name| name == Steps::TABLE.name || name == Events::TABLE.name);
+        let has_rows = |stored: &Stored, table| stored.files.iter().any(|file| file.table == table);
+        let lacks_wall_times = |stored: &Stored| {
+            let has_timings = has_rows(stored, Steps::TABLE) || has_rows(stored, Events::TABLE);
             has_timings && stored.record.importer_version <= FIRST_VERSION
-        });
-        let first = old.next()?;
-        let count = 1 + old.count();
+        };
+        // Older versions kept an XSpace's modules only as bytes in this table.
+        let lacks_lines = |stored: &Stored| {
+            has_rows(stored, EventMetadataStats::TABLE)
+                && stored.record.importer_version < HLO_VERSION
+        };
+        let all = self.stored.iter();
+        let old: Vec<_> = all
+            .filter(|it| lacks_wall_times(it) || lacks_lines(it))
+            .collect();
+        let first = old.first()?;
+        let mut lacks = Vec::new();
+        if old.iter().any(|stored| lacks_wall_times(stored)) {
+            lacks.push("no `wall_ns`, so step time is that of the markers");
+        }
+        let mut gain = "";
+        if old.iter().any(|stored| lacks_lines(stored)) {
+            lacks.push("no HLO tables");
+            gain = ", and add the source lines of XLA's ops";
+        }
         let message = format!(
-            "{count} source(s) were exported by an older version, with no `wall_ns`, so step time \
-             is that of the markers. Exporting them again would tell more"
+            "{} source(s) were exported by an older version, with {}. Exporting them again would \
+             tell more{gain}",
+            old.len(),
+            lacks.join(", and ")
         );
         Some(Problem::new(Code::OlderExport, message).in_file(first.dataset.describe("")))
     }

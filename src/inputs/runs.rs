@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::formats::{self, InputType};
 use crate::import::Source;
 
 /// A path as its components, from the root or from the bucket.
@@ -48,6 +49,28 @@ impl CapturedFolders {
     pub(super) fn explains(&self, source: &Source, folder: &RunFolder) -> bool {
         source.file.capture.is_none() && self.0.contains(without_keras_part(&folder.path))
     }
+}
+
+/// Drops the modules that XProf has copied out of an XSpace that lies beside them, unless the user
+/// named them. Returns how many there were.
+pub(super) fn drop_copies_of_modules(profiles: &mut Vec<(Source, RunFolder)>) -> u64 {
+    let place =
+        |(source, folder): &(Source, RunFolder)| (folder.path.clone(), source.file.capture.clone());
+    let is_xspace = |source: &Source| {
+        let recognised = source.recognised.as_ref();
+        recognised.is_ok_and(|found| found.input_type == InputType::XSpace)
+    };
+    let with_xspace: BTreeSet<_> = profiles
+        .iter()
+        .filter(|it| is_xspace(&it.0))
+        .map(place)
+        .collect();
+    let count_before = profiles.len();
+    profiles.retain(|found| {
+        let is_copy = formats::is_copy_by_xprof(&found.0.file_name());
+        !is_copy || found.0.file.is_named || !with_xspace.contains(&place(found))
+    });
+    (count_before - profiles.len()) as u64
 }
 
 fn without_keras_part(folder: &[String]) -> &[String] {

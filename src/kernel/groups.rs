@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::tables::TextColumn;
+use crate::tables::{IntColumn, TextColumn};
 
 /// A group for each row. Not every number below the count need be in use.
 pub(crate) struct Groups {
@@ -39,6 +39,13 @@ impl Groups {
             *group = *new_group;
         }
         self.count = new_groups.len();
+    }
+
+    /// [`Groups::split_by`] a column of numbers that are above 0, or NULL.
+    pub(crate) fn split_by_number(&mut self, column: &IntColumn) {
+        if !column.is_null() {
+            self.split_by(|row| column.get(row).map_or(0, |number| number.max(0) as usize));
+        }
     }
 
     /// One row of each group, by its number. `None` for a number that is not in use.

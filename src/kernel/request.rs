@@ -128,6 +128,13 @@ impl Request {
                 depth: arguments.count("depth"),
             }),
             "_ranked_delays" => ranked(Subject::Delays),
+            "_line_times" => Request::Ranked(Ranking {
+                subject: Subject::Lines,
+                top: usize::MAX,
+                device: arguments.text("device").unwrap_or_default().to_owned(),
+                percentiles: false,
+                include_warmup: include_warmup(),
+            }),
             "_parts" => Request::Parts,
             "_communication_parts" => Request::CommunicationParts,
             "_concurrency" => Request::Concurrency {
@@ -188,6 +195,7 @@ impl Request {
                 SlotChoice::Typical => "typical_slots",
                 SlotChoice::Walked { .. } => "walked_steps",
             },
+            Request::Ranked(ranking) if ranking.subject == Subject::Lines => "line_times",
             _ => self.table().name,
         }
     }

@@ -265,6 +265,13 @@ impl Maker<'_> {
             } else {
                 Sym::NULL
             },
+            source_file: if self.one_in(2) {
+                self.text(&["a.py", "b.py"])
+            } else {
+                Sym::NULL
+            },
+            source_line: self.mostly_below(3).map(|line| line + 1),
+            phase: self.text_or_null(&["forward", "backward"]),
             parent_event_id: self.mostly_below(80),
             correlation_id: self.mostly_below(15),
             flops: self.one_in(8).then_some(4),

@@ -111,7 +111,7 @@ fn some_values(
     for parameter in &analysis.parameters {
         let choices: &[&str] = match parameter.name.as_str() {
             "include_warmup" | "percentiles" => &["true", "false"],
-            "top" | "points" => &["1", "2", "5", "1000"],
+            "top" | "points" | "programs" => &["1", "2", "5", "1000"],
             "depth" => &["1", "3", "13"],
             "device" => &["GPU", "GPU:1", "CPU:0"],
             "step" => &["0", "1", "2"],
@@ -145,8 +145,9 @@ fn every_analysis_gives_the_rows_of_its_sql() {
                 &what,
             );
 
-            // These two read neither ops nor steps.
-            let has_no_kernel = ["configs", "host_transfers"].contains(&analysis.name.as_str());
+            // These read neither ops nor steps.
+            let has_no_kernel =
+                ["configs", "host_transfers", "program_memory"].contains(&analysis.name.as_str());
             assert!(
                 seed > 0 || has_no_kernel || expected.num_rows() > 0,
                 "{what} has no rows"

@@ -52,7 +52,7 @@ pub(super) fn add_scanned_columns(plan: &LogicalPlan, wanted: &mut Wanted) -> Re
         if let LogicalPlan::TableScan(scan) = node
             && let Some(table) = tables::find(scan.table_name.table())
         {
-            wanted.add(table, scanned_columns(table, scan.projection.as_deref()));
+            wanted.add_scan(table, scanned_columns(table, scan.projection.as_deref()));
         }
         Ok(TreeNodeRecursion::Continue)
     })?;

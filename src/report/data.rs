@@ -13,9 +13,9 @@ use crate::summary::gather;
 
 /// The rows to ask of `top_ops`, for each run and type of device.
 pub(super) const TOP_OPS: usize = 200;
-/// The same for `scopes` and `op_types`.
+/// The same for `scopes`, `op_types` and `source_lines`.
 pub(super) const TOP_SCOPES: usize = 8;
-/// The rows to ask of `live_at_peak`, for each allocator.
+/// The rows to ask of `live_at_peak`, for each allocator, and of `program_memory`.
 const TOP_HOLDERS: usize = 8;
 /// The rows to ask of `memory_timeline`, for each step and allocator of a profile that is charted.
 const MEMORY_POINTS: usize = 300;
@@ -23,12 +23,14 @@ const MEMORY_POINTS: usize = 300;
 const TIMELINE_OPS: usize = 200_000;
 
 /// Each has a column `run`.
-const ANALYSES: [&str; 13] = [
+const ANALYSES: [&str; 15] = [
     "steps",
     "step_breakdown",
     "top_ops",
     "scopes",
     "op_types",
+    "source_lines",
+    "program_memory",
     "memory_peak",
     "live_at_peak",
     "transfers",
@@ -46,6 +48,11 @@ fn parameters(analysis: &str) -> Vec<(&'static str, String)> {
         "scopes" | "op_types" => vec![
             ("top", TOP_SCOPES.to_string()),
             ("percentiles", false.to_string()),
+        ],
+        "source_lines" => vec![("top", TOP_SCOPES.to_string())],
+        "program_memory" => vec![
+            ("top", TOP_HOLDERS.to_string()),
+            ("programs", 1.to_string()),
         ],
         "memory_timeline" => vec![("points", MEMORY_POINTS.to_string())],
         "live_at_peak" => vec![("top", TOP_HOLDERS.to_string())],

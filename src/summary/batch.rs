@@ -14,6 +14,7 @@ pub(super) fn of(runs: &[RunSummary]) -> Result<RecordBatch> {
         table.add_steps(run);
         table.add_devices(run);
         table.add_ops(run);
+        table.add_lines(run);
         table.add_memory(run);
         for finding in run.findings() {
             table.add_row(run, "finding", Some(finding.message()), None);
@@ -85,7 +86,28 @@ impl FigureTable {
         }
     }
 
+    fn add_lines(&mut self, run: &RunSummary) {
+        for line in run.top_lines() {
+            let source = line.source.as_ref().map(ToString::to_string);
+            let mut words = vec![
+                &line.device_type[..],
+                source.as_deref().unwrap_or("(no line)"),
+            ];
+            words.extend(line.phase.as_deref());
+            self.add_row(
+                run,
+                "line_self_ns",
+                Some(&words.join(" ")),
+                Some(line.total_ns as f64),
+            );
+        }
+    }
+
     fn add_memory(&mut self, run: &RunSummary) {
+        if let Some(program) = run.largest_program() {
+            let bytes = Some(program.total_bytes as f64);
+            self.add_row(run, "program_total_bytes", Some(&program.hlo_module), bytes);
+        }
         for peak in run.memory_peaks() {
             let subject = format!("{} {}", peak.host, peak.allocator_name);
             if let Some(bytes) = peak.traced_peak_bytes {

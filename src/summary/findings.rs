@@ -351,10 +351,14 @@ fn dominant_op(run: &RunSummary) -> Option<String> {
             op.device_type
         ));
     }
-    Some(format!(
+    let mut message = format!(
         "{:.0}% of {} op time is in {}",
         op.share_percent, op.device_type, op.title
-    ))
+    );
+    if let Some(source) = &op.source {
+        message += &format!(", from {source}");
+    }
+    Some(message)
 }
 
 /// A sum of times that stops at the largest `i64`, since a damaged profile can hold any number.

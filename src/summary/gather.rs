@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::memory::{self, MemoryPeak};
 use super::run::{OpTime, RunSummary, ThreadSettings};
+use super::source::{LineTime, ProgramSize, SourceLine};
 use super::steps::{self, Measurements};
 use super::{findings, titles};
 use crate::analysis::{self, Analysis, ResultSet, Row, Statement};
@@ -15,6 +16,7 @@ use crate::query::Answer;
 
 /// How many ops are kept for each type of device.
 const TOP_OP_COUNT: &str = "5";
+const TOP_LINE_COUNT: &str = "3";
 
 /// Each profile's steps in order, and then its row for the work outside them.
 const STEPS_SQL: &str = "WITH
@@ -43,6 +45,11 @@ const WAITS_SQL: &str = "WITH
 -- @include _input_waits
 SELECT profile_id, step_index, wait_ns FROM input_waits ORDER BY host";
 
+/// Those that ran come before those of a dump.
+const PROGRAMS_SQL: &str = "SELECT run, profile_id, hlo_module, total_bytes, temp_bytes
+FROM hlo_modules WHERE total_bytes > 0 AND has_run IS NOT FALSE
+ORDER BY has_run NULLS LAST, total_bytes DESC, hlo_module, temp_bytes";
+
 const SOURCES_SQL: &str = "SELECT run, count(*) AS source_count,
   sum(CASE WHEN status IN ('ok', 'truncated') THEN 0 ELSE 1 END) AS damaged_count
 FROM sources GROUP BY run";
@@ -58,6 +65,7 @@ HAVING min(inter_op_parallelism_threads) = max(inter_op_parallelism_threads)
 pub(crate) fn statements() -> Result<Vec<Statement>> {
     let top_ops = [("top", TOP_OP_COUNT), ("percentiles", "false")];
     let mut statements = vec![Analysis::own(TOP_OPS_SQL)?.bind(&top_ops)?];
+    statements.push(analysis::find("source_lines")?.bind(&[("top", TOP_LINE_COUNT)])?);
     for sql in [
         STEPS_SQL,
         DEVICES_SQL,
@@ -66,6 +74,7 @@ pub(crate) fn statements() -> Result<Vec<Statement>> {
         TRACE_FAULTS_SQL,
         SOURCES_SQL,
         THREADS_SQL,
+        PROGRAMS_SQL,
     ] {
         statements.push(Analysis::own(sql)?.with_defaults()?);
     }
@@ -79,6 +88,7 @@ pub(crate) fn from_answers(
 ) -> Result<Vec<RunSummary>> {
     let [
         top_ops,
+        top_lines,
         steps,
         devices,
         parts,
@@ -86,6 +96,7 @@ pub(crate) fn from_answers(
         faults,
         sources,
         threads,
+        programs,
     ] = analysis::result_sets(answers)?;
     let mut runs = RunsInProgress::default();
     runs.add_steps(
@@ -96,6 +107,8 @@ pub(crate) fn from_answers(
     runs.add_peaks(peaks);
     runs.add_sources(&sources);
     runs.add_threads(&threads);
+    runs.add_top_lines(&top_lines);
+    runs.add_programs(&programs);
     let mut summaries: Vec<_> = runs.by_key.into_values().map(finish).collect();
     for of_run in summaries.chunk_by_mut(|a, b| a.name == b.name) {
         titles::name_summaries(of_run);
@@ -188,6 +201,7 @@ impl RunsInProgress {
                 .iter()
                 .map(|&row| OpTime {
                     title: titles::of_op(row, ops),
+                    source: SourceLine::of(row),
                     name: name_in(row, "label"),
                     device_type: name_in(row, "device_type"),
                     kind: name_in(row, "kind"),
@@ -196,6 +210,45 @@ impl RunsInProgress {
                     share_percent: row.float("share_percent").unwrap_or(0.0),
                 })
                 .collect();
+        }
+    }
+
+    fn add_top_lines(&mut self, rows: &ResultSet) {
+        let mut by_series = BTreeMap::<_, Vec<_>>::new();
+        for row in rows.iter() {
+            let series = ["run", "format", "capture", "loop_name"].map(|column| row.text(column));
+            by_series.entry(series).or_default().push(LineTime::of(row));
+        }
+        for run in self.by_key.values_mut() {
+            let series = [
+                Some(run.name()),
+                run.format(),
+                run.capture(),
+                run.loop_name(),
+            ];
+            run.top_lines = by_series.get(&series).cloned().unwrap_or_default();
+        }
+    }
+
+    /// A capture's programs go to its own summary. A dump's go to any of its run that has none.
+    fn add_programs(&mut self, rows: &ResultSet) {
+        let mut of_dumps = BTreeMap::new();
+        for row in rows.iter() {
+            let key = self.key_of_profile.get(&row.int("profile_id"));
+            match key.and_then(|key| self.by_key.get_mut(key)) {
+                Some(run) => {
+                    run.largest_program
+                        .get_or_insert_with(|| ProgramSize::of(row));
+                }
+                None => {
+                    of_dumps.entry(run_of(row)).or_insert(row);
+                }
+            }
+        }
+        for run in self.by_key.values_mut() {
+            if run.is_main_loop && run.largest_program.is_none() {
+                run.largest_program = of_dumps.get(run.name()).copied().map(ProgramSize::of);
+            }
         }
     }
 

@@ -33,6 +33,7 @@ mod findings;
 pub(crate) mod gather;
 pub(crate) mod memory;
 mod run;
+mod source;
 mod steps;
 mod titles;
 
@@ -42,6 +43,7 @@ pub use self::device_time::{Activity, DeviceTime, TimeBreakdown};
 pub use self::findings::Finding;
 pub use self::memory::{MemoryPeak, UntracedMemory};
 pub use self::run::{OpTime, RunSummary, StepDurations};
+pub use self::source::{LineTime, ProgramSize, SourceLine};
 use crate::analysis;
 use crate::control::Control;
 use crate::error::Result;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::device_time::DeviceTime;
 use super::findings::Finding;
 use super::memory::MemoryPeak;
+use super::source::{LineTime, ProgramSize, SourceLine};
 
 /// The figures and findings of one run: of one loop of one capture, in one format.
 ///
@@ -34,6 +35,8 @@ pub struct RunSummary {
     /// The waits that belong to no step, against the length of the profiles that they are in.
     pub(super) wait_outside_steps: InputWait,
     pub(super) top_ops: Vec<OpTime>,
+    pub(super) top_lines: Vec<LineTime>,
+    pub(super) largest_program: Option<ProgramSize>,
     pub(super) memory_peaks: Vec<MemoryPeak>,
     /// `None` unless the run has configs, and they agree.
     pub(super) threads: Option<ThreadSettings>,
@@ -72,6 +75,8 @@ pub struct OpTime {
     pub share_percent: f64,
     /// Its name for people, with its module or type if another listed op has the same name.
     pub title: String,
+    /// For an HLO op, the user's line that led to it.
+    pub source: Option<SourceLine>,
 }
 
 /// One step on one host.
@@ -117,6 +122,8 @@ impl RunSummary {
             waits_in_steps: Vec::new(),
             wait_outside_steps: InputWait::default(),
             top_ops: Vec::new(),
+            top_lines: Vec::new(),
+            largest_program: None,
             memory_peaks: Vec::new(),
             threads: None,
             findings: Vec::new(),
@@ -208,6 +215,18 @@ impl RunSummary {
     /// Those of accelerators come first, then those of CPUs, and then launches.
     pub fn top_ops(&self) -> &[OpTime] {
         &self.top_ops
+    }
+
+    /// The few lines with most self time on each type of device, and the time that has no line.
+    ///
+    /// They are ordered as [`RunSummary::top_ops`] is. There are none unless the run has HLO.
+    pub fn top_lines(&self) -> &[LineTime] {
+        &self.top_lines
+    }
+
+    /// Of XLA's programs that ran, or else of those in a dump, the one that needs most memory.
+    pub fn largest_program(&self) -> Option<&ProgramSize> {
+        self.largest_program.as_ref()
     }
 
     /// Each allocator's peaks. The first two hold the highest traced peak and peak in use.

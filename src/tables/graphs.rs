@@ -57,13 +57,14 @@ table! {
         unknown_rank: OptBool,
         /// Elements times their width; NULL if either is unknown.
         size_bytes: OptInt,
-        /// As recorded in HostComputeMetadata.
+        /// As recorded in HostComputeMetadata or HLO.
         channel_id: OptInt,
-        /// `host_compute_metadata` or `graph`.
+        /// `host_compute_metadata`, `graph` or `hlo`.
         origin: Text,
-        /// The graph node that declares it.
+        /// The graph node or HLO instruction that declares it.
         node_name: Text,
         op_type: Text,
+        program_id: OptInt,
     }
 }
 

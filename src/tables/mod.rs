@@ -8,6 +8,7 @@
 
 // The declarations.
 pub(crate) mod graphs;
+pub(crate) mod hlo;
 pub(crate) mod ops;
 pub(crate) mod shared;
 pub(crate) mod step_stats;
@@ -107,6 +108,10 @@ all_tables! {
     op_cost_tensors: graphs::OpCostTensors,
     session_configs: graphs::SessionConfigs,
     config_settings: graphs::ConfigSettings,
+    hlo_modules: hlo::HloModules,
+    hlo_instructions: hlo::HloInstructions,
+    hlo_frames: hlo::HloFrames,
+    hlo_buffers: hlo::HloBuffers,
 }
 
 /// Every stored table, in the order of the reference page.

@@ -108,12 +108,19 @@ pub(crate) const OPS: &Table = &Table {
         framework_name: Text,
         /// The HLO module. HLO op names repeat between modules.
         hlo_module: Text,
-        /// Floating-point operations per occurrence, where recorded.
+        /// Floating-point operations per occurrence, as recorded or else from the HLO. If an
+        /// execution takes several kernels, the first has them all and the others 0.
         flops: Int,
-        /// Memory traffic per occurrence, where recorded.
+        /// Memory traffic per occurrence, likewise.
         bytes_accessed: Int,
         /// When the work that it left to a thread pool ended, if that is after its own end.
         done_ns: Int,
+        program_id: Int,
+        /// The GPU kernel. Identical fusions share one.
+        kernel_name: Text,
+        source_file: Text,
+        source_line: Int,
+        phase: Text,
     },
     ops_overrides: None,
 };

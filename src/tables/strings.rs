@@ -72,14 +72,27 @@ impl Strings {
     #[inline]
     pub(crate) fn intern(&mut self, text: impl AsRef<[u8]>) -> Sym {
         let bytes = text.as_ref();
-        let hash = self.hasher.hash_one(bytes) as u32;
-        let found = self.index.find(widen(hash), |entry| {
-            entry.hash == hash && self.is(entry.sym, bytes)
-        });
-        match found {
-            Some(entry) => entry.sym,
+        let hash = self.hash_of(bytes);
+        match self.find_hashed(hash, bytes) {
+            Some(sym) => sym,
             None => self.insert(hash, bytes),
         }
+    }
+
+    /// The handle of `text`, if it has one.
+    pub(crate) fn find(&self, text: &str) -> Option<Sym> {
+        self.find_hashed(self.hash_of(text.as_bytes()), text.as_bytes())
+    }
+
+    #[inline(always)]
+    fn hash_of(&self, bytes: &[u8]) -> u32 {
+        self.hasher.hash_one(bytes) as u32
+    }
+
+    #[inline(always)]
+    fn find_hashed(&self, hash: u32, bytes: &[u8]) -> Option<Sym> {
+        let is_same = |entry: &IndexEntry| entry.hash == hash && self.is(entry.sym, bytes);
+        Some(self.index.find(widen(hash), is_same)?.sym)
     }
 
     /// Like [`Strings::intern`], with NULL for empty text.

@@ -148,6 +148,13 @@ fn shared_meaning(column: &str) -> &'static str {
         "exec_id" => "With `profile_id`, the key of `node_stats`.",
         "event_id" => "With `profile_id`, the key of `events`.",
         "graph_id" => "Names a distinct graph of a source; see `graph_nodes`.",
+        "program_id" => "With `profile_id`, the key of `hlo_modules` (uint64, stored bit for bit).",
+        "hlo_module" => "The program's name, such as `jit_update`. Names repeat.",
+        "source_file" => {
+            "The innermost file of the user's own that led to it, rather than a library's."
+        }
+        "source_line" => "The line in that file.",
+        "phase" => "`forward`, `backward` or `recompute`. NULL for work outside a gradient.",
         "plane_index" => "With `profile_id`, the key of `planes`.",
         "line_index" => "With `profile_id`, the key of `lines`.",
         "host" => "The job and task, or the host name. Never NULL.",

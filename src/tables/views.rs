@@ -111,6 +111,14 @@ pub(super) const COUNTED_OPS: &Table = &Table {
         flops: Int,
         /// As in `ops`.
         bytes_accessed: Int,
+        /// As in `ops`.
+        done_ns: Int,
+        program_id: Int,
+        /// As in `ops`.
+        kernel_name: Text,
+        source_file: Text,
+        source_line: Int,
+        phase: Text,
     },
     ops_overrides: None,
 };

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::TABLES;
+use super::shared::{Diagnostics, Sources};
 use super::table::Table;
+use super::{Builder, TABLES};
 
 /// Some of a table's columns: one bit for each, with the first column lowest.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -99,6 +100,21 @@ impl Wanted {
             }
         }
         false
+    }
+
+    /// Whether even the problems must be found that no other wanted row would meet.
+    pub(crate) fn has_every_problem(&self) -> bool {
+        self.has_any(Diagnostics::TABLE, &["message"]) || self.has_any(Sources::TABLE, &["status"])
+    }
+
+    /// Adds what SQL scans of a table. It sees every row of `diagnostics` whichever columns it
+    /// reads, where a kernel only looks there for the problems of the trace.
+    #[cfg(feature = "query")]
+    pub(crate) fn add_scan(&mut self, table: &'static Table, columns: Vec<usize>) {
+        self.add(table, columns);
+        if table == Diagnostics::TABLE {
+            self.add(table, table.position_of("message"));
+        }
     }
 
     /// The positions of the wanted columns of `table`.

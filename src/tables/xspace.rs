@@ -51,7 +51,8 @@ table! {
         depth: OptInt,
         /// The innermost event on its line that encloses it.
         parent_event_id: OptInt,
-        /// Name of the framework op. A kernel takes that of the host call that launched it.
+        /// Name of the framework op. A kernel takes that of the host call that launched it, and an
+        /// HLO op that of its instruction.
         tf_op_name: Text,
         /// Type of the framework op.
         tf_op_type: Text,
@@ -69,9 +70,9 @@ table! {
         correlation_id: OptInt,
         /// XProf's grouping, where the file has it. Not the step number.
         group_id: OptInt,
-        /// Floating-point operations per occurrence.
+        /// Floating-point operations per occurrence, as in `ops`.
         flops: OptInt,
-        /// Memory traffic per occurrence.
+        /// Memory traffic per occurrence, as in `ops`.
         bytes_accessed: OptInt["bytes"],
         /// Shapes as recorded: a TensorFlow op's inputs, or an HLO op's result.
         tensor_shapes: Text,
@@ -87,6 +88,9 @@ table! {
         occupancy_percent: OptFloat["%"],
         /// When the work that an op left to a thread pool ended, if that is after the event.
         done_ns: OptInt,
+        source_file: Text,
+        source_line: OptInt,
+        phase: Text,
     }
     ops {
         lane = "line",

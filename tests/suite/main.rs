@@ -7,6 +7,7 @@ mod diff;
 mod export;
 mod formats;
 mod gate;
+mod hlo;
 mod layers;
 mod library_inputs;
 mod library_query;

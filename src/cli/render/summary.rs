@@ -1,7 +1,7 @@
 //! A summary as text for a terminal: each run in full, or one line for each.
 
 use steplake::summary::{
-    Activity, DeviceTime, Finding, MemoryPeak, OpTime, RunSummary, TimeBreakdown,
+    Activity, DeviceTime, Finding, LineTime, MemoryPeak, OpTime, RunSummary, TimeBreakdown,
 };
 
 use crate::display::{escape, grid, units};
@@ -27,8 +27,9 @@ pub(crate) fn details(runs: &[RunSummary], width: usize) -> String {
             text += &section("Time", &device_lines(run.devices()));
             let op_width = width.saturating_sub(LABEL_WIDTH);
             text += &section("Top ops", &op_lines(run.top_ops(), op_width));
-            text += &section("Memory", &memory_lines(run.memory_peaks()));
+            text += &section("Lines", &source_lines(run));
         }
+        text += &section("Memory", &memory_lines(run));
         text += &section("Findings", &finding_lines(run.findings()));
         screens.push(text);
     }
@@ -76,7 +77,7 @@ fn overview_cells(run: &RunSummary) -> Vec<String> {
         cell(steps.map(|steps| units::duration(steps.median_ns))),
         cell(compute),
         cell(traced_peak_bytes.map(size)),
-        cell(top_op.map(|op| format!("{:.0}% {}", op.share_percent, op.title))),
+        cell(top_op.map(|op| format!("{:.0}% {}{}", op.share_percent, op.title, line_beside(op)))),
     ]
 }
 
@@ -176,25 +177,76 @@ fn op_lines(top_ops: &[OpTime], width: usize) -> Vec<String> {
 
     let mut lines = Vec::new();
     for op in ops {
-        let time = match op.per_step_ns {
-            Some(per_step_ns) if is_per_step => format!("{}/step", duration(per_step_ns)),
-            _ => duration(op.total_ns),
-        };
+        let time = time_spent(op.total_ns, op.per_step_ns.filter(|_| is_per_step));
         let mut place = op.device_type.clone();
         if op.kind != "compute" {
             place += &format!(" {}", op.kind);
         }
         let figures = format!("{:5.1}% {time:>12}  {place}  ", op.share_percent);
-        let room = width.saturating_sub(figures.chars().count());
+        let source = line_beside(op);
+        let room = width.saturating_sub(figures.chars().count() + source.chars().count());
         let name = grid::shorten(&escape::terminal(&op.title), room.max(MIN_NAME_WIDTH));
-        lines.push(figures + &name);
+        lines.push(figures + &name + &source);
     }
     lines
 }
 
-fn memory_lines(peaks: &[MemoryPeak]) -> Vec<String> {
+fn line_beside(op: &OpTime) -> String {
+    op.source
+        .as_ref()
+        .map(|source| format!("  {source}"))
+        .unwrap_or_default()
+}
+
+fn time_spent(total_ns: i64, per_step_ns: Option<i64>) -> String {
+    match per_step_ns {
+        Some(per_step_ns) => format!("{}/step", duration(per_step_ns)),
+        None => duration(total_ns),
+    }
+}
+
+/// Those of the first type of device, as for the ops.
+fn source_lines(run: &RunSummary) -> Vec<String> {
+    let mut groups = run
+        .top_lines()
+        .chunk_by(|a, b| a.device_type == b.device_type);
+    let lines = groups.next().unwrap_or_default();
+    let is_per_step = lines.iter().all(|line| line.per_step_ns.is_some());
+    let text_of = |line: &LineTime| {
+        let time = time_spent(line.total_ns, line.per_step_ns.filter(|_| is_per_step));
+        let source = match (&line.source, &line.phase) {
+            (Some(source), Some(phase)) => format!("{source}, {phase}"),
+            (Some(source), None) => source.to_string(),
+            (None, _) => "no line; `analyze --list source_lines` says why".to_owned(),
+        };
+        format!(
+            "{:5.1}% {time:>12}  {}  {source}",
+            line.share_percent, line.device_type
+        )
+    };
+    lines.iter().map(text_of).collect()
+}
+
+fn memory_lines(run: &RunSummary) -> Vec<String> {
+    let mut lines = allocator_lines(run.memory_peaks());
+    if let Some(program) = run.largest_program() {
+        lines.push(format!(
+            "{} needs {} on a device, {} of it for temporaries",
+            program.hlo_module,
+            size(program.total_bytes),
+            size(program.temp_bytes)
+        ));
+        lines.push("`analyze program_memory` shows which lines hold it".to_owned());
+    }
+    if lines.is_empty() && run.format().is_some() {
+        lines.push("not recorded; `analyze memory_peak` says how to".to_owned());
+    }
+    lines
+}
+
+fn allocator_lines(peaks: &[MemoryPeak]) -> Vec<String> {
     if peaks.is_empty() {
-        return vec!["not recorded; `analyze memory_peak` says how to".to_owned()];
+        return Vec::new();
     }
     let has_several_hosts = peaks.iter().any(|peak| peak.host != peaks[0].host);
     let mut lines = Vec::new();

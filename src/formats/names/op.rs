@@ -110,6 +110,14 @@ pub(crate) fn without_number(name: &str, separator: char) -> &str {
     }
 }
 
+/// Splits `jit_f(123)`, the name of a module's event, into the module's name and its program id
+/// (XLA, `HloModuleNameWithProgramId` in xla/tsl/profiler/convert/xla_op_utils.h).
+pub(crate) fn split_program_id(event_name: &str) -> Option<(&str, i64)> {
+    let (module_name, digits) = event_name.strip_suffix(')')?.rsplit_once('(')?;
+    let program_id: u64 = digits.parse().ok()?;
+    Some((module_name, program_id as i64))
+}
+
 /// The innermost TensorFlow op in a tracer's annotation.
 ///
 /// Nested annotations are joined by `::`, outermost first, and each can end in arguments of the

@@ -8,14 +8,15 @@ use super::event_flags::EventFlags;
 use super::memory::{Frees, MemoryClues};
 use super::ops::{
     Completions, EnclosingOp, InPipeline, LaunchClues, Launches, OpContext, OpScope, PipelineClues,
-    Pipelines, Recogniser,
+    Pipelines, ProgramsRun, Recogniser,
 };
 use super::problems;
 use super::profile::Profile;
+use super::programs::COLUMNS_FROM_HLO;
 use super::steps::{ClueContext, StepAssignment, StepClues, StepScope};
 use crate::diagnostic::Problems;
 use crate::parallel;
-use crate::tables::{Builder, Wanted, shared, xspace};
+use crate::tables::{Builder, Wanted, hlo, shared, xspace};
 
 /// The columns of `events` and `event_stats` that depend on the order, nesting or steps of events.
 const PLACED_COLUMNS: &[&str] = &[
@@ -45,11 +46,13 @@ const INHERITED_COLUMNS: &[&str] = &[
 pub(super) fn is_needed(wanted: &Wanted) -> bool {
     wanted.has_any(xspace::Events::TABLE, PLACED_COLUMNS)
         || wanted.has_any(xspace::Events::TABLE, INHERITED_COLUMNS)
+        || wanted.has_any(xspace::Events::TABLE, COLUMNS_FROM_HLO)
         || wanted.has_any(xspace::EventStats::TABLE, PLACED_COLUMNS)
         || wanted.has_table(shared::Steps::TABLE)
         || wanted.has_table(shared::Allocations::TABLE)
         || wanted.has_table(shared::Transfers::TABLE)
         || wanted.has_any(shared::Profiles::TABLE, &["end_ns"])
+        || wanted.has_any(hlo::HloModules::TABLE, &["has_run"])
         // These two depend on whether any event is malformed.
         || wanted.has_table(shared::Diagnostics::TABLE)
         || wanted.has_any(shared::Profiles::TABLE, &["is_partial"])
@@ -114,6 +117,7 @@ pub(super) fn run(
         memory_clues.push(scan.memory);
         pipeline_clues.push(scan.pipelines);
         profile.completions.merge(scan.completions);
+        profile.programs_run.merge(scan.programs_run);
     }
     profile.steps = StepAssignment::resolve(&profile.timelines, step_clues, threads);
     profile.pipelines = Pipelines::resolve(pipeline_clues);
@@ -133,6 +137,7 @@ struct Scan<'t, 'a> {
     memory: MemoryClues,
     pipelines: PipelineClues,
     completions: Completions,
+    programs_run: ProgramsRun<'a>,
     recogniser: Recogniser,
 }
 
@@ -167,6 +172,7 @@ impl<'t, 'a> Scan<'t, 'a> {
             memory: MemoryClues::default(),
             pipelines: PipelineClues::default(),
             completions: Completions::default(),
+            programs_run: ProgramsRun::default(),
             recogniser,
         }
     }
@@ -224,6 +230,9 @@ impl<'t, 'a> Scan<'t, 'a> {
             } else {
                 let is_op = self.recogniser.is_op(timeline, &event, OpScope::NOTHING);
                 flags.set(EventFlags::IS_OP, is_op);
+            }
+            if flags.has(EventFlags::IS_OP) {
+                self.programs_run.note(&event);
             }
             self.flags.push(flags);
         }

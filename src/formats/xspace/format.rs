@@ -6,7 +6,7 @@ use super::records;
 use crate::error::Result;
 use crate::formats::format::Encoding;
 use crate::formats::protobuf::{Container, Evidence, MessageFormat, Scalar, Schema, WireMessage};
-use crate::formats::{InputType, Origin, Scheduler};
+use crate::formats::{HLO_VERSION, InputType, Origin, Scheduler};
 
 pub(in crate::formats) const XSPACE: MessageFormat = MessageFormat {
     input_type: InputType::XSpace,
@@ -23,7 +23,7 @@ pub(in crate::formats) const XSPACE: MessageFormat = MessageFormat {
         signature: records::SIGNATURE,
         unpack: records::to_one_message,
     }),
-    importer_version: 3,
+    importer_version: HLO_VERSION,
     read,
 };
 

@@ -21,6 +21,8 @@
 //! 3. `second_pass` nests the events of each timeline, and cuts them into chunks.
 //! 4. `rows` writes the chunks, on every core.
 //!
+//! `programs` parses the HLO modules beforehand, if a wanted column depends on them.
+//!
 //! The rules about what an event means are in `steps`, `ops` and `memory`, which do not import one
 //! another. The passes and `rows` only call them.
 //!
@@ -40,6 +42,7 @@ mod memory;
 mod ops;
 mod problems;
 mod profile;
+mod programs;
 mod records;
 mod rows;
 mod second_pass;
@@ -49,7 +52,9 @@ use std::iter;
 
 use self::decode::{Space, Timeline};
 use self::first_pass::TimelineEvents;
+use self::ops::Executions;
 use self::profile::Profile;
+use self::programs::Programs;
 use self::second_pass::Chunks;
 use crate::diagnostic::Problems;
 use crate::error::Result;
@@ -77,36 +82,43 @@ fn read(
     );
     incomplete::add_problems(&profile, &offsets, &mut problems);
     let fingerprint = fingerprint::of_profile(&profile, &offsets);
+    // These are kept apart, since a lost module does not make the profile's timings partial.
+    let mut hlo_problems = Problems::default();
+    if programs::are_needed(origin.wanted) {
+        profile.programs = Programs::read(&space, origin, &mut hlo_problems);
+    }
+    scheduler.problems().extend(hlo_problems);
     if rows::recorded::are_enough(origin.wanted) {
         let profile = &profile;
         let chunks = rows::recorded::chunks(profile, &offsets).into_iter();
         let write_events = chunks.map(|chunk| -> Task<'_> {
             Box::new(move |rows| rows::recorded::push_events(profile, &chunk, rows))
         });
-        return scheduler
-            .run(iter::once(describe(profile, fingerprint, problems)).chain(write_events));
+        return scheduler.run(describe(profile, fingerprint, problems).chain(write_events));
     }
     let events = if first_pass::is_needed(origin.wanted) {
         first_pass::run(&mut profile, offsets, &mut problems)
     } else {
         offsets.into_iter().map(TimelineEvents::unscanned).collect()
     };
+    profile.executions = Executions::find(&profile);
 
     let profile = &profile;
     let write_events = Chunks::new(profile, events)
         .map(|chunk| -> Task<'_> { Box::new(|rows| rows::push_events(profile, chunk, rows)) });
-    scheduler.run(iter::once(describe(profile, fingerprint, problems)).chain(write_events))
+    scheduler.run(describe(profile, fingerprint, problems).chain(write_events))
 }
 
-/// The task that writes all the rows that are not made from events.
+/// The tasks that write all the rows that are not made from events.
 fn describe<'a>(
     profile: &'a Profile<'a>,
     fingerprint: Option<i64>,
     problems: Problems,
-) -> Task<'a> {
-    Box::new(move |rows| {
+) -> impl Iterator<Item = Task<'a>> + Send {
+    let write_profile: Task<'a> = Box::new(move |rows| {
         rows::push_planes(profile, rows);
         steps::push_rows(profile, rows);
         rows::push_profile(profile, fingerprint, problems, rows);
-    })
+    });
+    iter::once(write_profile).chain(profile.programs.tasks(profile))
 }

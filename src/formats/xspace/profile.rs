@@ -3,7 +3,8 @@
 use super::decode::{Event, EventAddress, Space, Timeline};
 use super::host;
 use super::memory::Frees;
-use super::ops::{Completions, Launches, Pipelines};
+use super::ops::{Completions, Executions, Launches, Pipelines, ProgramsRun};
+use super::programs::Programs;
 use super::steps::StepAssignment;
 use crate::formats::Origin;
 use crate::tables::{Strings, Sym};
@@ -15,11 +16,15 @@ pub(super) struct Profile<'a> {
     /// The `profile_id` of all rows.
     pub id: i64,
     pub host: &'a [u8],
+    /// Empty unless something that is wanted depends on them.
+    pub programs: Programs,
     /// This and the fields below stay empty unless the first pass runs.
     pub steps: StepAssignment<'a>,
     pub launches: Launches,
     pub pipelines: Pipelines,
     pub completions: Completions,
+    pub executions: Executions,
+    pub programs_run: ProgramsRun<'a>,
     pub frees: Frees,
     /// When the last event ended.
     pub last_end_ns: Option<i64>,
@@ -37,6 +42,9 @@ impl<'a> Profile<'a> {
             launches: Launches::default(),
             pipelines: Pipelines::default(),
             completions: Completions::default(),
+            programs: Programs::default(),
+            executions: Executions::default(),
+            programs_run: ProgramsRun::default(),
             frees: Frees::default(),
             last_end_ns: None,
         }

@@ -15,7 +15,7 @@ use foldhash::HashMap;
 pub(super) use self::delays::DELAY_COLUMNS;
 use self::percentiles::Distributions;
 use self::timed::{Key, TimedRows};
-use super::context::{Context, fit, table_for, text_order, unlocked};
+use super::context::{Context, fit, nulls_last, table_for, text_order, unlocked};
 use super::{Kernel, Output, each_piece_of_ops};
 use crate::error::Result;
 use crate::parallel::lock;
@@ -42,6 +42,8 @@ table! {
         label: Text,
         op_type: Text,
         hlo_module: Text,
+        source_file: Text,
+        source_line: OptInt,
         run_count: Int,
         total_ns: OptInt,
         per_step_ns: OptInt,
@@ -61,13 +63,14 @@ pub(crate) struct Ranking {
     pub include_warmup: bool,
 }
 
-/// There is a fragment `_ranked_*.sql` for each.
+/// There is a fragment `_ranked_*.sql` for each, but `_line_times.sql` for the lines.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Subject {
     Ops,
     Types,
     Scopes { depth: usize },
     Delays,
+    Lines,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -198,6 +201,8 @@ impl Ranking {
                 .then_with(|| text_order(names, a.op_type, b.op_type))
                 .then_with(|| text_order(names, a.hlo_module, b.hlo_module))
                 .then_with(|| a.kind.name().cmp(b.kind.name()))
+                .then_with(|| text_order(names, a.source_file, b.source_file))
+                .then_with(|| nulls_last(a.source_line).cmp(&nulls_last(b.source_line)))
         };
         let mut all: Vec<_> = sums.into_iter().collect();
         all.sort_unstable_by_key(|(key, _)| list_of(key));
@@ -245,6 +250,8 @@ impl Ranking {
             label: key.label,
             op_type: key.op_type,
             hlo_module: key.hlo_module,
+            source_file: key.source_file,
+            source_line: key.source_line,
             run_count: fit(i128::from(sums.single_count) + sums.aggregated_count)?,
             total_ns: sums.total_ns.map(fit).transpose()?,
             per_step_ns: in_steps_ns.map(|ns| (ns as f64 / step_count as f64).floor() as i64),

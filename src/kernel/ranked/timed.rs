@@ -21,6 +21,8 @@ pub(super) struct Key {
     pub label: Sym,
     pub op_type: Sym,
     pub hlo_module: Sym,
+    pub source_file: Sym,
+    pub source_line: Option<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -41,7 +43,15 @@ impl Ranking {
     /// The columns of `ops` that it reads.
     pub(crate) fn columns_of_ops(&self) -> Vec<&'static str> {
         let labels: &[&str] = match self.subject {
-            Subject::Ops | Subject::Delays => &["name", "op_type", "hlo_module"],
+            Subject::Ops => &[
+                "name",
+                "op_type",
+                "hlo_module",
+                "source_file",
+                "source_line",
+            ],
+            Subject::Delays => &["name", "op_type", "hlo_module"],
+            Subject::Lines => &["phase", "source_file", "source_line"],
             Subject::Types => &["op_type"],
             Subject::Scopes { .. } => &["name", "framework_name"],
         };
@@ -74,14 +84,22 @@ impl TimedRows {
         let (names, framework_names) = (texts(ops, "name")?, texts(ops, "framework_name")?);
         let mut op_types = context.syms(ops, "op_type")?;
         let mut modules = context.syms(ops, "hlo_module")?;
+        let (mut files, lines) = (context.syms(ops, "source_file")?, ints(ops, "source_line")?);
+        let mut phases = context.syms(ops, "phase")?;
+        let is_by_line = matches!(ranking.subject, Subject::Ops | Subject::Lines);
 
         let (label, mut others) = match ranking.subject {
             Subject::Ops | Subject::Delays => (&names, vec![&op_types.column, &modules.column]),
             Subject::Types => (&op_types.column, Vec::new()),
             Subject::Scopes { .. } => (&names, vec![&framework_names]),
+            Subject::Lines => (&phases.column, Vec::new()),
         };
+        others.extend(is_by_line.then_some(&files.column));
         others.extend([&kinds.column, &device_types.column]);
         let mut groups = Groups::by(ops.rows, label, &others);
+        if is_by_line {
+            groups.split_by_number(&lines);
+        }
         let slots = SlotClasses::of(ops, ranking.include_warmup, context)?;
         if slots.is_mixed {
             groups.split_by(|row| slots.of_row[row] as usize);
@@ -90,7 +108,11 @@ impl TimedRows {
         let empty = context.names().intern("");
         let group_of_example = |row: usize| {
             let (series, is_in_step) = slots.series_of_row(row)?;
-            let (kind, device_type) = (kinds.get(row)?, device_types.get(row)?);
+            let (mut kind, device_type) = (kinds.get(row)?, device_types.get(row)?);
+            let (source_file, source_line) = match is_by_line {
+                true => (files.get(row), lines.get(row)),
+                false => (Sym::NULL, None),
+            };
             let (label, op_type, hlo_module) = match ranking.subject {
                 Subject::Ops | Subject::Delays => {
                     let name = context.names().optional(names.get(row));
@@ -101,6 +123,13 @@ impl TimedRows {
                     let scope = scope(framework_names.get(row).or(names.get(row)), depth);
                     (context.names().optional(scope.as_deref()), empty, empty)
                 }
+                Subject::Lines if kind == Kind::Launch => return None,
+                Subject::Lines => {
+                    // A line's kinds of work are summed.
+                    kind = Kind::Compute;
+                    let phase = (source_file != Sym::NULL).then(|| phases.get(row));
+                    (phase.unwrap_or(Sym::NULL), empty, empty)
+                }
             };
             let key = Key {
                 series,
@@ -109,6 +138,8 @@ impl TimedRows {
                 label,
                 op_type,
                 hlo_module,
+                source_file,
+                source_line,
             };
             Some(Group { key, is_in_step })
         };

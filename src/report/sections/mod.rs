@@ -4,6 +4,7 @@ mod breakdown;
 mod common;
 mod configuration;
 mod findings;
+mod lines;
 mod memory;
 mod memory_charts;
 mod ops;
@@ -42,7 +43,7 @@ enum Content {
 }
 
 /// The sections after the findings.
-const OUTLINES: [Outline; 8] = [
+const OUTLINES: [Outline; 9] = [
     Outline {
         id: "steps",
         title: "Step time",
@@ -73,6 +74,14 @@ const OUTLINES: [Outline; 8] = [
         lead: "Self time by the first two parts of the op's name, and by its type.",
         analyses: &["scopes", "op_types"],
         content: Content::SideBySide(scopes::of_run),
+    },
+    Outline {
+        id: "lines",
+        title: "Source lines",
+        lead: "The lines of your program with most self time, and those that hold most of the \
+               memory that XLA planned for its largest program.",
+        analyses: &["source_lines", "program_memory"],
+        content: Content::SideBySide(lines::of_run),
     },
     Outline {
         id: "memory",

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::common::{group_by, has_time_per_step, is_launch, left_out_note, ranking_title};
+use super::lines::line_cell;
 use crate::analysis::Row;
 use crate::report::data::{PageData, TOP_OPS};
 use crate::report::model::{self, Part};
@@ -73,6 +74,8 @@ struct OpKey<'a> {
     op_type: Option<&'a str>,
     kind: Option<&'a str>,
     hlo_module: Option<&'a str>,
+    /// Namesakes from different lines are different ops.
+    line: String,
     format: Option<&'a str>,
 }
 
@@ -124,12 +127,14 @@ impl<'a> OpColumns<'a> {
             op_type: row.text("op_type"),
             kind: row.text("kind"),
             hlo_module: row.text("hlo_module"),
+            line: line_cell(*row, "").text,
             format: row.text("format").filter(|_| self.shows_format),
         }
     }
 
     fn headers(&self) -> Vec<Header> {
-        let mut headers = Vec::from(["Op", "Type", "Module", "On", "Format"].map(Header::new));
+        let mut headers =
+            Vec::from(["Op", "Line", "Type", "Module", "On", "Format"].map(Header::new));
         for Measure { run, column } in &self.measures {
             if self.runs.len() > 1 {
                 headers.push(Header::of_run(column.title, *run));
@@ -146,6 +151,7 @@ impl<'a> OpColumns<'a> {
         let module = model::text(key.hlo_module.unwrap_or_default(), MAX_MODULE_WIDTH);
         let mut cells = vec![
             Cell::of(op[0], "name"),
+            line_cell(op[0], ""),
             Cell::of(op[0], "op_type"),
             Cell::text(&module),
             Cell::text(&key.ranking),

@@ -24,8 +24,13 @@ pub fn descriptor(name: &str) -> prost_reflect::MessageDescriptor {
     let pool = prost_reflect::DescriptorPool::decode(
         &include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"))[..],
     );
+    let package = if name.starts_with("xla.") {
+        ""
+    } else {
+        "tensorflow."
+    };
     pool.unwrap()
-        .get_message_by_name(&format!("tensorflow.{name}"))
+        .get_message_by_name(&format!("{package}{name}"))
         .unwrap()
 }
 

@@ -73,6 +73,15 @@ impl Plane {
         self
     }
 
+    pub fn describe_with_bytes(mut self, name: &str, stat_name: &str, bytes: &[u8]) -> Plane {
+        let stat = XStat {
+            metadata_id: self.stat_id(stat_name),
+            value: Some(Value::BytesValue(bytes.to_vec())),
+        };
+        self.metadata(name).stats.push(stat);
+        self
+    }
+
     /// Ids alternate in sign and are far apart, as in real files.
     fn metadata(&mut self, name: &str) -> &mut XEventMetadata {
         let count = self.0.event_metadata.len() as i64;

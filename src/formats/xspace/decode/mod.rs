@@ -20,7 +20,7 @@ pub(super) use self::interval::{Interval, floor_ns};
 pub(super) use self::known_stats::{KnownStat, KnownValues, StatSet};
 pub(super) use self::metadata::EventMetadata;
 pub(super) use self::name_class::{EAGER_PREFIX, NameClass};
-pub(super) use self::plane::{Plane, split_program_id};
+pub(super) use self::plane::Plane;
 pub(super) use self::roles::{LineRole, PlaneRole};
 pub(super) use self::space::Space;
 pub(super) use self::stat::{Stat, StatValue};

@@ -13,6 +13,7 @@ use super::line::Line;
 use super::metadata::{EventMetadata, MetadataMap, StatMetadata};
 use super::roles::{self, PlaneRole};
 use super::stat::{Stat, StatValue};
+use crate::formats::names::op::split_program_id;
 use crate::wire::{Break, Fields, Value};
 
 pub(crate) struct Plane<'a> {
@@ -122,12 +123,4 @@ impl<'a> PlaneFields<'a> {
         }
         plane
     }
-}
-
-/// Splits `jit_f(123)`, the name of a module's event, into the module's name and its program id
-/// (XLA, `HloModuleNameWithProgramId` in xla/tsl/profiler/convert/xla_op_utils.h).
-pub(crate) fn split_program_id(event_name: &str) -> Option<(&str, i64)> {
-    let (module_name, digits) = event_name.strip_suffix(')')?.rsplit_once('(')?;
-    let program_id: u64 = digits.parse().ok()?;
-    Some((module_name, program_id as i64))
 }

@@ -8,6 +8,7 @@ use super::names::OpNames;
 use crate::formats::names::op;
 use crate::formats::xspace::decode::{Event, KnownStat, LineRole, NameClass, PlaneRole, Timeline};
 use crate::formats::xspace::profile::Profile;
+use crate::formats::xspace::programs::InstructionAt;
 use crate::tables::{Kind, Strings, Sym};
 
 /// The fields without a comment are the columns of `events` that have their names.
@@ -23,6 +24,10 @@ pub(crate) struct EventLabels {
     pub hlo_module: Sym,
     pub hlo_category: Sym,
     pub kernel_name: Sym,
+    pub source_file: Sym,
+    pub phase: Sym,
+    /// The op's instruction, which has its line and its cost.
+    pub instruction: Option<InstructionAt>,
     /// Whether the event is a GPU's copy, and so also a row of `transfers`.
     pub is_copy: bool,
     /// The direction of a copy.
@@ -93,6 +98,9 @@ impl EventLabels {
             hlo_module: strings.optional(names.hlo_module.as_deref()),
             hlo_category: strings.optional(hlo_category.as_deref()),
             kernel_name: strings.non_empty(kernel_name),
+            source_file: Sym::NULL,
+            phase: Sym::NULL,
+            instruction: names.instruction(profile).filter(|_| is_op),
             is_copy: copy.is_some(),
             direction: strings.optional(copy.and_then(|copy| copy.direction)),
             kind,
@@ -101,6 +109,17 @@ impl EventLabels {
             .optional(hlo_op)
             .or(labels.tf_op_name)
             .or(labels.name);
+        if let Some(at) = labels.instruction {
+            let (module, instruction) = profile.programs.get(at);
+            let file = instruction
+                .user_place
+                .map(|place| module.strings.get(place.file));
+            labels.source_file = strings.optional(file);
+            labels.phase = strings.optional(instruction.phase);
+            if labels.tf_op_name == Sym::NULL {
+                labels.tf_op_name = strings.optional(module.framework_op(instruction));
+            }
+        }
         labels
     }
 }

@@ -12,12 +12,15 @@
 //! | `launches` | Pairs the host's calls with the work that they queued on a device |
 //! | `pipeline` | Finds the ops that run for an input pipeline |
 //! | `completions` | Finds when the ops that outlast their events were done |
+//! | `executions` | Finds the kernels that share one execution of an instruction |
+//! | `programs_run` | Notes which programs have ops |
 //! | `nesting` | Works out depth, parent and self time, in the second pass |
 //! | `kernel_details` | Parses a kernel's launch settings |
 //!
 //! The rules that hold for the names in every format are in `formats::names`.
 
 mod completions;
+mod executions;
 mod kernel_details;
 mod kind;
 mod label_cache;
@@ -26,9 +29,11 @@ mod launches;
 mod names;
 mod nesting;
 mod pipeline;
+mod programs_run;
 mod recognise;
 
 pub(super) use self::completions::Completions;
+pub(super) use self::executions::Executions;
 pub(super) use self::kernel_details::KernelDetails;
 pub(super) use self::kind::in_place;
 pub(super) use self::label_cache::LabelCache;
@@ -36,4 +41,5 @@ pub(super) use self::labels::EventLabels;
 pub(super) use self::launches::{EnclosingOp, Launch, LaunchClues, Launches};
 pub(super) use self::nesting::{Nesting, PlacedEvent};
 pub(super) use self::pipeline::{InPipeline, PipelineClues, Pipelines};
+pub(super) use self::programs_run::ProgramsRun;
 pub(super) use self::recognise::{OpContext, OpScope, Recogniser, is_device_op};

@@ -18,6 +18,7 @@ use crate::formats::xspace::decode::{
     EAGER_PREFIX, Event, KnownStat, LineRole, NameClass, Timeline,
 };
 use crate::formats::xspace::profile::Profile;
+use crate::formats::xspace::programs::InstructionAt;
 
 /// An [`OpName`] that owns its text.
 pub(super) struct FrameworkOp {
@@ -38,14 +39,14 @@ pub(super) struct OpNames<'a> {
     pub framework_op: Option<FrameworkOp>,
     pub hlo_op: Option<Cow<'a, str>>,
     pub hlo_module: Option<Cow<'a, str>>,
+    program_id: Option<i64>,
 }
 
 impl<'a> OpNames<'a> {
-    /// Whether work on a GPU has only the names of the CUDA graph that it is part of. XLA calls the
-    /// graph a command buffer (XLA, xla/backends/gpu/runtime/command_buffer_conversion_pass.cc).
+    /// Whether work on a GPU has only the names of the CUDA graph that it is part of.
     pub(super) fn are_of_whole_graph(&self, gpu_event: &Event<'_>) -> bool {
         match &self.hlo_op {
-            Some(hlo_op) => hlo_op.starts_with("command_buffer"),
+            Some(hlo_op) => is_command_buffer(hlo_op),
             None => gpu_event.known.has(KnownStat::CudaGraphId) && self.framework_op.is_none(),
         }
     }
@@ -54,9 +55,27 @@ impl<'a> OpNames<'a> {
     pub(super) fn of(timeline: &Timeline<'a>, event: &Event<'a>) -> OpNames<'a> {
         OpNames {
             framework_op: framework_op(timeline, event),
+            ..OpNames::of_hlo(timeline, event)
+        }
+    }
+
+    /// As [`OpNames::of`], but without the framework op.
+    pub(super) fn of_hlo(timeline: &Timeline<'a>, event: &Event<'a>) -> OpNames<'a> {
+        OpNames {
+            framework_op: None,
+            program_id: event.known.id(KnownStat::ProgramId),
             hlo_op: hlo_op_in_name(timeline, event).or_else(|| hlo_op_in_stat(event)),
             hlo_module: hlo_module(timeline, event),
         }
+    }
+
+    /// The instruction that ran, if the file holds its program. The `call` that stands for a CUDA
+    /// graph is not one, since its line is not that of the kernels in it.
+    pub(super) fn instruction(&self, profile: &Profile<'_>) -> Option<InstructionAt> {
+        let hlo_op = self.hlo_op.as_deref().filter(|op| !is_command_buffer(op))?;
+        profile
+            .programs
+            .find(self.program_id, self.hlo_module.as_deref(), hlo_op)
     }
 
     /// For work on a GPU that names no framework op, fills in what is missing from the host op that
@@ -73,6 +92,7 @@ impl<'a> OpNames<'a> {
             if self.hlo_module.is_none() {
                 self.hlo_module = launcher.hlo_module;
             }
+            self.program_id = self.program_id.or(launcher.program_id);
         }
         if self.framework_op.is_none()
             && let Some(annotation) = gpu_event.known.text(KnownStat::Annotation)
@@ -88,6 +108,11 @@ impl<'a> OpNames<'a> {
         let timeline = profile.decode(address, &mut host_op)?;
         Some(OpNames::of(timeline, &host_op))
     }
+}
+
+/// XLA's name for a CUDA graph (XLA, xla/backends/gpu/runtime/command_buffer_conversion_pass.cc).
+fn is_command_buffer(hlo_op: &str) -> bool {
+    hlo_op.starts_with("command_buffer")
 }
 
 fn framework_op<'a>(timeline: &Timeline<'a>, event: &Event<'a>) -> Option<FrameworkOp> {

@@ -4,6 +4,7 @@
 use foldhash::HashMap;
 
 use super::stats::{StatNames, stat_row};
+use crate::formats::hlo::Instruction;
 use crate::formats::names::copy;
 use crate::formats::xspace::decode::{Event, KnownStat, NameClass, Timeline, floor_ns};
 use crate::formats::xspace::ops::{
@@ -147,6 +148,10 @@ impl<'a> EventWriter<'a> {
             self.device
         };
         let details = self.kernel_details(event, &labels);
+        let instruction = labels.instruction.map(|at| profile.programs.get(at).1);
+        let cost = Cost::of(event, instruction.filter(|_| kind == Kind::Compute), || {
+            profile.executions.is_continued_at(placed.offset)
+        });
 
         rows.tables.events.push(EventRow {
             run: keys.run,
@@ -183,8 +188,8 @@ impl<'a> EventWriter<'a> {
             kernel_name: labels.kernel_name,
             correlation_id: known.id(KnownStat::CorrelationId),
             group_id: known.id(KnownStat::GroupId),
-            flops: known.non_negative(KnownStat::Flops),
-            bytes_accessed: known.non_negative(KnownStat::BytesAccessed),
+            flops: cost.flops,
+            bytes_accessed: cost.bytes_accessed,
             tensor_shapes: rows.strings.optional(known.raw_text(KnownStat::Shape)),
             grid: details.grid.as_ref().map(|sizes| sizes.as_slice()),
             block: details.block.as_ref().map(|sizes| sizes.as_slice()),
@@ -192,6 +197,9 @@ impl<'a> EventWriter<'a> {
             shared_memory_bytes: details.shared_memory_bytes,
             occupancy_percent: details.occupancy_percent,
             done_ns,
+            source_file: labels.source_file,
+            source_line: instruction.and_then(|it| it.user_place?.line),
+            phase: labels.phase,
         });
         if self.wants_stats {
             self.push_stats(event, &keys, rows);
@@ -291,6 +299,38 @@ fn push_transfer(
         start_ns: keys.start_ns,
         duration_ns,
     });
+}
+
+/// The columns `flops` and `bytes_accessed`.
+struct Cost {
+    flops: Option<i64>,
+    bytes_accessed: Option<i64>,
+}
+
+impl Cost {
+    /// Only a TPU records costs. Elsewhere they are the instruction's, once for each execution.
+    #[inline(always)]
+    fn of(
+        event: &Event<'_>,
+        instruction: Option<&Instruction>,
+        is_continuation: impl FnOnce() -> bool,
+    ) -> Cost {
+        let recorded = Cost {
+            flops: event.known.non_negative(KnownStat::Flops),
+            bytes_accessed: event.known.non_negative(KnownStat::BytesAccessed),
+        };
+        let is_recorded = recorded.flops.is_some() || recorded.bytes_accessed.is_some();
+        let Some(instruction) = instruction.filter(|it| !is_recorded && it.flops.is_some()) else {
+            return recorded;
+        };
+        let execution_count = i64::from(!is_continuation());
+        Cost {
+            flops: instruction.flops.map(|flops| flops * execution_count),
+            bytes_accessed: instruction
+                .bytes_accessed
+                .map(|bytes| bytes * execution_count),
+        }
+    }
 }
 
 /// The columns `duration_ns` and `self_ns`.

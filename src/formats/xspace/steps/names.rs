@@ -1,6 +1,7 @@
 //! What an event's name says about steps. Events share their names, so each is judged once.
 
-use crate::formats::xspace::decode::{Event, NameClass, Plane, split_program_id};
+use crate::formats::names::op::split_program_id;
+use crate::formats::xspace::decode::{Event, NameClass, Plane};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum NameRole {
