@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 
 use super::flops::{self, Budget};
-use super::frames::UserFiles;
+use super::frames::Owners;
 use super::module::{Flaw, Flaws, Instruction, Module, Provenance, first_path};
 use super::{collectives, shape, transfers};
 use crate::tables::Sym;
@@ -33,7 +33,7 @@ struct Deriver {
     /// One for each computation.
     progress: Vec<Progress>,
     computation_by_id: HashMap<i64, usize>,
-    user_files: UserFiles,
+    owners: Owners,
     phase_by_op_name: HashMap<Sym, Option<&'static str>>,
     budget: Budget,
     flaws: Flaws,
@@ -45,7 +45,7 @@ pub(super) fn fill_in(module: &mut Module, size_bytes: usize) {
     let mut deriver = Deriver {
         progress: vec![Progress::Waiting; module.computations.len()],
         computation_by_id: ids.zip(0..).collect(),
-        user_files: UserFiles::default(),
+        owners: Owners::default(),
         phase_by_op_name: HashMap::default(),
         budget: Budget::for_message(size_bytes),
         flaws: std::mem::take(&mut module.flaws),
@@ -152,13 +152,9 @@ impl Deriver {
         }
         instruction.provenance = provenance;
 
-        // If every frame is a library's, as for a program that is installed, the innermost stands.
-        let own_place = provenance
-            .place
-            .filter(|it| self.user_files.hold(it, strings));
         let frame = module.frames.get(provenance.frame_id, &mut self.flaws);
         let outer_place = frame.and_then(|frame| frame.user_place);
-        instruction.user_place = own_place.or(outer_place).or(provenance.place);
+        instruction.user_place = self.owners.choose(provenance.place, outer_place, strings);
 
         let by_op_name = self.phase_by_op_name.entry(provenance.op_name);
         instruction.phase = *by_op_name.or_insert_with(|| phase(strings.get(provenance.op_name)));

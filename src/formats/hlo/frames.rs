@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::library::is_library_file;
+use super::library::Owner;
 use super::module::{Flaw, Flaws};
 use crate::proto::xla::StackFrameIndexProto;
 use crate::tables::{Strings, Sym};
@@ -27,7 +27,7 @@ pub(super) struct Frame {
     pub parent_id: i32,
     pub place: Option<Place>,
     pub function: Sym,
-    /// The first place from here outwards that is not in a library.
+    /// The place from here outwards that is most the user's own.
     pub user_place: Option<Place>,
 }
 
@@ -37,14 +37,28 @@ pub(super) struct Frames {
     pub in_order: Vec<Frame>,
 }
 
-/// Remembers which files are the user's, since every instruction can name the same one.
+/// Remembers whose each file is, since every instruction can name the same one.
 #[derive(Default)]
-pub(super) struct UserFiles(HashMap<Sym, bool>);
+pub(super) struct Owners(HashMap<Sym, Owner>);
 
-impl UserFiles {
-    pub(super) fn hold(&mut self, place: &Place, strings: &Strings) -> bool {
-        let is_users = || !is_library_file(strings.get(place.file));
-        *self.0.entry(place.file).or_insert_with(is_users)
+impl Owners {
+    /// Of a place and the best one outside it, that which is more the user's, or else the inner.
+    pub(super) fn choose(
+        &mut self,
+        inner: Option<Place>,
+        outer: Option<Place>,
+        strings: &Strings,
+    ) -> Option<Place> {
+        let mut with_owner = |place: Place| {
+            let owner = self
+                .0
+                .entry(place.file)
+                .or_insert_with(|| Owner::of(strings.get(place.file)));
+            (*owner, place)
+        };
+        let places = [inner, outer].into_iter().flatten().map(&mut with_owner);
+        let (owner, place) = places.min_by_key(|(owner, _)| *owner)?;
+        (owner != Owner::Framework).then_some(place)
     }
 }
 
@@ -95,7 +109,7 @@ impl Frames {
 
     /// Walks outwards from each frame only as far as one that is done, so each is visited once.
     fn find_user_places(&mut self, strings: &Strings, flaws: &mut Flaws) {
-        let mut user_files = UserFiles::default();
+        let mut owners = Owners::default();
         // For each frame, the one from which the walk that reached it began.
         let mut walks = vec![None; self.in_order.len()];
         let mut path = Vec::new();
@@ -119,8 +133,7 @@ impl Frames {
             }
             while let Some(position) = path.pop() {
                 let frame = &mut self.in_order[position];
-                let own_place = frame.place.filter(|place| user_files.hold(place, strings));
-                frame.user_place = own_place.or(outer_place);
+                frame.user_place = owners.choose(frame.place, outer_place, strings);
                 outer_place = frame.user_place;
             }
         }

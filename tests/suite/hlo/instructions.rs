@@ -73,15 +73,18 @@ fn the_users_line_is_the_innermost_outside_the_libraries() {
             60,
             1,
         ),
+        ("/venv/bin/train", 70, 0),
+        ("/venv/lib/python3.12/site-packages/my_model/a.py", 80, 7),
+        ("/venv/lib/python3.12/site-packages/jax/numpy/a.py", 90, 8),
     ]);
     let from_frame = |id| instruction(id, "add", &format!("metadata {{ stack_frame_id: {id} }}"));
-    let module = computation(0, &[0, 3, 4, 5, 6].map(from_frame)) + &stacks;
+    let module = computation(0, &[0, 3, 4, 5, 6, 9].map(from_frame)) + &stacks;
     assert_eq!(
         select(
             program(&module, ""),
             "SELECT source_line, user_line FROM hlo_instructions"
         ),
-        ["NULL,NULL", "30,20", "40,40", "50,40", "60,60"]
+        ["NULL,NULL", "30,20", "40,40", "50,40", "60,NULL", "90,80"]
     );
     assert_eq!(
         select(
