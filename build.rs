@@ -1,4 +1,5 @@
-//! Compiles `proto/` without `protoc`, and lists the files of `queries/` for embedding.
+//! Compiles `proto/` without `protoc`, and lists the files of `queries/` for embedding. It also sets
+//! how the command is linked.
 
 use std::error::Error;
 use std::fmt::Write as _;
@@ -22,6 +23,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         .btree_map(["."])
         .include_file("messages.rs")
         .compile_fds(descriptors)?;
+
+    // Loading the command at a random address means rewriting 5 MB of its pointers, which is a
+    // third of the time of a quick analysis. Its heap, stack and system libraries are still placed
+    // at random. Programs that use the library are not affected.
+    if env::var("TARGET")?.ends_with("-linux-gnu") {
+        println!("cargo:rustc-link-arg-bins=-no-pie");
+    }
 
     let queries = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("queries");
     let mut listing = String::from("&[\n");

@@ -3,10 +3,11 @@
 //! It starts at the execution that ends last in a step, and goes back each time to the input that
 //! was ready last. That chain is what the step waited for.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::{ResultSet, Row};
 use crate::error::{Error, Result};
