@@ -37,10 +37,12 @@ OVERHEAD_MIB = 200
 OUT_OF_MEMORY = "Raise the memory limit"
 # Runs at ten times the size are long, and steady enough.
 LONG_REPEATS = 3
-# The medians of one binary differ by up to this much.
+# For times that are expected to be close.
+CLOSE_REPEATS = 9
+# The least times of one binary differ by up to this much.
 NOISE_RATIO = 1.05
-# What ten times the size may cost. It is over 10, since larger tables miss the caches more.
-LINEAR_RATIO = 13
+# What ten times the size may cost. Quadratic work costs 100, and linear work over 10 once it outgrows the caches.
+LINEAR_RATIO = 15
 
 
 @dataclass
@@ -89,9 +91,9 @@ def against_peers(suite: Suite) -> None:
         ratio = other.seconds / mine.seconds
         target = suite.target(work, f"{least_ratio}x", ratio >= least_ratio) if least_ratio else ""
         if is_held_level and suite.earlier:
-            now, before = bench.race(ours[0], [suite.earlier, *ours[0][1:]])
-            text = f"no slower than before ({duration(before.seconds)})"
-            target = suite.target(work, text, now.seconds <= NOISE_RATIO * before.seconds)
+            now, before = bench.race(ours[0], [suite.earlier, *ours[0][1:]], repeats=CLOSE_REPEATS)
+            text = f"no slower than before ({duration(now.least_seconds)} against {duration(before.least_seconds)})"
+            target = suite.target(work, text, now.least_seconds <= NOISE_RATIO * before.least_seconds)
         row(work, mine, f"{peer}: {other}", f"{ratio:.1f}x", target, suite.at_ten_times(ours[1]))
 
     def exports(*sources: Path) -> list[Command]:
@@ -178,7 +180,7 @@ def shapes(suite: Suite) -> None:
 
     work = "`report` on `nested depth=100000`"
     once, tenfold = race("report", *(inputs.shape(f"nested depth={depth}") for depth in (100_000, 1_000_000)))
-    row(work, once, suite.target(work, "linear", tenfold.seconds <= LINEAR_RATIO * once.seconds), tenfold)
+    row(work, once, suite.target(work, "linear", tenfold.seconds <= 10 * once.seconds), tenfold)
 
     modules = [inputs.module(count) for count in (100_000, 1_000_000)]
     for work, commands in {

@@ -21,6 +21,8 @@ class Measure:
     seconds: float
     peak_bytes: int
     output_bytes: int
+    # Of all the runs. A busy machine only ever adds time, so this shows a small difference best.
+    least_seconds: float
 
     @property
     def peak_mib(self) -> float:
@@ -65,18 +67,17 @@ class Bench:
         if text.startswith("seconds "):
             seconds = float(text.split()[1])
         output_bytes = sum(path.stat().st_size for path in self.out.rglob("*.parquet"))
-        return Measure(seconds, usage.ru_maxrss * 1024, output_bytes)
+        return Measure(seconds, usage.ru_maxrss * 1024, output_bytes, seconds)
 
     def race(self, *commands: Command, repeats: int | None = None) -> list[Measure]:
         """Each command's median time and highest memory. They take turns, so that drift hits all alike."""
-        rounds = [
-            [self.once(command) for command in commands] for _ in range(min(repeats or self.repeats, self.repeats))
-        ]
+        rounds = [[self.once(command) for command in commands] for _ in range(repeats or self.repeats)]
         results = []
         for of_command in zip(*rounds, strict=True):
             runs = [run for run in of_command if run]
             seconds = statistics.median(run.seconds for run in runs)
-            results.append(Measure(seconds, max(run.peak_bytes for run in runs), runs[0].output_bytes))
+            peak_bytes, least_seconds = max(run.peak_bytes for run in runs), min(run.seconds for run in runs)
+            results.append(Measure(seconds, peak_bytes, runs[0].output_bytes, least_seconds))
         return results
 
     def export(self, source: Path, dataset: Path | None = None) -> Command:

@@ -20,6 +20,7 @@ use crate::tables::{Table, Wanted};
 /// A statement that lacks only its rows.
 pub(crate) struct OptimisedPlan {
     plan: LogicalPlan,
+    is_built_in: bool,
     /// The stored tables and columns that it reads.
     pub scanned: Wanted,
 }
@@ -66,13 +67,20 @@ impl Session {
         let plan = self
             .block_on(state.create_logical_plan(sql), control)?
             .and_then(|plan| computed::mark_empty_tables(plan, self.inputs()));
-        self.optimised(&plan.map_err(from_engine)?)
+        Ok(OptimisedPlan {
+            is_built_in: true,
+            ..self.optimised(&plan.map_err(from_engine)?)?
+        })
     }
 
     fn optimised(&self, plan: &LogicalPlan) -> Result<OptimisedPlan> {
         let mut scanned = Wanted::default();
         let plan = self.optimise(plan, &mut scanned).map_err(from_engine)?;
-        Ok(OptimisedPlan { plan, scanned })
+        Ok(OptimisedPlan {
+            plan,
+            is_built_in: false,
+            scanned,
+        })
     }
 
     /// Decodes what is wanted of the raw files, unless an earlier query has.
@@ -95,6 +103,7 @@ impl Session {
         let query = PreparedQuery {
             plan: plan.plan,
             is_small,
+            joins_small_tables: plan.is_built_in,
             snapshot: Arc::clone(&scan.snapshot),
         };
         self.start(query, &scan.control)

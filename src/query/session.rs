@@ -73,6 +73,9 @@ pub(super) struct PreparedQuery {
     pub snapshot: Arc<Snapshot>,
     /// Whether it reads so little that sharing it out among threads would cost more than it gains.
     pub is_small: bool,
+    /// Whether each of its joins has a small side. A hash join then holds less than a merge join,
+    /// which keeps all the rows of one key, such as a whole profile, whatever the memory limit.
+    pub joins_small_tables: bool,
 }
 
 impl fmt::Debug for Session {
@@ -163,6 +166,9 @@ impl Session {
         if query.is_small {
             state.config_mut().options_mut().execution.target_partitions = 1;
         }
+        if query.joins_small_tables {
+            state.config_mut().options_mut().optimizer.prefer_hash_join = true;
+        }
         let starting = async {
             let planner = state.query_planner();
             let physical_plan = planner.create_physical_plan(&query.plan, &state).await?;
@@ -212,6 +218,7 @@ impl Session {
             plan,
             snapshot,
             is_small: false,
+            joins_small_tables: false,
         })
     }
 
