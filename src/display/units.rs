@@ -93,6 +93,7 @@ pub(crate) fn count(count: u64, noun: &str) -> String {
 }
 
 /// A line of a source file, without the folder: `train.py:46`.
+#[cfg(feature = "analysis")]
 pub(crate) fn source_line(path: &str, line: Option<i64>) -> String {
     let file_name = path.rsplit(['/', '\\']).next().unwrap_or(path);
     match line {
