@@ -30,10 +30,10 @@ def column(page, index):
     return page.locator(f"#ops tbody tr:visible td:nth-child({index})").all_inner_texts()
 
 
-@pytest.mark.parametrize("source", ["recorded/logs", "recorded/keras_memory", "recorded/config"])
+@pytest.mark.parametrize("source", ["recorded/logs", "recorded/keras_memory", "recorded/config", "recorded/jax_train"])
 def test_every_section_shows_something_and_fits_the_window(open_report, source):
     page = open_report(source)
-    assert page.locator("section").count() == 9
+    assert page.locator("section").count() == 10
     for section in page.locator("section").all():
         assert section.locator(".card, .absence").first.is_visible()
     for width in (1400, 420):
