@@ -27,9 +27,6 @@ connection.execute(sys.argv[2]).fetchall()
 print("seconds", time.perf_counter() - start)
 """
 WHOLE_COMMANDS = ["summary", "report", "diff"]
-# The log has no row of the tables that these read, so DuckDB's time is less than it takes to start a process and plan.
-# They count in the mean, and have no target of their own.
-NOTHING_TO_READ = ["configs", "host_transfers"]
 MAX_MIB = 500
 LIMIT_MIB = 256
 # What docs/performance.md says that a process takes beyond --memory-limit.
@@ -127,10 +124,7 @@ def analyses(suite: Suite) -> None:
         duckdb = [sys.executable, "-c", DUCKDB, ddl, released_sql.statement(name)]
         mine, other = bench.race(bench.command(name, lake), duckdb)
         ratios.append(other.seconds / mine.seconds)
-        if name in NOTHING_TO_READ:
-            target = "none: no rows to read"
-        else:
-            target = suite.target(name, f"1x in {MAX_MIB} MiB", ratios[-1] >= 1 and mine.peak_mib <= MAX_MIB)
+        target = suite.target(name, f"1x in {MAX_MIB} MiB", ratios[-1] >= 1 and mine.peak_mib <= MAX_MIB)
         longer = suite.at_ten_times(bench.command(name, longer_lake))
         row(f"`{name}`", mine, duration(other.seconds), f"{ratios[-1]:.1f}x", target, longer)
     mean = statistics.geometric_mean(ratios)
