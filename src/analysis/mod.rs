@@ -20,6 +20,7 @@
 
 mod critical_path;
 mod header;
+mod listing;
 mod parameter;
 mod placeholder;
 mod rows;
@@ -183,6 +184,7 @@ impl Analysis {
             sql: placeholder::replace(&self.body, &literals),
             with_kernels,
             finish: self.finish,
+            listing: self.own_text.and_then(|_| listing::of(&self.name)),
         })
     }
 

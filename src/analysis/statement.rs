@@ -1,5 +1,6 @@
 //! Running analyses, alone or over the same passes.
 
+use super::listing::Listing;
 use super::rows::ResultSet;
 use crate::control::Control;
 use crate::error::{Error, Result};
@@ -17,6 +18,7 @@ pub struct Statement {
     /// The same statement with kernels in place of fragments, if it is one of steplake's own.
     pub(super) with_kernels: Option<WithKernels>,
     pub(super) finish: Option<Finish>,
+    pub(super) listing: Option<Listing>,
 }
 
 #[derive(Debug, Clone)]
@@ -42,6 +44,7 @@ impl Statement {
             sql: sql.into(),
             with_kernels: None,
             finish: None,
+            listing: None,
         }
     }
 
@@ -110,7 +113,7 @@ impl Planned {
             return Ok(answer);
         };
         let ResultSet(batch) = finish(&answer.into_result_set()?)?;
-        Ok(session.answer_of(batch, control))
+        session.answer_of(batch, control)
     }
 }
 
@@ -125,8 +128,24 @@ pub fn start_in_turn(
     statements: &[Statement],
     control: &Control,
 ) -> Result<impl Iterator<Item = Result<Answer>>> {
-    let (answers, _) = start_with_scan(session, statements, Wanted::default(), control)?;
-    Ok(answers)
+    let mut empty = None;
+    if let [
+        Statement {
+            listing: Some(listing),
+            ..
+        },
+    ] = statements
+    {
+        empty = session.empty_answer_without(listing.table, listing.result, control)?;
+    }
+    let started = match empty {
+        Some(_) => None,
+        None => Some(start_with_scan(session, statements, Wanted::default(), control)?.0),
+    };
+    Ok(empty
+        .map(Ok)
+        .into_iter()
+        .chain(started.into_iter().flatten()))
 }
 
 /// [`start_in_turn`], and a scan of the same rows that also has `wanted`.

@@ -39,6 +39,24 @@ fn headers_name_every_column_and_use_every_parameter() {
 }
 
 #[test]
+fn a_listing_declares_the_columns_of_its_sql() {
+    let columns = |schema: arrow::datatypes::SchemaRef| -> Vec<_> {
+        let fields = schema.fields().iter();
+        fields
+            .map(|field| (field.name().clone(), field.data_type().clone()))
+            .collect()
+    };
+    for listing in super::listing::LISTINGS {
+        let statement = super::find(listing.result.name).unwrap().with_defaults();
+        let planned = run(&[statement.unwrap()]).remove(0);
+        assert_eq!(
+            columns(listing.result.schema()),
+            columns(planned.0.schema())
+        );
+    }
+}
+
+#[test]
 fn the_example_in_the_manual_runs() {
     let manual = std::fs::read_to_string("docs/analyses.md").unwrap();
     let (_, from_example) = manual.split_once("```sql").unwrap();

@@ -9,11 +9,14 @@ use super::Dataset;
 use super::names::table_of;
 use crate::error::{Error, Result};
 use crate::parallel;
+use crate::storage::store::Address;
 use crate::tables::shared::Sources;
 use crate::tables::{Builder, SourceRecord, TABLES, Table};
 
 /// Listing and reading small files waits on storage far more than it computes.
 const IO_THREADS: usize = 8;
+/// On a disk, starting a thread takes longer than looking up the files of fewer sources.
+const LOCAL_SOURCES_PER_THREAD: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Catalog {
@@ -111,15 +114,20 @@ impl Dataset {
         // never taken for whole with some of its files missing.
         let mut catalog = Catalog::default();
         catalog.add(self.list_table(Sources::TABLE)?);
+        let threads = match self.address("") {
+            Address::Local(_) => IO_THREADS.min(catalog.entries.len() / LOCAL_SOURCES_PER_THREAD),
+            #[cfg(feature = "buckets")]
+            _ => IO_THREADS,
+        };
         let source_ids = catalog.entries.keys().copied();
-        let commits = parallel::collect_in_order(IO_THREADS, source_ids, |id| self.read_commit(id));
+        let commits = parallel::collect_in_order(threads, source_ids, |id| self.read_commit(id));
         for (entry, commit) in catalog.entries.values_mut().zip(commits) {
             entry.commit = commit?;
         }
 
         let other_tables = TABLES.iter().filter(|table| **table != Sources::TABLE);
         let listings =
-            parallel::collect_in_order(IO_THREADS, other_tables, |table| self.list_table(table));
+            parallel::collect_in_order(threads, other_tables, |table| self.list_table(table));
         for listing in listings {
             catalog.add(listing?);
         }

@@ -99,6 +99,15 @@ impl Answer {
         }
     }
 
+    #[cfg(feature = "analysis")]
+    pub(super) fn empty(schema: SchemaRef) -> Answer {
+        Answer {
+            schema,
+            query: None,
+            has_untyped_errors: false,
+        }
+    }
+
     pub(super) fn with_untyped_errors(mut self) -> Answer {
         self.has_untyped_errors = true;
         self

@@ -10,6 +10,7 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 
 use super::answer::Answer;
 use super::computed::{self, ComputedTable};
+use super::engine;
 use super::errors::from_engine;
 use super::scan::Scan;
 use super::session::{PreparedQuery, Session};
@@ -34,21 +35,38 @@ impl OptimisedPlan {
 impl Session {
     /// Whether the stored tables and `ops` still mean what a [`Scan`] reads.
     pub(crate) fn has_original_tables(&self, control: &Control) -> Result<bool> {
-        self.block_on(self.catalog.has_originals(&self.context), control)
+        let engine = self.engine()?;
+        self.block_on(engine.catalog.has_originals(&engine.context), control)
+    }
+
+    /// An answer with the columns of `result` and no rows, if it is plain without the engine that
+    /// `table` has none. Once the engine runs, the user may have replaced that table.
+    pub(crate) fn empty_answer_without(
+        &self,
+        table: &Table,
+        result: &Table,
+        control: &Control,
+    ) -> Result<Option<Answer>> {
+        if self.started.get().is_some() || self.inputs().may_have_rows(table) {
+            return Ok(None);
+        }
+        // This fails as any query would, such as when nothing could be read.
+        self.cache.load(&Wanted::default(), control)?;
+        Ok(Some(Answer::empty(result.schema())))
     }
 
     /// A table for [`Session::plan_built_in`], which has no rows yet.
     pub(crate) fn computed_table(&self, name: &'static str, table: &Table) -> ComputedTable {
         ComputedTable {
             name,
-            schema: table.schema_with(&self.text_type),
+            schema: table.schema_with(&engine::text_type(self.memory_limit_bytes)),
             rows: Arc::default(),
         }
     }
 
     /// Plans one statement of any origin.
     pub(crate) fn plan(&self, sql: &str, control: &Control) -> Result<OptimisedPlan> {
-        let state = self.context.state();
+        let state = self.engine()?.context.state();
         let statement = state.sql_to_statement(sql, &Dialect::Generic);
         self.optimised(&self.plan_statement(&statement.map_err(from_engine)?, control)?)
     }
@@ -60,7 +78,7 @@ impl Session {
         computed: &[ComputedTable],
         control: &Control,
     ) -> Result<OptimisedPlan> {
-        let mut state = self.context.state();
+        let mut state = self.engine()?.context.state();
         for table in computed {
             state.register_udtf(table.name, Arc::new(table.clone()));
         }
@@ -75,7 +93,7 @@ impl Session {
 
     fn optimised(&self, plan: &LogicalPlan) -> Result<OptimisedPlan> {
         let mut scanned = Wanted::default();
-        let plan = self.optimise(plan, &mut scanned).map_err(from_engine)?;
+        let plan = self.optimise(plan, &mut scanned)?;
         Ok(OptimisedPlan {
             plan,
             is_built_in: false,
@@ -87,7 +105,7 @@ impl Session {
     pub(crate) fn scan(&self, wanted: &Wanted, control: &Control) -> Result<Scan> {
         Ok(Scan {
             snapshot: self.cache.load(wanted, control)?,
-            pool: Arc::clone(&self.context.runtime_env().memory_pool),
+            pool: Arc::clone(&self.engine()?.context.runtime_env().memory_pool),
             threads: self.inputs().threads(),
             control: control.clone(),
         })
@@ -116,9 +134,14 @@ impl Session {
     }
 
     /// An answer whose rows were worked out elsewhere.
-    pub(crate) fn answer_of(&self, batch: RecordBatch, control: &Control) -> Answer {
+    pub(crate) fn answer_of(&self, batch: RecordBatch, control: &Control) -> Result<Answer> {
         let schema = batch.schema();
         let stream = RecordBatchStreamAdapter::new(schema, futures::stream::iter([Ok(batch)]));
-        Answer::start(Box::pin(stream), None, &self.runtime, control)
+        Ok(Answer::start(
+            Box::pin(stream),
+            None,
+            &self.engine()?.runtime,
+            control,
+        ))
     }
 }

@@ -9,10 +9,19 @@ use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
 use datafusion::optimizer::Optimizer;
 use datafusion::prelude::{SessionConfig, SessionContext};
 
+use super::catalog::Catalog;
+use super::errors::from_engine;
+use super::wait;
 use super::workarounds::{
     checked_sum, false_keys, false_orders, lone_groups, lost_join_keys, memory_pool,
     streamed_windows, unsigned_differences,
 };
+use crate::control::Control;
+use crate::error::Error;
+use crate::runtime::BackgroundRuntime;
+
+/// A plan is run by recursion, and those of the analyses are deep.
+const THREAD_STACK_BYTES: usize = 8 << 20;
 
 /// A merge holds a batch from each of its spill files, so their number must be bounded too.
 const MAX_SPILLS_MERGED_AT_ONCE: usize = 16;
@@ -27,6 +36,36 @@ const MAX_SORT_RESERVE_BYTES: usize = 1 << 20;
 
 /// Decoded rows beyond this go to temporary files, when no limit is given.
 const DEFAULT_DECODED_BYTES: usize = 2 << 30;
+
+/// DataFusion with steplake's tables, and the threads that run its queries.
+pub(super) struct Engine {
+    pub context: SessionContext,
+    pub catalog: Catalog,
+    pub runtime: Arc<BackgroundRuntime>,
+}
+
+impl Engine {
+    pub(super) fn start(
+        threads: usize,
+        memory_limit_bytes: Option<usize>,
+    ) -> Result<Engine, Error> {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        builder
+            .worker_threads(threads)
+            .thread_stack_size(THREAD_STACK_BYTES);
+        let runtime = BackgroundRuntime::start(&mut builder)
+            .map_err(Error::io("start", "the query engine"))?;
+
+        let context = new_context(threads, memory_limit_bytes).map_err(from_engine)?;
+        let text_type = text_type(memory_limit_bytes);
+        let catalog = wait::to_the_end(Catalog::set_up(&context, &text_type), &Control::new())?;
+        Ok(Engine {
+            catalog: catalog.map_err(from_engine)?,
+            context,
+            runtime: Arc::new(runtime),
+        })
+    }
+}
 
 /// The part of the limit that is for decoded rows. The rest is for working on them.
 pub(super) fn decoded_bytes(memory_limit_bytes: Option<usize>) -> usize {
@@ -43,10 +82,7 @@ pub(super) fn text_type(memory_limit_bytes: Option<usize>) -> DataType {
 }
 
 /// A context that has no tables yet.
-pub(super) fn new_context(
-    threads: usize,
-    memory_limit_bytes: Option<usize>,
-) -> Result<SessionContext> {
+fn new_context(threads: usize, memory_limit_bytes: Option<usize>) -> Result<SessionContext> {
     let mut config = SessionConfig::new()
         .with_target_partitions(threads)
         .with_information_schema(true);

@@ -1,9 +1,8 @@
 //! [`Session`]: takes a statement from its text to its [`Answer`].
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use datafusion::common::DataFusionError;
 use datafusion::dataframe::DataFrame;
 use datafusion::execution::SessionState;
 use datafusion::execution::context::SQLOptions;
@@ -14,20 +13,16 @@ use datafusion::sql::parser::{DFParser, Statement};
 
 use super::answer::Answer;
 use super::cache::SnapshotCache;
-use super::catalog::Catalog;
+use super::engine::{self, Engine};
 use super::errors::{self, from_engine};
 use super::snapshot::Snapshot;
 use super::workarounds::{repeated_rows, running_windows};
-use super::{engine, provider, wait};
+use super::{provider, wait};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::inputs::Inputs;
 use crate::outcome::Outcome;
-use crate::runtime::BackgroundRuntime;
 use crate::tables::Wanted;
-
-/// A plan is run by recursion, and those of the analyses are deep.
-const THREAD_STACK_BYTES: usize = 8 << 20;
 
 /// How to run SQL. Start from `QueryOptions::default()` and set what you need.
 #[derive(Debug, Clone, Default)]
@@ -58,13 +53,10 @@ pub struct QueryOptions {
 /// # Ok::<(), steplake::Error>(())
 /// ```
 pub struct Session {
-    pub(super) context: SessionContext,
-    pub(super) catalog: Catalog,
+    /// Set by the first statement that needs it. See [`Session::engine`].
+    pub(super) started: OnceLock<Engine>,
     pub(super) cache: SnapshotCache,
-    pub(super) runtime: Arc<BackgroundRuntime>,
-    #[cfg(feature = "analysis")]
-    pub(super) text_type: arrow::datatypes::DataType,
-    has_memory_limit: bool,
+    pub(super) memory_limit_bytes: Option<usize>,
 }
 
 /// An optimised plan, with the rows that it reads.
@@ -73,8 +65,8 @@ pub(super) struct PreparedQuery {
     pub snapshot: Arc<Snapshot>,
     /// Whether it reads so little that sharing it out among threads would cost more than it gains.
     pub is_small: bool,
-    /// Whether each of its joins has a small side. A hash join then holds less than a merge join,
-    /// which keeps all the rows of one key, such as a whole profile, whatever the memory limit.
+    /// Whether the left side of each of its joins is small. A hash join then holds less than a merge
+    /// join, which keeps all the rows of one key, such as a whole profile, whatever the memory limit.
     pub joins_small_tables: bool,
 }
 
@@ -85,33 +77,27 @@ impl fmt::Debug for Session {
 }
 
 impl Session {
-    /// Starts the engine. No raw file is read yet.
+    /// Opens a session. No raw file is read yet, and the engine starts with the first statement.
     ///
     /// # Errors
-    /// If the system cannot start threads.
+    /// None today. A failure to start the engine's threads is that statement's.
     pub fn new(inputs: Inputs, options: &QueryOptions) -> Result<Session> {
-        let threads = inputs.threads();
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
-        builder
-            .worker_threads(threads)
-            .thread_stack_size(THREAD_STACK_BYTES);
-        let runtime = BackgroundRuntime::start(&mut builder)
-            .map_err(Error::io("start", "the query engine"))?;
-
         let decoded_bytes = engine::decoded_bytes(options.memory_limit_bytes);
-        let context =
-            engine::new_context(threads, options.memory_limit_bytes).map_err(from_engine)?;
-        let text_type = engine::text_type(options.memory_limit_bytes);
-        let catalog = wait::to_the_end(Catalog::set_up(&context, &text_type), &Control::new())?;
         Ok(Session {
-            catalog: catalog.map_err(from_engine)?,
-            context,
+            started: OnceLock::new(),
             cache: SnapshotCache::new(inputs, decoded_bytes),
-            runtime: Arc::new(runtime),
-            #[cfg(feature = "analysis")]
-            text_type,
-            has_memory_limit: options.memory_limit_bytes.is_some(),
+            memory_limit_bytes: options.memory_limit_bytes,
         })
+    }
+
+    /// Starting it takes several times as long as an answer that needs no engine.
+    pub(super) fn engine(&self) -> Result<&Engine> {
+        if let Some(engine) = self.started.get() {
+            return Ok(engine);
+        }
+        // Of two threads that get here at once, one drops its engine unused.
+        let engine = Engine::start(self.inputs().threads(), self.memory_limit_bytes)?;
+        Ok(self.started.get_or_init(|| engine))
     }
 
     /// Runs the statements in `sql`, and streams the rows of the last one.
@@ -162,12 +148,15 @@ impl Session {
 
     /// Starts a prepared query.
     pub(super) fn start(&self, query: PreparedQuery, control: &Control) -> Result<Answer> {
-        let mut state = self.state_that_reads(&query.snapshot);
+        let mut state = self.state_that_reads(&query.snapshot)?;
         if query.is_small {
             state.config_mut().options_mut().execution.target_partitions = 1;
         }
         if query.joins_small_tables {
-            state.config_mut().options_mut().optimizer.prefer_hash_join = true;
+            let optimizer = &mut state.config_mut().options_mut().optimizer;
+            optimizer.prefer_hash_join = true;
+            // Its estimates can take the ops for the smaller side.
+            optimizer.join_reordering = false;
         }
         let starting = async {
             let planner = state.query_planner();
@@ -176,7 +165,12 @@ impl Session {
         };
         let stream = self.block_on(starting, control)?.map_err(from_engine)?;
         let snapshot = Some(query.snapshot);
-        Ok(Answer::start(stream, snapshot, &self.runtime, control))
+        Ok(Answer::start(
+            stream,
+            snapshot,
+            &self.engine()?.runtime,
+            control,
+        ))
     }
 
     fn run_statement(&self, statement: Statement, control: &Control) -> Result<Answer> {
@@ -193,12 +187,12 @@ impl Session {
         statement: &Statement,
         control: &Control,
     ) -> Result<LogicalPlan> {
-        self.block_on(
-            self.catalog.add_views_for(statement, &self.context),
-            control,
-        )?
-        .map_err(from_engine)?;
-        let state = self.context.state();
+        let Engine {
+            context, catalog, ..
+        } = self.engine()?;
+        self.block_on(catalog.add_views_for(statement, context), control)?
+            .map_err(from_engine)?;
+        let state = context.state();
         let plan = self
             .block_on(state.statement_to_plan(statement.clone()), control)?
             .map_err(|error| errors::from_planner(error, statement, &state))?;
@@ -212,7 +206,7 @@ impl Session {
     /// Optimises a plan, and decodes what it needs from raw files.
     fn prepare(&self, plan: &LogicalPlan, control: &Control) -> Result<PreparedQuery> {
         let mut wanted = Wanted::default();
-        let plan = self.optimise(plan, &mut wanted).map_err(from_engine)?;
+        let plan = self.optimise(plan, &mut wanted)?;
         let snapshot = self.cache.load(&wanted, control)?;
         Ok(PreparedQuery {
             plan,
@@ -223,17 +217,18 @@ impl Session {
     }
 
     /// Optimises a plan, and adds to `wanted` the columns that it then reads.
-    pub(super) fn optimise(
-        &self,
-        plan: &LogicalPlan,
-        wanted: &mut Wanted,
-    ) -> Result<LogicalPlan, DataFusionError> {
-        let mut plan = self.context.state().optimize(plan)?;
+    pub(super) fn optimise(&self, plan: &LogicalPlan, wanted: &mut Wanted) -> Result<LogicalPlan> {
+        let mut plan = self
+            .engine()?
+            .context
+            .state()
+            .optimize(plan)
+            .map_err(from_engine)?;
         // The quick way holds a whole partition in memory, where DataFusion's own streams it.
-        if !self.has_memory_limit {
-            plan = running_windows::speed_up(plan)?;
+        if self.memory_limit_bytes.is_none() {
+            plan = running_windows::speed_up(plan).map_err(from_engine)?;
         }
-        provider::add_scanned_columns(&plan, wanted)?;
+        provider::add_scanned_columns(&plan, wanted).map_err(from_engine)?;
         Ok(plan)
     }
 
@@ -241,20 +236,23 @@ impl Session {
     /// plan of the statement's rows, which only `EXECUTE` has any of.
     fn run_command(&self, plan: LogicalPlan, control: &Control) -> Result<LogicalPlan> {
         let prepared = self.prepare(&plan, control)?;
-        self.catalog
-            .make_way_for(&plan, &self.context)
-            .map_err(from_engine)?;
+        let Engine {
+            context,
+            catalog,
+            runtime,
+        } = self.engine()?;
+        catalog.make_way_for(&plan, context).map_err(from_engine)?;
         let context = match plan {
             // `CREATE TABLE` runs its query at once. A copy of the state shares the catalog, so
             // the session still gets the table.
             LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(_)) => {
-                SessionContext::from(self.state_that_reads(&prepared.snapshot))
+                SessionContext::from(self.state_that_reads(&prepared.snapshot)?)
             }
-            _ => self.context.clone(),
+            _ => context.clone(),
         };
         // On this thread, a long `CREATE TABLE` could not be cancelled.
         let command = async move { context.execute_logical_plan(plan).await };
-        let mut task = self.runtime.handle().spawn(command);
+        let mut task = runtime.handle().spawn(command);
         let finished = wait::to_the_end(&mut task, control);
         task.abort();
 
@@ -266,10 +264,10 @@ impl Session {
             .map_err(from_engine)
     }
 
-    fn state_that_reads(&self, snapshot: &Arc<Snapshot>) -> SessionState {
-        let mut state = self.context.state();
+    fn state_that_reads(&self, snapshot: &Arc<Snapshot>) -> Result<SessionState> {
+        let mut state = self.engine()?.context.state();
         provider::bind(&mut state, snapshot);
-        state
+        Ok(state)
     }
 
     /// Runs a short future on this thread. The tasks that it starts go to the session's runtime.
@@ -278,7 +276,7 @@ impl Session {
         future: impl Future<Output = T>,
         control: &Control,
     ) -> Result<T> {
-        let _inside_runtime = self.runtime.handle().enter();
+        let _inside_runtime = self.engine()?.runtime.handle().enter();
         wait::to_the_end(future, control)
     }
 }

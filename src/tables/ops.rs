@@ -75,7 +75,7 @@ macro_rules! view_columns {
         },)+]
     };
 }
-pub(super) use view_columns;
+pub(crate) use view_columns;
 
 pub(crate) const OPS: &Table = &Table {
     name: "ops",
