@@ -116,8 +116,7 @@ impl Dataset {
         catalog.add(self.list_table(Sources::TABLE)?);
         let threads = match self.address("") {
             Address::Local(_) => IO_THREADS.min(catalog.entries.len() / LOCAL_SOURCES_PER_THREAD),
-            #[cfg(feature = "buckets")]
-            _ => IO_THREADS,
+            Address::Bucket(_) => IO_THREADS,
         };
         let source_ids = catalog.entries.keys().copied();
         let commits = parallel::collect_in_order(threads, source_ids, |id| self.read_commit(id));
