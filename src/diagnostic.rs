@@ -194,6 +194,10 @@ codes! {
     DamagedHlo = "damaged_hlo", Error, Damaged;
     /// An HLO module has ids or sizes that cannot be true. What depends on them is NULL.
     InconsistentHlo = "inconsistent_hlo", Warning, Ok;
+    /// Events of a Chrome trace lack a valid start or end. They are left out.
+    UntimedEvents = "untimed_events", Info, Ok;
+    /// The job asked for memory that its device did not have.
+    OutOfMemory = "out_of_memory", Warning, Ok;
 }
 
 /// A [`Diagnostic`] before it is tied to a file: format readers know only bytes.

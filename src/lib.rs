@@ -54,6 +54,7 @@ mod text;
 
 // Rows, protobuf, and places that hold bytes.
 mod proto;
+mod python;
 mod storage;
 mod tables;
 mod wire;

@@ -13,13 +13,16 @@ mod protobuf;
 pub(crate) mod recognise;
 mod registry;
 pub(crate) mod scheduler;
+mod timing;
 
 // The formats.
+mod chrome;
 mod event_log;
 mod hlo;
 mod tensorflow;
 mod xspace;
 
+pub(crate) use self::chrome::copies::poorer_copies;
 pub(crate) use self::foreign::is_named_like_hlo_text;
 pub(crate) use self::format::Format;
 pub(crate) use self::hlo::format::{HLO_VERSION, is_copy_by_xprof};
@@ -53,4 +56,6 @@ registry::register_formats! {
     SavedModel = tensorflow::formats::SAVED_MODEL,
     /// A program of XLA, from a dump or from XProf.
     HloProto = hlo::format::HLO_PROTO,
+    /// A trace in JSON: from PyTorch, TensorFlow 1, XProf, JAX or any other writer.
+    ChromeTrace = chrome::format::ChromeTrace,
 }

@@ -1,5 +1,6 @@
 //! What a reader is told about the source that it reads.
 
+use super::InputType;
 use crate::control::Control;
 use crate::diagnostic::{Code, Problem};
 use crate::hash;
@@ -23,6 +24,8 @@ pub(crate) struct Origin<'a> {
     /// Whether positions in the bytes are positions in the file. They are not for text that has
     /// been put into wire format.
     pub offsets_are_real: bool,
+    /// The type of the file, if the message was rebuilt from a drawing of it.
+    pub drawn_as: Option<InputType>,
 }
 
 impl Origin<'_> {

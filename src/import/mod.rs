@@ -129,6 +129,7 @@ fn read(
         threads: settings.threads,
         control: settings.control,
         offsets_are_real: true,
+        drawn_as: None,
     };
     let format = recognised.input_type.format();
     format.read(source.content(), recognised.encoding, &origin, scheduler)

@@ -234,7 +234,8 @@ impl Inputs {
             }));
         }
         inputs.found.files_passed_over += (file_count - profiles.len()) as u64;
-        inputs.found.files_repeated = runs::drop_copies_of_modules(&mut profiles);
+        inputs.found.files_repeated = runs::drop_copies_of_modules(&mut profiles)
+            + runs::drop_poorer_copies(&mut profiles, &control);
         let captured = runs::CapturedFolders::among(&profiles);
         let run_folders = profiles.iter().map(|(_, run_folder)| run_folder);
         let run_names = runs::name_all(run_folders, options.run.as_deref());

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::control::Control;
 use crate::formats::{self, InputType};
 use crate::import::Source;
 
@@ -71,6 +72,39 @@ pub(super) fn drop_copies_of_modules(profiles: &mut Vec<(Source, RunFolder)>) ->
         !is_copy || found.0.file.is_named || !with_xspace.contains(&place(found))
     });
     (count_before - profiles.len()) as u64
+}
+
+/// Drops the traces that were drawn from a richer file in their folder. Returns how many there were.
+pub(super) fn drop_poorer_copies(
+    profiles: &mut Vec<(Source, RunFolder)>,
+    control: &Control,
+) -> u64 {
+    let mut by_place: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (position, (source, folder)) in profiles.iter().enumerate() {
+        if let Ok(recognised) = &source.recognised {
+            let file = (recognised.input_type, source.content());
+            by_place
+                .entry((&folder.path, &source.file.capture))
+                .or_default()
+                .push((position, file));
+        }
+    }
+    let mut copies = BTreeSet::new();
+    for neighbours in by_place.into_values() {
+        let (positions, files): (Vec<usize>, Vec<_>) = neighbours.into_iter().unzip();
+        copies.extend(
+            formats::poorer_copies(&files, control)
+                .into_iter()
+                .map(|at| positions[at]),
+        );
+    }
+    let mut positions = 0..;
+    profiles.retain(|_| {
+        positions
+            .next()
+            .is_some_and(|position| !copies.contains(&position))
+    });
+    copies.len() as u64
 }
 
 fn without_keras_part(folder: &[String]) -> &[String] {

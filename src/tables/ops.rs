@@ -121,6 +121,16 @@ pub(crate) const OPS: &Table = &Table {
         source_file: Text,
         source_line: Int,
         phase: Text,
+        /// Shapes as recorded: the inputs of a PyTorch or TensorFlow op, or an HLO op's result.
+        tensor_shapes: Text,
+        /// Which collective it is, such as `all-reduce`.
+        collective: Text,
+        /// The size of a collective on one rank, as in `events`.
+        collective_bytes: Int,
+        /// How many ranks take part in a collective.
+        group_size: Int,
+        /// PyTorch's name for those ranks.
+        process_group: Text,
     },
     ops_overrides: None,
 };

@@ -42,15 +42,15 @@ table! {
 }
 
 table! {
-    /// A decoded message: one traced step, one XSpace, one graph or one config.
+    /// A decoded message: one traced step, one XSpace, one trace, one graph or one config.
     profiles: ProfileRow, Profiles {
         run: Text,
         profile_id: Int,
         step: OptInt,
         source_id: Int,
-        /// The host; several are joined by commas. Never NULL.
+        /// The host; several are joined by commas. In a distributed PyTorch job, `rank N`. Never NULL.
         host: Text,
-        /// `RunMetadata`, `StepStats`, `XSpace`, `GraphDef` and so on.
+        /// `RunMetadata`, `StepStats`, `XSpace`, `ChromeTrace`, `GraphDef` and so on.
         message_type: Text,
         /// The tag that it was logged under.
         tag: Text,
@@ -73,8 +73,13 @@ table! {
         session_version: OptInt,
         /// The aggregated costs of a cost graph, by dimension.
         aggregated_costs: TextMap,
-        /// XSpace: when the capture was stopped or its last event ended, on the axis of `start_ns`.
+        /// When the capture was stopped or its last event ended, on the axis of `start_ns`. NULL
+        /// for a StepStats.
         end_ns: OptInt,
+        /// PyTorch: the number of this process in a distributed job, from 0.
+        rank: OptInt,
+        /// PyTorch: how many processes the job has.
+        world_size: OptInt,
     }
 }
 
@@ -88,8 +93,8 @@ table! {
         /// repeats.
         step_index: Int,
         host: Text,
-        /// `step_stats` (a traced step), `marker` (a `step_num` event), `device_steps` (`Steps`
-        /// lines) or `inferred`.
+        /// `step_stats` (a traced step), `marker` (a `step_num` event or `ProfilerStep#N`),
+        /// `device_steps` (`Steps` lines) or `inferred`.
         origin: Text,
         /// The marker's name, or the tag that the step was logged under.
         name: Text,
@@ -104,6 +109,9 @@ table! {
         wall_start_ns: OptInt,
         /// The loop that it is a step of, such as `train`. NULL if that has no name.
         loop_name: Text,
+        /// Whether the trace shows that warm-up was over, as PyTorch's `schedule` does. NULL if it
+        /// does not say, and then the analyses judge by the step's time.
+        is_warm: OptBool,
     }
 }
 
@@ -131,7 +139,8 @@ table! {
 }
 
 table! {
-    /// An allocation or a free: an AllocationRecord, or an allocator event of an XSpace.
+    /// An allocation or a free: an AllocationRecord, an allocator event of an XSpace, or PyTorch's
+    /// `[memory]`.
     allocations: AllocationRow, Allocations {
         run: Text,
         profile_id: Int,
@@ -151,11 +160,11 @@ table! {
         alloc_bytes: OptInt,
         /// When it happened, on the axis of `start_ns`.
         time_ns: OptInt,
-        /// XSpace: the address (uint64, stored bit for bit).
+        /// The address (uint64, stored bit for bit).
         addr: OptInt,
-        /// XSpace: the allocator's gauge after the event, allocated plus reserved.
+        /// The allocator's gauge after the event, allocated plus reserved.
         bytes_in_use: OptInt["bytes"],
-        /// XSpace: what the allocator had left after the event.
+        /// What the allocator had left after the event. PyTorch: the GPU's memory less that in use.
         bytes_available: OptInt["bytes"],
         /// XSpace: the allocator's highest use since it was created.
         peak_bytes_in_use: OptInt["bytes"],
@@ -170,6 +179,13 @@ table! {
         /// XSpace: the part of `bytes_in_use` that is reserved as the stack of running programs, as
         /// on a TPU.
         bytes_reserved: OptInt["bytes"],
+        /// PyTorch: what the allocator holds from the driver, in use or cached.
+        pool_bytes: OptInt,
+        /// PyTorch: the modules and annotations around the allocation, the outermost first.
+        scope: Text,
+        /// PyTorch: the file of the code that allocated.
+        source_file: Text,
+        source_line: OptInt,
     }
 }
 

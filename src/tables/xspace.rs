@@ -91,6 +91,19 @@ table! {
         source_file: Text,
         source_line: OptInt,
         phase: Text,
+        /// A Chrome trace's `cat`, such as `cpu_op` or `kernel`.
+        category: Text,
+        /// Which collective it is: `all-reduce`, `all-gather`, `reduce-scatter` and so on.
+        collective: Text,
+        /// The size of a collective on one rank. PyTorch: the larger of its input and its output.
+        /// XLA: its input.
+        collective_bytes: OptInt,
+        /// How many ranks take part in a collective.
+        group_size: OptInt,
+        /// PyTorch's name for those ranks.
+        process_group: Text,
+        /// PyTorch: joins a forward op to the op that computes its gradient.
+        sequence_number: OptInt,
     }
     ops {
         lane = "line",

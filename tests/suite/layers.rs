@@ -12,6 +12,7 @@ const LAYERS: &[&[&str]] = &[
         "hash",
         "parallel",
         "proto",
+        "python",
         "runtime",
         "testing",
         "text",

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::library::Owner;
 use super::module::{Flaw, Flaws};
 use crate::proto::xla::StackFrameIndexProto;
+use crate::python::Owner;
 use crate::tables::{Strings, Sym};
 
 /// A line of a source file.

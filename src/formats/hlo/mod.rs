@@ -13,7 +13,6 @@
 //! |---|---|
 //! | `decode` | Turns the message into a [`Module`], and notes what is wrong with it |
 //! | `shape` | The text and the sizes of shapes |
-//! | `frames`, `library` | Source lines, and which of them are the user's |
 //! | `derive` | Works out each instruction's line, phase and costs |
 //! | `flops`, `convolution`, `collectives`, `transfers` | The rules for single instructions |
 //! | `memory`, `heap` | Sizes, and who holds the peak |
@@ -29,7 +28,6 @@ mod flops;
 pub(super) mod format;
 mod frames;
 mod heap;
-mod library;
 mod memory;
 mod module;
 mod rows;

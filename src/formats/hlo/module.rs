@@ -67,8 +67,8 @@ pub(crate) struct Instruction {
     pub(super) operand_ids: Box<[i64]>,
     pub(super) called_computation_id: Option<i64>,
     pub(super) provenance: Provenance,
-    pub(super) group_size: Option<i64>,
-    pub(super) collective_bytes: Option<i64>,
+    pub(crate) group_size: Option<i64>,
+    pub(crate) collective_bytes: Option<i64>,
     /// The rest of its message, for the few opcodes whose rules read more than the above.
     pub(super) details: Option<Box<HloInstructionProto>>,
 }
@@ -99,7 +99,7 @@ impl Module {
         provenance.names_an_op.then_some(path)
     }
 
-    pub(super) fn opcode(&self, instruction: &Instruction) -> &str {
+    pub(crate) fn opcode(&self, instruction: &Instruction) -> &str {
         self.strings.get(instruction.opcode)
     }
 

@@ -42,7 +42,8 @@ impl Memcpy {
 
     /// Reads what follows the word `Memcpy`.
     fn from_suffix(suffix: &str) -> Option<Memcpy> {
-        match suffix.as_bytes() {
+        // Kineto writes `Memcpy HtoD`.
+        match suffix.trim_start().as_bytes() {
             [from, b'2', to, ..] | [from, b't', b'o', to, ..] => Memcpy::between(*from, *to),
             _ if suffix.starts_with("Other") || suffix.starts_with("Unknown") => {
                 Some(Memcpy::UNDIRECTED)

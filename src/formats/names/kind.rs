@@ -148,6 +148,13 @@ pub(crate) fn is_collective_kernel(kernel_name: &str) -> bool {
     starts_with_any(name, &["nccl", "rccl", "msccl"])
 }
 
+/// Whether this call of CUDA or HIP returns only when the GPU has caught up.
+pub(crate) fn is_device_wait(name: &str) -> bool {
+    starts_with_any(name, &["cu", "hip"])
+        && name.contains("Synchronize")
+        && super::op::is_identifier(name)
+}
+
 fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| text.starts_with(prefix))
 }

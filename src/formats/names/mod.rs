@@ -1,8 +1,9 @@
-//! What the names in a profile mean: ops, copies and element types.
+//! What the names in a profile mean: ops, copies, collectives and element types.
 //!
 //! These rules hold for every format, so that the same op gets the same type and kind wherever it
 //! was recorded.
 
+pub(crate) mod collective;
 pub(crate) mod copy;
 pub(crate) mod kind;
 pub(crate) mod op;

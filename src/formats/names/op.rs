@@ -19,6 +19,8 @@ pub(crate) struct OpName<'a> {
 
 /// The type of tf.data's `Iterator::…` events.
 pub(super) const DATASET: &str = "Dataset";
+/// The type of the wait for a batch of PyTorch's `DataLoader`.
+pub(crate) const DATA_LOADER: &str = "DataLoader";
 
 /// Parses any of the four forms. `None` means that the text does not name an op.
 pub(crate) fn parse(text: &str) -> Option<OpName<'_>> {

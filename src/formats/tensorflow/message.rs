@@ -132,7 +132,7 @@ impl ProfileMessage {
             step: keys.step,
             source_id: origin.source_id,
             host,
-            message_type: strings.intern(self.input_type.name()),
+            message_type: strings.intern(origin.drawn_as.unwrap_or(self.input_type).name()),
             tag,
             capture: strings.optional(origin.capture),
             wall_time: self.envelope.wall_time_micros,
@@ -143,7 +143,7 @@ impl ProfileMessage {
             session_name: strings.optional(session.map(|session| &session.name)),
             session_version: session.map(|session| session.version),
             aggregated_costs: (!aggregated_costs.is_empty()).then_some(&aggregated_costs),
-            end_ns: None,
+            ..ProfileRow::default()
         });
         rows.tally.profiles += 1;
         if let Some(fingerprint) = step.fingerprint {

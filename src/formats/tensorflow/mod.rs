@@ -14,7 +14,7 @@ mod step_stats;
 
 pub(super) use self::graph::SeenGraphs;
 pub(super) use self::message::{Envelope, ProfileMessage};
-pub(super) use self::step_stats::StepReader;
+pub(super) use self::step_stats::{StepReader, is_executor_track};
 use super::protobuf::WireMessage;
 use super::{InputType, Origin, Scheduler};
 use crate::diagnostic::{Code, Problem};

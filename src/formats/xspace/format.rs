@@ -28,7 +28,13 @@ pub(in crate::formats) const XSPACE: MessageFormat = MessageFormat {
 };
 
 fn read(message: WireMessage, origin: &Origin<'_>, scheduler: &mut dyn Scheduler) -> Result<()> {
-    super::read(&message.bytes, message.problems, origin, scheduler)
+    super::read(
+        &message.bytes,
+        origin.profile_id(0, 0),
+        message.problems,
+        origin,
+        scheduler,
+    )
 }
 
 fn judge(field: &FieldDescriptor, value: Scalar<'_>) -> Evidence {

@@ -36,8 +36,6 @@ mod first_pass;
 pub(super) mod format;
 mod host;
 mod incomplete;
-mod lookup;
-mod maybe_index;
 mod memory;
 mod ops;
 mod problems;
@@ -63,8 +61,9 @@ use crate::formats::scheduler::{Scheduler, Task};
 use crate::parallel;
 
 /// Reads an XSpace in wire format. `problems` are those met in getting it into that form.
-fn read(
+pub(super) fn read(
     file: &[u8],
+    profile_id: i64,
     mut problems: Problems,
     origin: &Origin<'_>,
     scheduler: &mut dyn Scheduler,
@@ -72,7 +71,7 @@ fn read(
     // Offsets are kept in 32 bits. Protobuf itself cannot write a message over 2 GiB.
     let file = &file[..file.len().min(u32::MAX as usize)];
     let space = Space::index(file, origin.threads);
-    let mut profile = Profile::new(&space, origin);
+    let mut profile = Profile::new(&space, profile_id, origin);
     problems::add_from_index(&profile, &mut problems);
 
     let offsets = parallel::collect_in_order(

@@ -30,14 +30,6 @@ pub(super) fn malformed_event(
     of_break(profile, Break::invalid(timeline.bytes_at(offset)))
 }
 
-/// The problem for a sound file without events.
-pub(super) fn no_events() -> Problem {
-    Problem::new(
-        Code::NoTracedSteps,
-        "holds no events. Run at least one step between starting and stopping the profiler",
-    )
-}
-
 fn of_break(profile: &Profile<'_>, broken: Break<'_>) -> Problem {
     let file = profile.space.file;
     profile.origin.broken("XSpace", file, None, broken)

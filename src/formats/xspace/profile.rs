@@ -31,12 +31,12 @@ pub(super) struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    pub(super) fn new(space: &'a Space<'a>, origin: &'a Origin<'a>) -> Profile<'a> {
+    pub(super) fn new(space: &'a Space<'a>, id: i64, origin: &'a Origin<'a>) -> Profile<'a> {
         Profile {
             origin,
             space,
             timelines: Timeline::all(space),
-            id: origin.profile_id(0, 0),
+            id,
             host: host::name(space, origin),
             steps: StepAssignment::default(),
             launches: Launches::default(),

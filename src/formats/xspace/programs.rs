@@ -26,6 +26,9 @@ pub(super) const COLUMNS_FROM_HLO: &[&str] = &[
     "source_file",
     "source_line",
     "phase",
+    "collective",
+    "collective_bytes",
+    "group_size",
 ];
 
 /// Modules can be most of a file, so they are not parsed for a query that would not show it.

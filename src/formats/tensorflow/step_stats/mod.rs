@@ -40,6 +40,11 @@ use crate::tables::step_stats::TrackRow;
 use crate::tables::{Kind, Rows, Sym};
 use crate::wire::Break;
 
+/// Whether the track of this name holds what an executor ran, rather than what a tracer saw.
+pub(in crate::formats) fn is_executor_track(name: &str) -> bool {
+    TrackRole::of(name) == TrackRole::Executor
+}
+
 /// What a step's executions say about its profile.
 pub(super) struct StepSummary {
     /// The hosts that the tracks name, joined by commas. NULL if they name none.
@@ -99,6 +104,7 @@ impl StepReader {
                 wall_ns: step.extent.duration_ns(),
                 wall_start_ns: step.extent.start_ns(),
                 loop_name: Sym::NULL,
+                is_warm: None,
             });
         }
         StepSummary {

@@ -46,7 +46,7 @@ pub(super) enum TrackRole {
 }
 
 impl TrackRole {
-    fn of(device_name: &str) -> TrackRole {
+    pub(super) fn of(device_name: &str) -> TrackRole {
         if device_name.ends_with("/stream:all") {
             TrackRole::AllStreams
         } else if device_name.ends_with("/memcpy") {

@@ -4,12 +4,12 @@
 //! 5 `num_occurrences`. An event with the latter is *aggregated*: it stands for several, has their
 //! total duration, and has no start.
 
-use super::interval::Interval;
 use super::known_stats::{KnownStat, KnownValues, StatSet};
 use super::metadata::EventMetadata;
 use super::name_class::NameClass;
 use super::stat::Stat;
 use super::timeline::Timeline;
+use crate::formats::timing::interval::Interval;
 use crate::wire::{Reader, Wire, read_fields};
 
 /// The stats that give a TPU op's times on the device's own clock. Where an event has them, they

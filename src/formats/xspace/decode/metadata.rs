@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::known_stats::{KnownStat, KnownValue};
 use super::name_class::NameClass;
 use super::stat::{Stat, StatValue};
-use crate::formats::xspace::maybe_index::MaybeIndex;
+use crate::formats::timing::maybe_index::MaybeIndex;
 use crate::wire::{Wire, read_fields};
 
 /// A map from metadata ids to entries.

@@ -4,7 +4,6 @@
 //! is known by its offset in the file, and [`Timeline::decode`] reads it whenever it is needed.
 
 mod event;
-mod interval;
 mod known_stats;
 mod line;
 mod metadata;
@@ -16,7 +15,6 @@ mod stat;
 mod timeline;
 
 pub(super) use self::event::{DEVICE_TIMES, Event, EventAddress};
-pub(super) use self::interval::{Interval, floor_ns};
 pub(super) use self::known_stats::{KnownStat, KnownValues, StatSet};
 pub(super) use self::metadata::EventMetadata;
 pub(super) use self::name_class::{EAGER_PREFIX, NameClass};
@@ -25,3 +23,4 @@ pub(super) use self::roles::{LineRole, PlaneRole};
 pub(super) use self::space::Space;
 pub(super) use self::stat::{Stat, StatValue};
 pub(super) use self::timeline::Timeline;
+pub(super) use crate::formats::timing::interval::{Interval, floor_ns};

@@ -80,7 +80,7 @@ impl NameClass {
                 NameClass::GeneratorStage
             }
             _ if name.starts_with("Iterator::") => NameClass::Stage,
-            _ if is_device_wait(name) => NameClass::DeviceWait,
+            _ if kind::is_device_wait(name) => NameClass::DeviceWait,
             // The GPU tracer records a range of NVTX as `NVTX:LABEL` (XLA,
             // xla/backends/profiler/gpu/cupti_collector.cc).
             _ if name.starts_with("NVTX:") => NameClass::Other,
@@ -137,9 +137,4 @@ impl NameClass {
                 Executor | FunctionRun | Runtime | EagerOp | StageFunction
             )
     }
-}
-
-fn is_device_wait(name: &str) -> bool {
-    let is_driver_call = name.starts_with("cu") || name.starts_with("hip");
-    is_driver_call && name.contains("Synchronize") && op::is_identifier(name)
 }

@@ -3,11 +3,11 @@
 
 use foldhash::HashMap;
 
-use super::interval::{Interval, floor_ns};
 use super::line::Line;
 use super::plane::Plane;
 use super::roles::{LineClass, LineRole};
 use super::space::Space;
+use crate::formats::timing::interval::{Interval, floor_ns};
 use crate::tables::EARLIEST_UNIX_NS;
 
 /// A timeline that starts further from zero than this has no usable times. The margin is far more

@@ -49,13 +49,11 @@ pub(crate) fn push_row<'a>(
         profile_id: keys.profile_id,
         step: keys.step,
         step_index: keys.step_index,
-        exec_id: None,
         event_id: Some(keys.event_id),
         node_name: strings.optional(allocation.raw_text(KnownStat::TfOp)),
         host: keys.host,
         device: strings.optional(device.as_deref()),
         allocator_name: strings.optional(allocator_name.as_deref().or(device.as_deref())),
-        alloc_micros: None,
         alloc_bytes,
         time_ns: keys.start_ns,
         addr: own.id(KnownStat::Address),
@@ -68,6 +66,7 @@ pub(crate) fn push_row<'a>(
         dtype: strings.optional(dtype(allocation, shape.as_ref()).as_deref()),
         shape: shape.as_ref().map(|shape| shape.dims.as_slice()),
         bytes_reserved: own.non_negative(KnownStat::BytesReserved),
+        ..AllocationRow::default()
     });
 }
 

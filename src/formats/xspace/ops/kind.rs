@@ -1,9 +1,9 @@
 //! The `kind` of an event: what sort of work it is, if any.
 
-use super::launches::Launch;
-use super::nesting::PlacedEvent;
 use crate::formats::names::copy::Memcpy;
 use crate::formats::names::kind;
+use crate::formats::timing::nesting::Launch;
+use crate::formats::timing::nesting::PlacedEvent;
 use crate::formats::xspace::decode::{Event, KnownStat};
 use crate::tables::Kind;
 

@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::labels::EventLabels;
 use super::launches::{LaunchingOp, SharedNames};
 use super::names::OpNames;
+use crate::formats::timing::maybe_index::MaybeIndex;
 use crate::formats::xspace::decode::{Event, KnownStat, Plane, PlaneRole, StatSet, Timeline};
-use crate::formats::xspace::maybe_index::MaybeIndex;
 use crate::formats::xspace::profile::Profile;
 use crate::tables::Strings;
 

@@ -5,7 +5,7 @@
 
 use super::kind::{self, GpuWork};
 use super::names::OpNames;
-use crate::formats::names::op;
+use crate::formats::names::{collective, op};
 use crate::formats::xspace::decode::{Event, KnownStat, LineRole, NameClass, PlaneRole, Timeline};
 use crate::formats::xspace::profile::Profile;
 use crate::formats::xspace::programs::InstructionAt;
@@ -26,6 +26,7 @@ pub(crate) struct EventLabels {
     pub kernel_name: Sym,
     pub source_file: Sym,
     pub phase: Sym,
+    pub collective: Sym,
     /// The op's instruction, which has its line and its cost.
     pub instruction: Option<InstructionAt>,
     /// Whether the event is a GPU's copy, and so also a row of `transfers`.
@@ -100,6 +101,7 @@ impl EventLabels {
             kernel_name: strings.non_empty(kernel_name),
             source_file: Sym::NULL,
             phase: Sym::NULL,
+            collective: Sym::NULL,
             instruction: names.instruction(profile).filter(|_| is_op),
             is_copy: copy.is_some(),
             direction: strings.optional(copy.and_then(|copy| copy.direction)),
@@ -119,6 +121,14 @@ impl EventLabels {
             if labels.tf_op_name == Sym::NULL {
                 labels.tf_op_name = strings.optional(module.framework_op(instruction));
             }
+        }
+        if kind == Kind::Collective {
+            let instruction = labels.instruction.map(|at| profile.programs.get(at));
+            let opcode = instruction.map(|(module, instruction)| module.opcode(instruction));
+            // A kernel's name can mislead, as `SendRecv` does for an all-to-all, so it comes last.
+            let names = [opcode, hlo, hlo_op, framework_type, Some(event_name)];
+            labels.collective =
+                strings.optional(names.into_iter().flatten().find_map(collective::named_in));
         }
         labels
     }

@@ -5,19 +5,10 @@
 //! kernel takes its names from the op around the call, and that op counts as a `launch`.
 
 use super::label_cache::has_own_labels;
+use crate::formats::timing::lookup::IdMap;
+use crate::formats::timing::maybe_index::MaybeIndex;
+use crate::formats::timing::nesting::Launch;
 use crate::formats::xspace::decode::{Event, EventAddress, KnownStat, Plane, PlaneRole, Timeline};
-use crate::formats::xspace::lookup::IdMap;
-use crate::formats::xspace::maybe_index::MaybeIndex;
-
-/// What a host op queued for an accelerator.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Launch {
-    Nothing,
-    /// Work for a device that the file does not tell.
-    ToUnknownDevice,
-    /// Work for the device of the plane at this position.
-    ToPlane(u32),
-}
 
 impl Launch {
     /// The device that the work was queued for, if that is known.

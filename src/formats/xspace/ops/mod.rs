@@ -14,7 +14,6 @@
 //! | `completions` | Finds when the ops that outlast their events were done |
 //! | `executions` | Finds the kernels that share one execution of an instruction |
 //! | `programs_run` | Notes which programs have ops |
-//! | `nesting` | Works out depth, parent and self time, in the second pass |
 //! | `kernel_details` | Parses a kernel's launch settings |
 //!
 //! The rules that hold for the names in every format are in `formats::names`.
@@ -27,7 +26,6 @@ mod label_cache;
 mod labels;
 mod launches;
 mod names;
-mod nesting;
 mod pipeline;
 mod programs_run;
 mod recognise;
@@ -38,8 +36,8 @@ pub(super) use self::kernel_details::KernelDetails;
 pub(super) use self::kind::in_place;
 pub(super) use self::label_cache::LabelCache;
 pub(super) use self::labels::EventLabels;
-pub(super) use self::launches::{EnclosingOp, Launch, LaunchClues, Launches};
-pub(super) use self::nesting::{Nesting, PlacedEvent};
+pub(super) use self::launches::{EnclosingOp, LaunchClues, Launches};
 pub(super) use self::pipeline::{InPipeline, PipelineClues, Pipelines};
 pub(super) use self::programs_run::ProgramsRun;
 pub(super) use self::recognise::{OpContext, OpScope, Recogniser, is_device_op};
+pub(super) use crate::formats::timing::nesting::{Launch, Nesting, PlacedEvent};

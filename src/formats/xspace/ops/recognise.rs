@@ -5,10 +5,10 @@
 //! the first pass decides, with what encloses the event in hand.
 
 use crate::formats::names::{kind, op};
+use crate::formats::timing::maybe_index::MaybeIndex;
 use crate::formats::xspace::decode::{
     Event, KnownStat, LineRole, NameClass, Plane, Space, StatSet, Timeline,
 };
-use crate::formats::xspace::maybe_index::MaybeIndex;
 
 /// The GPU tracer gives one of these to each kernel, copy and memset (XLA,
 /// xla/backends/profiler/gpu/cupti_collector.cc).

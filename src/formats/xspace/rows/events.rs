@@ -200,6 +200,16 @@ impl<'a> EventWriter<'a> {
             source_file: labels.source_file,
             source_line: instruction.and_then(|it| it.user_place?.line),
             phase: labels.phase,
+            category: Sym::NULL,
+            collective: labels.collective,
+            collective_bytes: instruction
+                .filter(|_| kind == Kind::Collective)
+                .and_then(|it| it.collective_bytes),
+            group_size: instruction
+                .filter(|_| kind == Kind::Collective)
+                .and_then(|it| it.group_size),
+            process_group: Sym::NULL,
+            sequence_number: None,
         });
         if self.wants_stats {
             self.push_stats(event, &keys, rows);

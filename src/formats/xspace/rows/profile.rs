@@ -1,8 +1,9 @@
 //! The one row of `profiles`.
 
 use crate::diagnostic::Problems;
+use crate::formats::InputType;
+use crate::formats::timing::problems::no_events;
 use crate::formats::xspace::decode::Space;
-use crate::formats::xspace::problems::no_events;
 use crate::formats::xspace::profile::Profile;
 use crate::tables::shared::ProfileRow;
 use crate::tables::{EARLIEST_UNIX_NS, Rows};
@@ -21,7 +22,7 @@ pub(crate) fn push_profile(
         profile_id: profile.id,
         source_id: profile.origin.source_id,
         host: strings.intern(profile.host),
-        message_type: strings.intern("XSpace"),
+        message_type: strings.intern(profile.origin.drawn_as.unwrap_or(InputType::XSpace).name()),
         capture: strings.optional(profile.origin.capture),
         wall_time: origin_ns.map(|time_ns| time_ns / 1000),
         origin_ns,

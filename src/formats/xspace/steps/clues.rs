@@ -6,10 +6,10 @@ use super::links::{self, Producer};
 use super::markers::{Marker, MarkerSort};
 use super::names::{self, NameRole, StepName, StepNames};
 use super::work::{Stint, Stints, holds_device_runs};
+use crate::formats::timing::maybe_index::MaybeIndex;
 use crate::formats::xspace::decode::{
     Event, Interval, KnownStat, PlaneRole, Space, StatSet, Timeline,
 };
-use crate::formats::xspace::maybe_index::MaybeIndex;
 
 /// On most lines, an event with none of these stats and no telling name says nothing about steps.
 const STEP_STATS: StatSet = StatSet::of(&[

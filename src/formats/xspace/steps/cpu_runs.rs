@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 
 use super::links::{LinkKey, Producer};
-use crate::formats::xspace::maybe_index::MaybeIndex;
+use crate::formats::timing::maybe_index::MaybeIndex;
 
 /// A call of a jitted function that asked for its program to be run.
 pub(super) struct ProgramLaunch<'a> {

@@ -14,8 +14,8 @@ use super::clues::StepClues;
 use super::cpu_runs;
 use super::links::{Producer, Producers};
 use super::markers::Marker;
+use crate::formats::timing::maybe_index::MaybeIndex;
 use crate::formats::xspace::decode::{Event, KnownStat, PlaneRole, Timeline};
-use crate::formats::xspace::maybe_index::MaybeIndex;
 use crate::parallel;
 
 /// How many nodes one thread looks up at a time.

@@ -8,9 +8,9 @@
 //! - A host's `DoEnqueueProgram` has the same chip, queue, core type and `run_id` as a TPU's module.
 //! - An op that XLA ran on a CPU has the `run_id` that `cpu_runs` has found for a launch.
 
+use crate::formats::timing::lookup::partition_point_near;
+use crate::formats::timing::maybe_index::MaybeIndex;
 use crate::formats::xspace::decode::{Event, KnownStat, LineRole, NameClass, PlaneRole, Timeline};
-use crate::formats::xspace::lookup::partition_point_near;
-use crate::formats::xspace::maybe_index::MaybeIndex;
 use crate::hash;
 
 /// A link's type and id, mixed into one number to keep producers small. Ids are unique only within

@@ -1,8 +1,8 @@
 //! Markers: the events that may say where a step begins and ends. `choice` picks among them.
 
 use super::names::{NameRole, StepName};
+use crate::formats::timing::maybe_index::MaybeIndex;
 use crate::formats::xspace::decode::{Event, KnownStat, LineRole, Timeline};
-use crate::formats::xspace::maybe_index::MaybeIndex;
 
 /// Why an event may be a step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -19,8 +19,8 @@
 //! | `list` | Makes the list of steps out of them |
 //! | `links`, `cpu_runs` | Say which events are linked |
 //! | `graph` | Carries steps along links and into enclosed events |
-//! | `placement`, `windows` | Find a step by module or by time |
-//! | `work`, `wall` | Find when each step's work ends, and from that its wall time |
+//! | `placement` | Finds a step by module or by time |
+//! | `work` | Finds when each step's work ends |
 //! | `rows` | Writes the `steps` table and the warnings about it |
 
 mod choice;
@@ -34,8 +34,6 @@ mod names;
 mod placement;
 mod repeats;
 mod rows;
-mod wall;
-mod windows;
 mod work;
 
 use foldhash::HashMap;
@@ -48,10 +46,10 @@ use self::graph::Graph;
 use self::list::StepList;
 use self::placement::Placement;
 use self::repeats::Survey;
-use self::wall::WallTime;
-use self::windows::{StepWindow, StepWindows};
+use crate::formats::timing::maybe_index::MaybeIndex;
+use crate::formats::timing::wall::{self, StepWork, WallTime};
+use crate::formats::timing::windows::{StepWindow, StepWindows};
 use crate::formats::xspace::decode::{Event, KnownStat, Timeline};
-use crate::formats::xspace::maybe_index::MaybeIndex;
 
 /// The steps of a profile, and all that it takes to find an event's step.
 #[derive(Default)]
@@ -82,12 +80,16 @@ impl<'a> StepAssignment<'a> {
         let placement = Placement::new(timelines, &clues, node_steps);
 
         let work = placement.work(timelines, &clues, list.steps.len());
-        let mut work_ends_ns = Vec::with_capacity(work.len());
-        for (step, work) in list.steps.iter().zip(work) {
-            work_ends_ns.push(step.end_ns.max(work.end_ns.unwrap_or(step.end_ns)));
-        }
+        let steps: Vec<_> = (list.steps.iter().zip(work))
+            .map(|(step, work)| StepWork {
+                loop_name: step.loop_name,
+                thread: step.timeline_index,
+                start_ns: step.start_ns,
+                end_ns: step.end_ns.max(work.end_ns.unwrap_or(step.end_ns)),
+            })
+            .collect();
         StepAssignment {
-            wall_times: wall::of_steps(&list.steps, &work_ends_ns),
+            wall_times: wall::of_steps(&steps),
             step_windows: step_windows(&list),
             has_chosen_marker: markers.iter().any(|marker| marker.is_chosen),
             placement,

@@ -5,10 +5,10 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::clues::StepClues;
-use super::windows::{StepWindow, StepWindows};
 use super::work::Stint;
+use crate::formats::timing::maybe_index::MaybeIndex;
+use crate::formats::timing::windows::{StepWindow, StepWindows};
 use crate::formats::xspace::decode::Timeline;
-use crate::formats::xspace::maybe_index::MaybeIndex;
 
 #[derive(Default)]
 pub(super) struct Placement {

@@ -1,7 +1,8 @@
 //! The rows of `steps`, and the warnings for steps that could mislead.
 
 use super::list::StepList;
-use crate::diagnostic::{Code, Problem, Setting};
+use crate::diagnostic::{Code, Problem};
+use crate::formats::timing::problems;
 use crate::formats::xspace::first_pass;
 use crate::formats::xspace::profile::Profile;
 use crate::tables::Rows;
@@ -29,6 +30,7 @@ pub(crate) fn push_rows(profile: &Profile<'_>, rows: &mut Rows) {
             wall_ns: wall.and_then(|wall| wall.end_ns.checked_sub(wall.start_ns)),
             wall_start_ns: wall.map(|wall| wall.start_ns),
             loop_name: strings.non_empty(step.loop_name),
+            is_warm: None,
         });
     }
     let problems = [
@@ -46,11 +48,7 @@ fn missing_marker(profile: &Profile<'_>) -> Option<Problem> {
     if profile.steps.has_chosen_marker || !first_pass::is_needed(profile.origin.wanted) {
         return None;
     }
-    let message = format!(
-        "no event is named `{name}`, so the steps are found as usual. Choose a name from the \
-         table `events` as the step marker"
-    );
-    Some(Problem::new(Code::NoStepMarker, message).see(Setting::StepMarker))
+    Some(problems::missing_marker(name))
 }
 
 fn repeated_step(list: &StepList<'_>) -> Option<Problem> {

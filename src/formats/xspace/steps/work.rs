@@ -1,7 +1,7 @@
 //! The ops of a timeline, summed up just enough to say when each step's work ends.
 
+use crate::formats::timing::maybe_index::MaybeIndex;
 use crate::formats::xspace::decode::{Event, LineRole, Timeline};
-use crate::formats::xspace::maybe_index::MaybeIndex;
 
 /// Ops that follow each other on a timeline, and are sure to have the same step.
 pub(super) struct Stint {

@@ -1,10 +1,10 @@
 //! Finds a step by time alone, for the events that no link reaches.
 
-use crate::formats::xspace::lookup::partition_point_near;
+use super::lookup::partition_point_near;
 
 /// A stretch of time that belongs to a step. Windows sort by start, and they may overlap.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct StepWindow {
+pub(crate) struct StepWindow {
     pub start_ns: i64,
     pub end_ns: i64,
     pub step_index: usize,
@@ -19,14 +19,14 @@ impl StepWindow {
 }
 
 #[derive(Default)]
-pub(super) struct StepWindows {
+pub(crate) struct StepWindows {
     sorted: Vec<StepWindow>,
     /// For each window, the position of the one that ends last among it and those before it.
     last_to_end: Vec<usize>,
 }
 
 impl StepWindows {
-    pub(super) fn new(mut windows: Vec<StepWindow>) -> StepWindows {
+    pub(crate) fn new(mut windows: Vec<StepWindow>) -> StepWindows {
         windows.sort_unstable();
         let mut last_to_end = Vec::with_capacity(windows.len());
         let mut last_so_far = 0;
@@ -42,7 +42,7 @@ impl StepWindows {
         }
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &StepWindow> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &StepWindow> {
         self.sorted.iter()
     }
 
@@ -51,7 +51,7 @@ impl StepWindows {
     /// Of the windows that have begun by then, the last to begin is preferred. If that is too
     /// short, the last to end is tried, since no other can hold the stretch unless it does.
     #[inline]
-    pub(super) fn step_around(&self, start_ns: i64, end_ns: i64) -> Option<usize> {
+    pub(crate) fn step_around(&self, start_ns: i64, end_ns: i64) -> Option<usize> {
         let begun = self
             .sorted
             .partition_point(|window| window.start_ns <= start_ns);
@@ -60,7 +60,7 @@ impl StepWindows {
 
     /// [`StepWindows::step_around`], with a `near` for [`partition_point_near`].
     #[inline]
-    pub(super) fn step_around_near(
+    pub(crate) fn step_around_near(
         &self,
         start_ns: i64,
         end_ns: i64,

@@ -11,9 +11,18 @@
 
 use std::mem;
 
-use super::launches::Launch;
-use crate::formats::xspace::decode::Interval;
-use crate::formats::xspace::maybe_index::MaybeIndex;
+use super::interval::Interval;
+use super::maybe_index::MaybeIndex;
+
+/// What a host op queued for an accelerator.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Launch {
+    Nothing,
+    /// Work for a device that the file does not tell.
+    ToUnknownDevice,
+    /// Work for the device of the plane at this position.
+    ToPlane(u32),
+}
 
 /// An event's place on its timeline.
 #[derive(Debug, Clone, Copy)]

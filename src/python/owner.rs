@@ -1,8 +1,8 @@
 //! Tells the files of libraries from the user's own, by their paths.
 
 /// Whose a file is, from the most worth naming to the least.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Owner {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Owner {
     User,
     /// It is installed. That can be the user's own model, if no frame is anywhere else.
     Package,
@@ -23,7 +23,9 @@ const FRAMEWORKS: &[&str] = &[
     "optax",
     "tensorflow",
     "tf_keras",
+    "torch",
     "transformer_engine",
+    "triton",
 ];
 
 /// Frameworks also run from checkouts, as they do in NVIDIA's containers. There a bare `flax` is not
@@ -45,13 +47,50 @@ const CHECKOUT_FOLDERS: &[&str] = &[
     "/keras/src/",
     "/tensorflow/python/",
     "/transformer_engine/jax/",
+    "/torch/_dynamo/",
+    "/torch/_inductor/",
+    "/torch/autograd/",
+    "/torch/nn/",
+    "/torch/optim/",
+    "/torch/profiler/",
+    "/torch/utils/",
 ];
 
 /// How Python names code that has no file, but for the user's own `<stdin>`, `<string>` and cells.
 const BUILT_IN_PREFIXES: &[&str] = &["<frozen ", "<embedded "];
 
+/// The parts of Python's own library that a training loop passes through. Names that users often
+/// give to their own files, such as `test` and `code`, are left out.
+const STANDARD_LIBRARY: &str = "_collections_abc _weakrefset abc argparse ast asyncio bisect codecs \
+    collections concurrent contextlib copy copyreg ctypes dataclasses datetime dis encodings enum fnmatch \
+    functools genericpath glob gzip hashlib heapq hmac http importlib inspect io json linecache logging \
+    multiprocessing ntpath os pathlib pickle posixpath queue random re runpy selectors shutil signal \
+    socket ssl subprocess tarfile tempfile textwrap threading tokenize traceback typing unittest urllib \
+    uuid warnings weakref zipfile";
+
+/// Packages that are common in PyTorch jobs.
+const COMMON_PACKAGES: &str = "IPython PIL accelerate albumentations apex cv2 datasets deepspeed diffusers \
+    einops flash_attn ipykernel lightning lightning_fabric matplotlib megatron numpy pandas peft \
+    pytorch_lightning ray scipy sglang sklearn sympy tensorboard timm tokenizers torchaudio torchmetrics \
+    torchrec torchvision tornado tqdm traitlets transformers trl typing_extensions vllm wandb xformers zmq";
+
 impl Owner {
-    pub(super) fn of(path: &str) -> Owner {
+    /// For PyTorch, which cuts the folders of `sys.path` from a path. Only the name of a package
+    /// can then tell it from the user's code.
+    pub(crate) fn of_imported(path: &str) -> Owner {
+        let first_part = path.split(['/', '\\']).next().unwrap_or(path);
+        let package = first_part.strip_suffix(".py").unwrap_or(first_part);
+        let is_among = |names: &str| names.split(' ').any(|name| name == package);
+        if FRAMEWORKS.contains(&package) || is_among(STANDARD_LIBRARY) {
+            Owner::Framework
+        } else if is_among(COMMON_PACKAGES) {
+            Owner::Package
+        } else {
+            Owner::of(path)
+        }
+    }
+
+    pub(crate) fn of(path: &str) -> Owner {
         let is_built_in = BUILT_IN_PREFIXES.iter().any(|it| path.starts_with(it));
         // A path can be relative, or from Windows.
         let path = format!("/{}", path.replace('\\', "/"));

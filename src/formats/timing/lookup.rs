@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 /// `partition_point`, for a caller whose answers lie close together. `near` holds the last one.
 #[inline]
-pub(super) fn partition_point_near<T>(
+pub(crate) fn partition_point_near<T>(
     sorted: &[T],
     near: &mut usize,
     is_before: impl Fn(&T) -> bool,
@@ -30,7 +30,7 @@ const MAX_IDS_PER_ENTRY: u64 = 8;
 
 /// A map from correlation ids. Hashing would scatter neighbouring ids over more memory than the
 /// processor's cache holds.
-pub(super) enum IdMap<T> {
+pub(crate) enum IdMap<T> {
     Dense {
         first_id: i64,
         entries: Vec<Option<T>>,
@@ -46,7 +46,7 @@ impl<T> Default for IdMap<T> {
 
 impl<T: Copy> IdMap<T> {
     /// Of entries with one id, the last counts.
-    pub(super) fn new(given: impl Iterator<Item = (i64, T)> + Clone) -> IdMap<T> {
+    pub(crate) fn new(given: impl Iterator<Item = (i64, T)> + Clone) -> IdMap<T> {
         let (mut count, mut first_id, mut last_id) = (0, i64::MAX, i64::MIN);
         given.clone().for_each(|(id, _)| {
             count += 1;
@@ -63,7 +63,7 @@ impl<T: Copy> IdMap<T> {
     }
 
     #[inline]
-    pub(super) fn get(&self, id: i64) -> Option<T> {
+    pub(crate) fn get(&self, id: i64) -> Option<T> {
         match self {
             IdMap::Dense { first_id, entries } => {
                 *entries.get(usize::try_from(id.checked_sub(*first_id)?).ok()?)?
