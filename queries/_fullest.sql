@@ -1,8 +1,9 @@
--- `fullest`: what the gauge of an XSpace is made of when it is highest. Each record has its own gauge, so here they count one at a time.
+-- `fullest`: what the gauge of an XSpace or a PyTorch trace is made of when it is highest. Each record has its own gauge,
+-- so here they count one at a time.
 -- A free that follows no allocation at its address is of memory from before the trace.
 fullest AS (
   SELECT profile_id, host, allocator_name, bytes_reserved AS reserved_bytes,
-    CAST(bytes_in_use - bytes_reserved - held_bytes AS BIGINT) AS before_trace_bytes
+    CAST(bytes_in_use - coalesce(bytes_reserved, 0) - held_bytes AS BIGINT) AS before_trace_bytes
   FROM (
     SELECT profile_id, host, allocator_name, bytes_in_use, bytes_reserved,
       sum(CASE WHEN alloc_bytes > 0 OR previous_bytes > 0 THEN coalesce(alloc_bytes, 0) ELSE 0 END) OVER (

@@ -7,12 +7,13 @@
 -- trace stopped before its work ran.
 -- @param include_warmup bool = false: Count the warm-up step too.
 -- @needs timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the RunMetadata; in TF2 or JAX,
---   start the profiler and read the `.xplane.pb` that it writes.
+--   start the profiler and read the `.xplane.pb` that it writes; in PyTorch, save `torch.profiler`'s Chrome trace.
 -- @include _captured_profiles
 ,
 slots_with_wall AS (
   SELECT p.run, p.format, p.capture, p.profile_id, p.origin_ns, p.fingerprint, p.step AS profile_step,
     p.host AS profile_host, s.host, s.step_index, s.step, s.origin, s.loop_name, s.start_ns, s.duration_ns,
+    s.is_warm,
     s.wall_count > 0 OR s.origin = 'step_stats' AS has_wall_time,
     s.step_index IS NOT NULL AND (s.wall_ns IS NOT NULL OR s.wall_count = 0) AS is_timed,
     CASE WHEN s.wall_count > 0 THEN s.wall_start_ns ELSE s.start_ns END AS wall_start_ns,
@@ -20,11 +21,11 @@ slots_with_wall AS (
   FROM captured_profiles AS p
   JOIN (
     SELECT profile_id, host, step_index, step, origin, loop_name, start_ns, duration_ns, wall_start_ns, wall_ns,
-      count(wall_ns) OVER (PARTITION BY profile_id) AS wall_count
+      is_warm, count(wall_ns) OVER (PARTITION BY profile_id) AS wall_count
     FROM steps
     UNION ALL
     SELECT profile_id, host, NULL AS step_index, NULL AS step, NULL AS origin, NULL AS loop_name, NULL AS start_ns,
-      NULL AS duration_ns, NULL AS wall_start_ns, NULL AS wall_ns, 0 AS wall_count
+      NULL AS duration_ns, NULL AS wall_start_ns, NULL AS wall_ns, NULL AS is_warm, 0 AS wall_count
     FROM profiles
   ) AS s ON s.profile_id = p.profile_id
 ),
@@ -55,7 +56,8 @@ step_slots AS (
       row_number() OVER (
         PARTITION BY series_id, profile_host
         ORDER BY is_timed DESC, start_ns NULLS LAST, profile_step NULLS LAST, profile_id, step_index) = 1
-      AND count(CASE WHEN is_timed THEN 1 END) OVER (PARTITION BY series_id, profile_host) > 1 AS is_warmup
+      AND count(CASE WHEN is_timed THEN 1 END) OVER (PARTITION BY series_id, profile_host) > 1
+      AND NOT coalesce(is_warm, FALSE) AS is_warmup
     FROM slots_in_series
   ) AS with_warmup
 )

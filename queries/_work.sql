@@ -12,7 +12,7 @@ work AS (
       WHEN lane LIKE 'tf_data%' AND lane NOT LIKE 'tf_data_iterator_get_next%' THEN FALSE
       WHEN op_type = 'Dataset' THEN split_part(name, '::', 3) = ''
       ELSE coalesce(device NOT LIKE 'CPU%' OR op_type LIKE 'IteratorGetNext%' OR op_type LIKE 'QueueDequeue%'
-        OR lower(op_type) LIKE 'infeed%', FALSE)
+        OR op_type = 'DataLoader' OR lower(op_type) LIKE 'infeed%', FALSE)
     END AS is_input_wait
   FROM ops
   WHERE kind <> 'launch' AND start_ns IS NOT NULL AND duration_ns >= 0

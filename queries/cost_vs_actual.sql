@@ -10,7 +10,7 @@
 -- @column cost_ns, actual_ns: The model's time, and the trace's.
 -- @column error_ns, actual_over_cost: Actual minus cost, and actual over cost.
 -- @column step_count: Steps in which it was measured.
--- @column format: `step_stats` or `xspace`.
+-- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _counted_ops

@@ -8,7 +8,7 @@
 -- @column exposed_collective_ns, exposed_transfer_ns: That part by kind. An instant with both is collective.
 -- @column exposed_percent: Exposed time as a share of communication.
 -- @column of_steps_percent: Exposed time as a share of the steps: the most that hiding it could save.
--- @column format: `step_stats` or `xspace`.
+-- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _communication_parts

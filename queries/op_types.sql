@@ -5,7 +5,7 @@
 -- @column total_ns, per_step_ns: Self time in all, and on average in one step of one host.
 -- @column median_ns, p95_ns: Self time of one execution.
 -- @column share_percent: Of all self time on this type of device. A `launch` row is a share of launch time.
--- @column format: `step_stats` or `xspace`.
+-- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _ranked_types

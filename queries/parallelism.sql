@@ -5,7 +5,7 @@
 -- @column run, host, device: The device.
 -- @column concurrency: Ops running at once. 0 is idle.
 -- @column total_ns, share_percent: Time at that level, and its share.
--- @column format: `step_stats` or `xspace`.
+-- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column capture: The capture, which statistics keep apart.
 WITH
 -- @include _concurrency

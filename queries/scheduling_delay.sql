@@ -12,7 +12,7 @@
 -- @column median_ns, p95_ns: The delay of one execution.
 -- @column share_percent: Of all the time queued on this type of device.
 -- @column hlo_module: HLO op names repeat between modules.
--- @column format: `step_stats` or `xspace`.
+-- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _ranked_delays

@@ -10,7 +10,7 @@
 -- @column vs_median_percent: How much longer than the median it took; negative if shorter.
 -- @column is_warmup: Whether it is the first of several.
 -- @column start_ns: When it began.
--- @column format: `step_stats` or `xspace`.
+-- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column profile_id, step_index: The key of the table `steps`.
 -- @column wall_ns: Its wall time. NULL if the trace stopped before its work ran.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.

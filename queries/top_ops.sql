@@ -9,7 +9,7 @@
 -- @column median_ns, p95_ns: Self time of one execution.
 -- @column share_percent: Of all self time on this type of device. A `launch` row is a share of launch time.
 -- @column hlo_module: HLO op names repeat between modules.
--- @column format: `step_stats` or `xspace`.
+-- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 -- @column source_file, source_line: For an HLO op, the user's line that led to it.
 WITH

@@ -7,7 +7,7 @@
 -- @column count, total_bytes, largest_bytes: How many, and how large.
 -- @column total_ns: Their summed durations.
 -- @column bytes_per_second: Bytes over time, for the copies that have both.
--- @column format: `step_stats` or `xspace`.
+-- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _step_slots

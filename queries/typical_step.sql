@@ -9,7 +9,7 @@
 -- @column offset_ns, duration_ns: When it began, after the step did, and how long it took.
 -- @column step_start_ns, step_duration_ns, op_count: The step's wall time, and all its ops, listed or not.
 -- @column profile_id, step_index: The key of the table `steps`.
--- @column format: `step_stats` or `xspace`.
+-- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
 WITH
 -- @include _typical_slots

@@ -27,9 +27,6 @@ pub(super) fn describe(head: &Head<'_>) -> Option<&'static str> {
     let text = head.text();
     let description = if text.starts_with("version https://git-lfs") {
         "this is a Git LFS pointer, not the file itself. Run `git lfs pull`"
-    } else if is_chrome_trace(text) {
-        "this is a Chrome trace, a drawing of a profile that lacks most of its data. Pass the \
-         RunMetadata or the .xplane.pb that it was made from"
     } else if text.trim_ascii_start().starts_with("HloModule ") {
         "this is HLO as text, which lacks the buffers. Dump again with \
          XLA_FLAGS='--xla_dump_to=FOLDER --xla_dump_hlo_as_proto', and pass that folder"
@@ -76,11 +73,6 @@ fn is_binary_as_utf16(head: &Head<'_>) -> bool {
     let starts_like_a_message = matches!(text, [b'\n' | b'\r', ..]);
     let starts_like_a_short_record = matches!(text, [_, 0, 0, 0, 0, 0, 0, 0, ..]);
     head.bytes.starts_with(&[0xff, 0xfe]) && (starts_like_a_message || starts_like_a_short_record)
-}
-
-fn is_chrome_trace(text: &str) -> bool {
-    let is_json = text.trim_ascii_start().starts_with(['{', '[', '"']);
-    is_json && (text.contains("traceEvents") || text.contains("\"ph\""))
 }
 
 /// Protocols 2 to 5 start with the opcode PROTO and their number. Earlier ones start with GLOBAL,

@@ -139,7 +139,7 @@ fn shared_meaning(column: &str) -> &'static str {
         "source_id" => "Key of `sources`.",
         "profile_id" => "Key of `profiles`. It stays the same as a file grows.",
         "format" => {
-            "`step_stats` or `xspace`. A run that was traced both ways holds its work twice."
+            "`step_stats`, `xspace` or `chrome_trace`. A run that was traced both ways holds its work twice."
         }
         "capture" => "The capture. The folders of its hosts go by the first of their names.",
         "loop_name" => "The loop, such as `train`. NULL if it has no name.",

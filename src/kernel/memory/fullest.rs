@@ -30,8 +30,8 @@ impl Kernel for FindFullest {
             let Some((event, held_bytes)) = fullest_event(records) else {
                 continue;
             };
-            let gauges = event.bytes_in_use.zip(event.bytes_reserved);
-            let before_trace_bytes = gauges.map(|(in_use, reserved)| {
+            let reserved = event.bytes_reserved.unwrap_or(0);
+            let before_trace_bytes = event.bytes_in_use.map(|in_use| {
                 fit(i128::from(in_use) - i128::from(reserved) - held_bytes)
             });
             self.0.room_for(1, context)?.push(FullestRow {

@@ -41,6 +41,8 @@ pub(super) struct Step {
     pub wall_ns: Option<i64>,
     /// Whether any step of its profile was stored with a wall time.
     pub has_stored_wall: bool,
+    /// The column `is_warm`.
+    pub is_known_warm: bool,
     pub is_warmup: bool,
     /// Its position in [`Steps::series`].
     pub series: usize,

@@ -110,6 +110,7 @@ fn read_batch(batch: &Batch, context: &Context) -> Result<Vec<Profile>> {
 fn format_of(message_type: &str) -> String {
     match message_type {
         "RunMetadata" | "StepStats" => "step_stats".to_owned(),
+        "ChromeTrace" => "chrome_trace".to_owned(),
         other => other.to_lowercase(),
     }
 }

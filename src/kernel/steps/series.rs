@@ -20,6 +20,7 @@ pub(crate) const STEP_COLUMNS: &[&str] = &[
     "duration_ns",
     "wall_start_ns",
     "wall_ns",
+    "is_warm",
 ];
 
 /// Fills in the steps and the series of `all`, which has its profiles.
@@ -62,6 +63,7 @@ fn read_batch(batch: &Batch, all: &Steps, context: &Context) -> Result<Vec<Step>
     let (numbers, indices) = (ints(batch, "step")?, ints(batch, "step_index")?);
     let (starts, durations) = (ints(batch, "start_ns")?, ints(batch, "duration_ns")?);
     let (wall_starts, walls) = (ints(batch, "wall_start_ns")?, ints(batch, "wall_ns")?);
+    let warm_flags = ints(batch, "is_warm")?;
     let mut hosts = context.syms(batch, "host")?;
     let mut origins = context.syms(batch, "origin")?;
     let mut loop_names = context.syms(batch, "loop_name")?;
@@ -79,6 +81,7 @@ fn read_batch(batch: &Batch, all: &Steps, context: &Context) -> Result<Vec<Step>
             wall_start_ns: wall_starts.get(row),
             wall_ns: walls.get(row),
             has_stored_wall: true,
+            is_known_warm: warm_flags.get(row) == Some(1),
             is_warmup: false,
             series: 0,
         })
@@ -144,7 +147,8 @@ fn add_series(all: &mut Steps, profiles: &[usize], names: &Strings) {
     }
 }
 
-/// The warm-up step is the first timed one of a series and host, unless it is the only one.
+/// The warm-up step is the first timed one of a series and host, unless it is the only one or the
+/// profile says that the job had warmed up.
 fn mark_warmup(all: &mut Steps) {
     let mut first_and_count = HashMap::default();
     for profile in &all.profiles {
@@ -162,7 +166,7 @@ fn mark_warmup(all: &mut Steps) {
     }
     for ((series, _), ((_, _, position), count)) in first_and_count {
         all.series[series].timed_count += count;
-        if count > 1 {
+        if count > 1 && !all.steps[position].is_known_warm {
             all.series[series].warmup_count += 1;
             all.steps[position].is_warmup = true;
         }

@@ -1,6 +1,7 @@
 //! The ops that occupy a device, as `queries/_work.sql` gives them.
 
 use crate::error::Result;
+use crate::formats::names::op::DATA_LOADER;
 use crate::kernel::by_profile::{self, ProfileRows};
 use crate::kernel::context::{Context, ints, texts};
 use crate::kernel::sweep::{Interval, Timed};
@@ -149,6 +150,7 @@ fn is_consumer(
         return name.is_some_and(|name| name.split("::").nth(2).is_none_or(str::is_empty));
     }
     device.is_some_and(|device| !is_cpu(device))
+        || op_type == DATA_LOADER
         || op_type.starts_with("IteratorGetNext")
         || op_type.starts_with("QueueDequeue")
         || op_type.to_lowercase().starts_with("infeed")
