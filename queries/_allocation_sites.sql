@@ -1,4 +1,4 @@
--- `allocation_sites`: the host event around each allocator event of an XSpace, up to the highest peaks.
+-- `allocation_sites`: the host event around each allocator event of an XSpace or a PyTorch trace, up to the highest peaks.
 -- @include _highest_peaks
 ,
 allocation_sites AS (

@@ -6,7 +6,7 @@
 -- the step, or else another of the run's.
 -- @not_portable the statement only fetches the step's ops and graph. steplake walks them itself.
 -- @needs a graph and timed ops of the same names in one run. Trace with
---   `RunOptions(trace_level=FULL_TRACE, output_partition_graphs=True)`. An XSpace holds no graph.
+--   `RunOptions(trace_level=FULL_TRACE, output_partition_graphs=True)`. An XSpace or a Chrome trace holds no graph.
 -- @column run, step: The step.
 -- @column hop: 1 is the last op, 2 its latest input, and so on.
 -- @column name, op_type, host, device: The op.

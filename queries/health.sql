@@ -23,7 +23,6 @@ facts AS (
   UNION ALL SELECT profile_id, 'costs' AS fact, count(*) AS n FROM op_costs GROUP BY profile_id
   UNION ALL SELECT profile_id, 'configs' AS fact, count(*) AS n FROM session_configs GROUP BY profile_id
   UNION ALL SELECT profile_id, CASE WHEN peak_bytes > 0 THEN 'planned' ELSE 'programs' END AS fact, 1 AS n FROM hlo_modules
-  UNION ALL SELECT profile_id, 'lines' AS fact, count(user_file) AS n FROM hlo_instructions GROUP BY profile_id
   UNION ALL
   SELECT p.profile_id, 'repeated' AS fact, 1 AS n
   FROM profiles AS p
@@ -35,9 +34,11 @@ contents AS (
     CAST(sum(CASE WHEN fact = 'steps' THEN n END) AS BIGINT) AS n_steps,
     CAST(sum(CASE WHEN fact = 'allocations' THEN n END) AS BIGINT) AS n_allocations,
     CAST(sum(CASE WHEN fact = 'gauges' THEN n END) AS BIGINT) AS n_gauges,
-    CAST(sum(CASE WHEN fact = 'queues' THEN n END) AS BIGINT) AS n_queues,
+    CAST(sum(CASE WHEN fact IN ('queues', 'calls') THEN n END) AS BIGINT) AS n_queues,
+    CAST(sum(CASE WHEN fact = 'calls' THEN n END) AS BIGINT) AS n_calls,
+    CAST(sum(CASE WHEN fact = 'collectives' THEN n END) AS BIGINT) AS n_collectives,
     CAST(sum(CASE WHEN fact = 'input' THEN n END) AS BIGINT) AS n_input,
-    CAST(sum(CASE WHEN fact = 'communication' THEN n END) AS BIGINT) AS n_communication,
+    CAST(sum(CASE WHEN fact IN ('collectives', 'copies') THEN n END) AS BIGINT) AS n_communication,
     CAST(sum(CASE WHEN fact = 'flops' THEN n END) AS BIGINT) AS n_flops,
     CAST(sum(CASE WHEN fact = 'transfers' THEN n END) AS BIGINT) AS n_transfers,
     CAST(sum(CASE WHEN fact = 'host_transfers' THEN n END) AS BIGINT) AS n_host_transfers,
@@ -48,8 +49,9 @@ contents AS (
     CAST(sum(CASE WHEN fact = 'planned' THEN n END) AS BIGINT) AS n_planned,
     CAST(sum(CASE WHEN fact = 'lines' THEN n END) AS BIGINT) AS n_lines,
     CAST(sum(CASE WHEN fact = 'repeated' THEN n END) AS BIGINT) AS n_repeated,
-    CAST(sum(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication') THEN n END) AS BIGINT) AS n_work,
-    CAST(sum(CASE WHEN fact IN ('compute', 'flops', 'input', 'communication', 'launches') THEN n END) AS BIGINT) AS n_ops
+    CAST(sum(CASE WHEN fact IN ('compute', 'flops', 'input', 'collectives', 'copies') THEN n END) AS BIGINT) AS n_work,
+    CAST(sum(CASE WHEN fact IN ('compute', 'flops', 'input', 'collectives', 'copies', 'launches') THEN n END) AS BIGINT)
+      AS n_ops
   FROM profiles AS p
   JOIN facts AS f ON f.profile_id = p.profile_id
   GROUP BY p.run, p.source_id
@@ -61,12 +63,13 @@ run_contents AS (
     max(n_flops) AS n_flops, max(n_transfers) AS n_transfers, max(n_host_transfers) AS n_host_transfers,
     max(n_graphs) AS n_graphs, max(n_costs) AS n_costs, max(n_configs) AS n_configs,
     max(n_work) AS n_work, max(n_ops) AS n_ops, max(n_planned) AS n_planned,
-    max(CASE WHEN n_work > 0 THEN n_lines END) AS n_lines
+    max(n_lines) AS n_lines, max(n_calls) AS n_calls, max(n_collectives) AS n_collectives
   FROM contents
   GROUP BY run
 ),
 peers AS (
-  SELECT run, count(CASE WHEN device NOT LIKE 'CPU%' THEN 1 END) AS accelerator_count, count(*) AS device_count
+  SELECT run, count(CASE WHEN device NOT LIKE 'CPU%' THEN 1 END) AS accelerator_count, count(*) AS device_count,
+    count(CASE WHEN device LIKE 'GPU%' THEN 1 END) AS gpu_count
   FROM used_devices
   GROUP BY run
 ),
@@ -89,6 +92,9 @@ checked AS (
       CASE WHEN c.n_costs > 0 THEN 'costs' END,
       CASE WHEN c.n_configs > 0 THEN 'configs' END) AS holds,
     coalesce(k.accelerator_count > 1 OR (k.accelerator_count = 0 AND k.device_count > 1), FALSE) AS has_peers,
+    coalesce(k.gpu_count, 0) > 0 AS has_gpu,
+    coalesce(r.n_calls, 0) > 0 AS has_calls,
+    coalesce(r.n_collectives, 0) > 0 AS has_collectives,
     coalesce(r.n_steps, 0) > 0 AS has_steps,
     coalesce(r.n_allocations, 0) > 0 AS has_allocations,
     coalesce(r.n_gauges, 0) > 0 AS has_gauges,
@@ -114,6 +120,7 @@ SELECT c.run, c.path, c.status, c.profile_count, coalesce(c.n_steps, 0) AS step_
   coalesce(c.n_allocations, 0) AS allocation_count, c.holds, coalesce(c.n_repeated, 0) AS repeated_count,
   coalesce(d.problem_count, 0) AS problem_count, d.message AS first_problem,
   concat_ws(', ',
+    CASE WHEN NOT has_collectives THEN 'collectives' END,
     CASE WHEN NOT has_configs THEN 'configs' END,
     CASE WHEN NOT (has_costs AND has_work) THEN 'cost_vs_actual' END,
     CASE WHEN NOT (has_graphs AND has_ops) THEN 'critical_path' END,
@@ -121,6 +128,8 @@ SELECT c.run, c.path, c.status, c.profile_count, coalesce(c.n_steps, 0) AS step_
     CASE WHEN NOT has_host_transfers THEN 'host_transfers' END,
     CASE WHEN NOT has_work THEN 'idle_gaps, parallelism, step_breakdown' END,
     CASE WHEN NOT has_input THEN 'input_pipeline' END,
+    CASE WHEN NOT has_gpu THEN 'kernels' END,
+    CASE WHEN NOT (has_gpu AND has_calls) THEN 'launches' END,
     CASE WHEN NOT has_allocations THEN 'live_at_peak, memory_timeline' END,
     CASE WHEN NOT (has_allocations OR has_gauges) THEN 'memory_peak' END,
     CASE WHEN NOT has_ops THEN 'op_types, scopes, top_ops, typical_step' END,

@@ -1,6 +1,6 @@
 -- The longest gaps in which a device ran nothing, with the ops on either side.
 --
--- In an XSpace, gaps between steps count too. The gap that leads into the first counted step is part of the warm-up.
+-- In an XSpace or a Chrome trace, gaps between steps count too. The gap that leads into the first counted step is part of the warm-up.
 -- Time in which the tracer dropped events is no gap.
 -- @needs a device that pauses between timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the
 --   RunMetadata; in TF2 or JAX, start the profiler and read the `.xplane.pb` that it writes.

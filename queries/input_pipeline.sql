@@ -1,12 +1,13 @@
 -- Self time by tf.data stage, and then the share of each step spent waiting for input.
 --
--- A wait is an `IteratorGetNext`, a dequeue, an infeed, or the outermost iterator on a thread that is not tf.data's
--- own. Overlapping waits count once, and only while they hold the step up. Steps that fetch no input have no row. Waits
+-- A wait is an `IteratorGetNext`, a dequeue, an infeed, a fetch from PyTorch's `DataLoader`, or the outermost iterator
+-- on a thread that is not tf.data's own. Overlapping waits count once, and only while they hold the step up. Steps that fetch no input have no row. Waits
 -- before the first step or after the last have one row for each profile, as a share of the whole profile.
 --
 -- A stage that buffers, such as `Prefetch`, shows the time that its consumer waited. The stage to speed up is the
 -- slowest one behind it, which runs in the background.
--- @needs input ops. Feed the model from `tf.data` or a queue while it is traced; feeds and NumPy arrays leave no trace.
+-- @needs input ops. Feed the model from `tf.data`, a queue or a `DataLoader` while it is traced; feeds
+--   and NumPy arrays leave no trace.
 -- @column run, host: Whose pipeline it is.
 -- @column measure: `stage` or `wait`.
 -- @column stage: The stage, under those that it feeds.

@@ -5,7 +5,7 @@
 -- trace was freed. Memory that is reserved, or was allocated before the trace, has no records and so no holder. It can
 -- be most of the peak in use: `memory_peak` gives its size.
 --
--- In StepStats a holder is a node. In an XSpace it is the buffers of one op, size and shape; where no op is named, the
+-- In StepStats a holder is a node. Elsewhere it is the buffers of one op, size and shape; where no op is named, the
 -- host event around the allocation says what asked for it.
 -- @param top count = 20: Holders for each allocator.
 -- @column run, step, host, allocator_name: Whose peak it is.
@@ -14,7 +14,7 @@
 -- @column scratch_bytes: How much of it is temporary, and not an output.
 -- @column buffer_count: Its live buffers.
 -- @column dtype, shape: Its buffers' type and dimensions; in StepStats, those of its largest live output.
--- @column allocated_in: In an XSpace, the host event around the allocation.
+-- @column allocated_in: The host event around the allocation. NULL in StepStats.
 -- @column traced_peak_bytes, profile_id: The peak, and the key of its profile.
 WITH
 -- @include _highest_peaks

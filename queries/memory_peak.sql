@@ -2,12 +2,12 @@
 --
 -- The two peaks differ because the allocation records miss what is reserved, and what was allocated before the trace
 -- began, such as the weights. Every profile is listed, the warm-up step too: it can be the one that runs out of memory.
--- @column run, step, host, allocator_name: Whose peak it is. In an XSpace, `step` is the one that the peak fell in.
+-- @column run, step, host, allocator_name: Whose peak it is. `step` is the one that the peak fell in.
 -- @column traced_peak_bytes: The highest running sum of the traced allocations and frees.
 -- @column peak_in_use_bytes: The highest gauge that the allocator itself recorded, if it keeps one.
 -- @column limit_bytes: What the allocator could hold at most, if it says.
 -- @column reserved_bytes: In an XSpace, the part of the peak in use that is reserved as the stack of running programs.
--- @column before_trace_bytes: In an XSpace, the part that was allocated before the trace, and is still held.
+-- @column before_trace_bytes: The part that was allocated before the trace, and is still held. NULL in StepStats.
 -- @column peak_offset_ns, peak_time_ns: When the traced peak first came: after the trace began, and as in `start_ns`.
 -- @column profile_id: The key of `profiles`.
 WITH

@@ -1,11 +1,11 @@
 -- FLOP/s and arithmetic intensity of the longest compute ops, against the device's limits.
 --
 -- On a TPU the counts are the compiler's estimates, whose bytes include on-chip memory. On a GPU or a CPU they are worked
--- out from the HLO, for products and convolutions only, and the bytes are those of the operands and the result. Either
--- way, a share of bandwidth can pass 100.
+-- out from the HLO or from PyTorch's shapes, for products, convolutions and PyTorch's attention only. The bytes are then
+-- those of the operands and the result. Either way, a share of bandwidth can pass 100.
 -- @param top count = 20: Rows for each run.
 -- @needs ops with `flops` or `bytes_accessed`. A TPU profile has them, and so do XLA's products and convolutions
---   in a capture that holds their HLO.
+--   in a capture that holds their HLO, and PyTorch's if it was profiled with `record_shapes=True`.
 -- @column run, device_type, name, op_type: The op.
 -- @column count, total_ns: Its executions and their time, with any nested ops, which its counts include too.
 -- @column flops_per_second, bytes_per_second: The rates that it reached on one device. An execution that left
@@ -15,7 +15,7 @@
 -- @column bound: `memory` if the intensity is below the device's peak FLOP/s over its peak bandwidth, else `compute`.
 -- @column hlo_module: HLO op names repeat between modules.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
--- @column source_file, source_line: For an HLO op, the user's line that led to it.
+-- @column source_file, source_line: The user's line that led to it, where the profile has one.
 WITH
 -- @include _counted_ops
 ,

@@ -1,10 +1,10 @@
 -- The ops that spend the most time queued, laid out as in `top_ops`.
 --
 -- In StepStats, that is the time from being scheduled until the executor picks the node up: long delays mean too few
--- inter-op threads. In an XSpace it is the time from the end of a launch call until its GPU kernel starts: long delays
+-- inter-op threads. Elsewhere it is the time from the end of a launch call until its GPU kernel starts: long delays
 -- mean that the host runs ahead, and short ones that the GPU waits for it.
--- @needs scheduled times, which a RunMetadata traced with `RunOptions(trace_level=FULL_TRACE)` has, or an XSpace with
---   GPU kernels and their launch calls. An XSpace of a CPU or a TPU has neither.
+-- @needs scheduled times, which a RunMetadata traced with `RunOptions(trace_level=FULL_TRACE)` has, or a trace with
+--   GPU kernels and their launch calls. A trace of a CPU or a TPU has neither.
 -- @column run, device_type, kind, name, op_type: The op.
 -- @column count: Executions whose delay is known.
 -- @column total_ns, per_step_ns: Time queued in all, and on average in one step. Ops queue side by side, so this can

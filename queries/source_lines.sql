@@ -4,7 +4,7 @@
 -- row with no file is the time that cannot be attributed, and is always listed. It holds the compiler's own copies, work
 -- outside a program, and the kernels of a CUDA graph, which XLA_FLAGS=--xla_gpu_enable_command_buffer= turns off.
 -- @param top count = 20: Lines for each run and device type.
--- @needs ops of XLA, in a capture that holds their HLO with source lines. JAX records those, and TensorFlow does
+-- @needs source lines. JAX records those in its HLO, and PyTorch with `with_stack=True`. TensorFlow does
 --   not: use `scopes` there. If this is a dataset of an older version, export it again.
 -- @column run, device_type: Where the ops ran. Launches are left out.
 -- @column source_file, source_line: The line. NULL for what cannot be attributed.

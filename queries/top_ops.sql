@@ -11,7 +11,7 @@
 -- @column hlo_module: HLO op names repeat between modules.
 -- @column format: `step_stats`, `xspace` or `chrome_trace`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
--- @column source_file, source_line: For an HLO op, the user's line that led to it.
+-- @column source_file, source_line: The user's line that led to it, where the profile has one.
 WITH
 -- @include _ranked_ops
 SELECT run, device_type, kind, label AS name, op_type, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,

@@ -32,7 +32,13 @@ table! {
     }
 }
 
-pub(super) const FACT_COLUMNS_OF_OPS: &[&str] = &["profile_id", "kind", "flops", "bytes_accessed"];
+pub(super) const FACT_COLUMNS_OF_OPS: &[&str] = &[
+    "profile_id",
+    "kind",
+    "flops",
+    "bytes_accessed",
+    "source_file",
+];
 pub(super) const DEVICE_COLUMNS_OF_OPS: &[&str] = &["run", "host", "device", "kind"];
 
 const ALLOCATIONS: (&Table, &[&str]) = (Allocations::TABLE, &["profile_id"]);
@@ -76,15 +82,27 @@ impl Kernel for CountFacts {
     fn visit_ops(&self, ops: &Batch, context: &Context) -> Result<()> {
         let mut kinds = op_kinds(ops)?;
         let costs = [ints(ops, "flops")?, ints(ops, "bytes_accessed")?];
-        let facts = ["launches", "input", "communication", "flops", "compute"];
+        let facts = [
+            "launches",
+            "input",
+            "collectives",
+            "copies",
+            "flops",
+            "compute",
+        ];
         self.count(ops, facts, context, |row| {
             Some(match kinds.get(row)? {
                 Kind::Launch => 0,
                 Kind::Input => 1,
-                Kind::Collective | Kind::Transfer => 2,
-                _ if costs.iter().any(|cost| cost.get(row) > Some(0)) => 3,
-                _ => 4,
+                Kind::Collective => 2,
+                Kind::Transfer => 3,
+                _ if costs.iter().any(|cost| cost.get(row) > Some(0)) => 4,
+                _ => 5,
             })
+        })?;
+        let mut has_line = Mapped::of(ops, "source_file", |file| file.is_some())?;
+        self.count(ops, ["lines"], context, |row| {
+            (has_line.get(row) && kinds.get(row)? != Kind::Launch).then_some(0)
         })
     }
 
@@ -108,7 +126,7 @@ impl Kernel for CountFacts {
         each_piece(CALLS, &|batch| {
             let ids = ints(batch, "correlation_id")?;
             let mut on_host = Mapped::of(batch, "plane", |plane| plane.is_some_and(is_host_plane))?;
-            self.count(batch, ["queues"], context, |row| {
+            self.count(batch, ["calls"], context, |row| {
                 (ids.get(row).is_some() && on_host.get(row)).then_some(0)
             })
         })?;

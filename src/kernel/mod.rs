@@ -10,14 +10,18 @@
 //! | [`ranked`] | Sum and rank ops, with their percentiles |
 //! | [`time`] | Measure busy, idle and overlapping time |
 //! | [`memory`] | Follow the levels of memory |
+//! | [`gpu`] | Sum kernels, and the calls that launched them |
+//! | [`collectives`] | List the collectives |
 //! | [`contents`] | Count what the large tables hold |
 //!
 //! Kernels that run together share one pass over the ops, and one over the allocations. Those that
 //! follow time take a profile at a time from [`by_profile`], and go through it with [`sweep`].
 
 mod by_profile;
+mod collectives;
 mod contents;
 mod context;
+mod gpu;
 mod groups;
 mod memory;
 mod passes;

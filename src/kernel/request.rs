@@ -1,6 +1,7 @@
 //! Which kernel stands in for which fragment of `queries/`, and what each reads.
 
 use super::context::Context;
+use super::gpu::{kernel_times, launch_times};
 use super::memory::records::RECORD_COLUMNS;
 use super::memory::{fullest, peaks, points, sites};
 use super::ranked::{self, DELAY_COLUMNS, Ranking, Subject};
@@ -9,7 +10,7 @@ use super::steps::{PROFILE_COLUMNS, STEP_COLUMNS};
 use super::time::stretches::CUT_COLUMNS;
 use super::time::work::WORK_COLUMNS;
 use super::time::{concurrency, gaps, parts, spans, waits};
-use super::{Kernel, contents, passes};
+use super::{Kernel, collectives, contents, passes};
 use crate::error::Result;
 use crate::tables::shared::{Allocations, Diagnostics, Profiles, Steps};
 use crate::tables::xspace::Events;
@@ -72,6 +73,11 @@ pub(crate) enum Request {
         per_step: i64,
         profile_id: Option<i64>,
     },
+    KernelTimes {
+        include_warmup: bool,
+    },
+    LaunchTimes(launch_times::SumLaunches),
+    CollectiveOps,
     BulkFacts,
     UsedDevices,
 }
@@ -160,6 +166,14 @@ impl Request {
                 per_step: arguments.int("points")?,
                 profile_id: arguments.int("profile_id"),
             },
+            "_kernel_times" => Request::KernelTimes {
+                include_warmup: include_warmup(),
+            },
+            "_launch_times" => Request::LaunchTimes(launch_times::SumLaunches {
+                short_ns: arguments.int("short_ns")?,
+                include_warmup: include_warmup(),
+            }),
+            "_collective_ops" => Request::CollectiveOps,
             "_bulk_facts" => Request::BulkFacts,
             "_used_devices" => Request::UsedDevices,
             _ => return None,
@@ -182,6 +196,9 @@ impl Request {
             Request::AllocationSites { .. } => sites::AllocationSites::TABLE,
             Request::Fullest => fullest::Fullest::TABLE,
             Request::Points { .. } => points::Points::TABLE,
+            Request::KernelTimes { .. } => kernel_times::KernelTimes::TABLE,
+            Request::LaunchTimes(_) => launch_times::LaunchTimes::TABLE,
+            Request::CollectiveOps => collectives::CollectiveOps::TABLE,
             Request::BulkFacts => contents::BulkFacts::TABLE,
             Request::UsedDevices => contents::UsedDevices::TABLE,
         }
@@ -237,6 +254,7 @@ impl Request {
             | Request::Concurrency { .. }
             | Request::LongestGaps { .. } => &[(Diagnostics::TABLE, CUT_COLUMNS)],
             Request::AllocationSites { .. } => &[(Events::TABLE, sites::SITE_COLUMNS)],
+            Request::LaunchTimes(_) => &[(Events::TABLE, launch_times::COLUMNS_OF_EVENTS)],
             Request::BulkFacts => &contents::FACT_COLUMNS,
             _ => &[],
         };
@@ -247,7 +265,7 @@ impl Request {
 
     pub(super) fn visit(&self) -> Visit {
         match self {
-            Request::DistinctProfiles | Request::Slots(_) => Visit::None,
+            Request::DistinctProfiles | Request::Slots(_) | Request::LaunchTimes(_) => Visit::None,
             Request::Ranked(ranking) if ranking.subject == Subject::Delays => Visit::None,
             Request::Ranked(ranking) => Visit::Ops(ranking.columns_of_ops()),
             Request::Parts | Request::CommunicationParts | Request::Concurrency { .. } => {
@@ -261,6 +279,8 @@ impl Request {
             Request::AllocationSites { .. } => Visit::Memory(&["step", "event_id"]),
             Request::Fullest => Visit::Memory(&["event_id", "addr", "bytes_reserved"]),
             Request::Points { .. } => Visit::Memory(&["step", "step_index"]),
+            Request::KernelTimes { .. } => Visit::Ops(kernel_times::COLUMNS_OF_OPS.to_vec()),
+            Request::CollectiveOps => Visit::Ops(collectives::COLUMNS_OF_OPS.to_vec()),
             Request::BulkFacts => Visit::Ops(contents::FACT_COLUMNS_OF_OPS.to_vec()),
             Request::UsedDevices => Visit::Ops(contents::DEVICE_COLUMNS_OF_OPS.to_vec()),
         }
@@ -272,6 +292,7 @@ impl Request {
             | Request::TracedPeaks
             | Request::Fullest
             | Request::Points { .. }
+            | Request::CollectiveOps
             | Request::BulkFacts
             | Request::UsedDevices => StepsNeed::Nothing,
             Request::DistinctProfiles
@@ -312,6 +333,11 @@ impl Request {
                 per_step,
                 profile_id,
             } => Box::new(points::FindPoints::new(per_step, profile_id)),
+            Request::KernelTimes { include_warmup } => {
+                Box::new(kernel_times::SumKernels::new(include_warmup))
+            }
+            Request::LaunchTimes(launches) => Box::new(launches),
+            Request::CollectiveOps => Box::<collectives::ListCollectives>::default(),
             Request::BulkFacts => Box::<contents::CountFacts>::default(),
             Request::UsedDevices => Box::<contents::ListDevices>::default(),
         }))

@@ -26,7 +26,14 @@ const NAMES: &[&str] = &[
     "Iterator::Map",
     "Iterator::Map::Range",
 ];
-const OP_TYPES: &[&str] = &["MatMul", "Dataset", "IteratorGetNextSync", "Infeed", "Relu"];
+const OP_TYPES: &[&str] = &[
+    "MatMul",
+    "Dataset",
+    "IteratorGetNextSync",
+    "Infeed",
+    "Relu",
+    "DataLoader",
+];
 const DEVICES: &[&str] = &["CPU:0", "GPU:0", "GPU:1"];
 
 pub(super) struct MadeUp {
@@ -117,14 +124,14 @@ impl Maker<'_> {
         let profile = Profile {
             run: format!("run{source_id}"),
             id: self.below(1 << 60),
-            host: ["h0", "h1", "h2"].choose(self.random).unwrap(),
+            host: ["h0", "rank 1", "rank 2"].choose(self.random).unwrap(),
             is_xspace,
             start_ns: 100 * self.below(4),
             steps: (0..step_count).map(|_| self.mostly_below(4)).collect(),
         };
         self.made.profile_ids.push(profile.id);
         let message_types: &[&str] = if is_xspace {
-            &["XSpace"]
+            &["XSpace", "XSpace", "XSpace", "ChromeTrace"]
         } else {
             &["RunMetadata", "StepStats"]
         };
@@ -187,6 +194,7 @@ impl Maker<'_> {
                 } else {
                     Sym::NULL
                 },
+                is_warm: self.one_in(4).then_some(true),
                 ..StepRow::default()
             };
             self.rows.tables.steps.push(row);
@@ -274,6 +282,12 @@ impl Maker<'_> {
             phase: self.text_or_null(&["forward", "backward"]),
             parent_event_id: self.mostly_below(80),
             correlation_id: self.mostly_below(15),
+            kernel_name: self.text_or_null(&["gemm", "reduce"]),
+            tensor_shapes: self.text_or_null(&["[[2]]", "[[3]]"]),
+            collective: self.text_or_null(&["all-reduce"]),
+            collective_bytes: self.mostly_below(2),
+            group_size: self.mostly(4),
+            process_group: self.text_or_null(&["0"]),
             flops: self.one_in(8).then_some(4),
             done_ns: end_ns
                 .map(|end_ns| end_ns + later_ns)

@@ -110,8 +110,9 @@ fn some_values(
     let mut values = Vec::new();
     for parameter in &analysis.parameters {
         let choices: &[&str] = match parameter.name.as_str() {
-            "include_warmup" | "percentiles" => &["true", "false"],
+            "include_warmup" | "percentiles" | "by_shape" => &["true", "false"],
             "top" | "points" | "programs" => &["1", "2", "5", "1000"],
+            "short_ns" => &["1", "3"],
             "depth" => &["1", "3", "13"],
             "device" => &["GPU", "GPU:1", "CPU:0"],
             "step" => &["0", "1", "2"],

@@ -108,8 +108,8 @@ pub(crate) const OPS: &Table = &Table {
         framework_name: Text,
         /// The HLO module. HLO op names repeat between modules.
         hlo_module: Text,
-        /// Floating-point operations per occurrence, as recorded or else from the HLO. If an
-        /// execution takes several kernels, the first has them all and the others 0.
+        /// Floating-point operations per occurrence, as recorded or else from the HLO or the
+        /// shapes. If an execution takes several kernels, one has them all and the others 0.
         flops: Int,
         /// Memory traffic per occurrence, likewise.
         bytes_accessed: Int,

@@ -110,7 +110,7 @@ table! {
         /// The loop that it is a step of, such as `train`. NULL if that has no name.
         loop_name: Text,
         /// Whether the trace shows that warm-up was over, as PyTorch's `schedule` does. NULL if it
-        /// does not say, and then the analyses judge by the step's time.
+        /// does not say, and then the analyses take the first step for warm-up.
         is_warm: OptBool,
     }
 }

@@ -68,7 +68,8 @@ pub(super) const DISTINCT_STEPS: &Table = &Table {
         wall_start_ns: Int,
         /// Its step time, or its marker's if an older version stored it.
         wall_ns: Int,
-        /// Whether it is the first of several in its loop, on its host.
+        /// Whether it is the first of several in its loop, on its host, and `steps.is_warm` does
+        /// not say that warm-up was over.
         is_warmup: Bool,
         /// False for warm-up, and if the trace stopped before its work ran.
         is_counted: Bool,

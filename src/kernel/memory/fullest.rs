@@ -31,9 +31,9 @@ impl Kernel for FindFullest {
                 continue;
             };
             let reserved = event.bytes_reserved.unwrap_or(0);
-            let before_trace_bytes = event.bytes_in_use.map(|in_use| {
-                fit(i128::from(in_use) - i128::from(reserved) - held_bytes)
-            });
+            let before_trace_bytes = event
+                .bytes_in_use
+                .map(|in_use| fit(i128::from(in_use) - i128::from(reserved) - held_bytes));
             self.0.room_for(1, context)?.push(FullestRow {
                 profile_id: memory.profile_id,
                 host: place.host,

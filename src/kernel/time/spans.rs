@@ -7,12 +7,12 @@ use foldhash::HashMap;
 use super::work::WorkTimes;
 use crate::error::Result;
 use crate::kernel::by_profile::{Place, Places};
-use crate::kernel::context::{Context, ints, table_for, unlocked};
+use crate::kernel::context::{Context, fit, ints, table_for, unlocked};
 use crate::kernel::sweep::Interval;
 use crate::kernel::{Kernel, Output};
 use crate::parallel::lock;
-use crate::tables::Batch;
 use crate::tables::declare::table;
+use crate::tables::{Batch, Kind};
 
 table! {
     /// The rows of `queries/_work_spans.sql`.
@@ -23,6 +23,8 @@ table! {
         device: Text,
         start_ns: Int,
         end_ns: Int,
+        collective_count: Int,
+        collective_ns: Int,
     }
 }
 
@@ -30,11 +32,44 @@ table! {
 type SpanKey = (i64, Option<i64>, Place);
 
 #[derive(Default)]
-pub(crate) struct FindSpans(Mutex<HashMap<SpanKey, Interval>>);
+pub(crate) struct FindSpans(Mutex<HashMap<SpanKey, Span>>);
 
-fn widen(spans: &mut HashMap<SpanKey, Interval>, key: SpanKey, time: Interval) {
-    let span = spans.entry(key).or_insert(time);
-    *span = span.hull(time);
+#[derive(Clone, Copy)]
+struct Span {
+    time: Interval,
+    collective_count: i64,
+    collective_ns: i128,
+}
+
+impl Span {
+    #[inline(always)]
+    fn of((kind, time): (Kind, Interval)) -> Span {
+        let is_collective = kind == Kind::Collective;
+        Span {
+            time,
+            collective_count: i64::from(is_collective),
+            collective_ns: match is_collective {
+                true => i128::from(time.end_ns) - i128::from(time.start_ns),
+                false => 0,
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn join(self, other: Span) -> Span {
+        Span {
+            time: self.time.hull(other.time),
+            collective_count: self.collective_count + other.collective_count,
+            collective_ns: self.collective_ns + other.collective_ns,
+        }
+    }
+}
+
+fn widen(spans: &mut HashMap<SpanKey, Span>, key: SpanKey, more: Span) {
+    let entry = spans.entry(key);
+    entry
+        .and_modify(|span| *span = span.join(more))
+        .or_insert(more);
 }
 
 impl Kernel for FindSpans {
@@ -45,9 +80,9 @@ impl Kernel for FindSpans {
         for (rows, profile_id) in ints(ops, "profile_id")?.runs(0..ops.rows) {
             for (rows, step_index) in step_indices.runs(rows) {
                 places.each_run(rows, |rows, place| {
-                    let work = rows.filter_map(|row| times.get(row).map(|(_, time)| time));
-                    if let Some((profile_id, time)) = profile_id.zip(work.reduce(Interval::hull)) {
-                        widen(&mut spans, (profile_id, step_index, place), time);
+                    let work = rows.filter_map(|row| times.get(row).map(Span::of));
+                    if let Some((profile_id, span)) = profile_id.zip(work.reduce(Span::join)) {
+                        widen(&mut spans, (profile_id, step_index, place), span);
                     }
                 });
             }
@@ -56,10 +91,10 @@ impl Kernel for FindSpans {
         let room_before = all.capacity();
         spans
             .into_iter()
-            .for_each(|(key, time)| widen(&mut all, key, time));
+            .for_each(|(key, span)| widen(&mut all, key, span));
         context
             .kept
-            .grow((all.capacity() - room_before) * size_of::<(SpanKey, Interval)>())
+            .grow((all.capacity() - room_before) * size_of::<(SpanKey, Span)>())
     }
 
     fn finish(self: Box<Self>, context: &Context) -> Result<Box<dyn Output>> {
@@ -71,8 +106,10 @@ impl Kernel for FindSpans {
                 step_index,
                 host: place.host,
                 device: place.name,
-                start_ns: span.start_ns,
-                end_ns: span.end_ns,
+                start_ns: span.time.start_ns,
+                end_ns: span.time.end_ns,
+                collective_count: span.collective_count,
+                collective_ns: fit(span.collective_ns)?,
             });
         }
         Ok(table)

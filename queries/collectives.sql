@@ -1,0 +1,96 @@
+-- Each collective across its ranks: its bytes, its bandwidth, and the time spent waiting for the last rank to arrive.
+--
+-- A collective lasts until every rank has joined it. So its shortest time on any rank is the transfer, and what the others
+-- take beyond that is waiting. Ranks are matched by the step, the op, the group, and the order in which they ran it. They
+-- need no common clock. Where there is nothing to match, the split is NULL, and the bandwidth includes the waiting.
+-- @param top count = 20: Rows for each run.
+-- @needs collectives, which only a trace of several devices or ranks holds. Put the trace of every rank in one folder.
+-- @column run, collective, name, process_group: The collective, its op, and PyTorch's name for its ranks.
+-- @column size_bytes: The larger of its input and its output, on one rank.
+-- @column count: How often it ran. The ranks' parts of one run count once.
+-- @column rank_count, group_size: The ranks that were traced, and those that took part.
+-- @column total_ns: Its time on one rank, on average over the ranks.
+-- @column transfer_ns, wait_ns, wait_percent: The two parts of that time.
+-- @column bytes_per_second: `size_bytes` over the time of a transfer. NULL for the two ends of an asynchronous collective on a
+--   TPU, between which the bytes move.
+-- @column bus_bytes_per_second: That rate as the links see it, to hold against their peak. It is `busbw` of nccl-tests.
+-- @column late_host, late_device: The rank for which the others waited longest.
+-- @column format, capture, loop_name: The format, the capture and the loop, which statistics keep apart.
+WITH
+-- @include _numbered_slots
+,
+-- @include _collective_ops
+,
+ordered AS (
+  SELECT s.series_id, s.run, s.format, s.capture, s.loop_name, s.loop_rank, s.step, s.lone_id, s.nth, c.profile_id, c.host,
+    c.device, c.name, coalesce(c.collective, c.op_type) AS collective, c.process_group, c.collective_bytes, c.group_size,
+    c.duration_ns,
+    c.device NOT LIKE 'GPU%' AND (concat_ws(' ', c.name, c.op_type) LIKE '%-start%'
+      OR concat_ws(' ', c.name, c.op_type) LIKE '%-done%') AS is_one_end,
+    row_number() OVER (
+      PARTITION BY c.profile_id, c.step_index, c.host, c.device, c.name, coalesce(c.collective, c.op_type), c.process_group
+      ORDER BY c.start_ns, c.duration_ns, c.collective_bytes NULLS LAST, c.group_size NULLS LAST) AS turn,
+    -- A rank that recorded more of them in a step, or fewer, would be matched with the wrong ones.
+    count(*) OVER (
+      PARTITION BY c.profile_id, c.step_index, c.host, c.device, c.name, coalesce(c.collective, c.op_type), c.process_group)
+      AS turn_count
+  FROM numbered_slots AS s
+  JOIN collective_ops AS c ON c.profile_id = s.profile_id AND coalesce(c.step_index, -1) = coalesce(s.step_index, -1)
+  WHERE s.is_counted
+),
+matched AS (
+  SELECT series_id, run, format, capture, loop_name, loop_rank, collective, name, process_group,
+    max(collective_bytes) AS size_bytes, max(group_size) AS group_size, count(*) AS rank_count,
+    max(CASE WHEN is_one_end THEN 1 ELSE 0 END) AS is_one_end, min(duration_ns) AS least_ns,
+    CAST(floor(CAST(sum(duration_ns) AS DOUBLE) / count(*)) AS BIGINT) AS mean_ns,
+    max(CASE WHEN place = 1 THEN host END) AS host, max(CASE WHEN place = 1 THEN device END) AS device
+  FROM (
+    SELECT ordered.*, row_number() OVER (
+      PARTITION BY series_id, step, lone_id, nth, collective, name, process_group, turn_count, turn
+      ORDER BY duration_ns, host, device NULLS LAST) AS place
+    FROM ordered
+  ) AS shortest_first
+  GROUP BY series_id, run, format, capture, loop_name, loop_rank, step, lone_id, nth, collective, name, process_group,
+    turn_count, turn
+),
+by_late_rank AS (
+  SELECT series_id, run, format, capture, loop_name, loop_rank, collective, name, process_group, size_bytes, rank_count,
+    host, device, max(group_size) AS group_size, max(is_one_end) AS is_one_end, count(*) AS run_count,
+    sum(least_ns) AS least_ns, sum(mean_ns) AS total_ns,
+    row_number() OVER (
+      PARTITION BY series_id, collective, name, process_group, size_bytes, rank_count
+      ORDER BY sum(mean_ns - least_ns) DESC, host, device NULLS LAST) AS lateness
+  FROM matched
+  GROUP BY series_id, run, format, capture, loop_name, loop_rank, collective, name, process_group, size_bytes, rank_count,
+    host, device
+),
+totals AS (
+  SELECT series_id, run, format, capture, loop_name, loop_rank, collective, name, process_group, size_bytes, rank_count,
+    max(group_size) AS group_size, CAST(sum(run_count) AS BIGINT) AS run_count, CAST(sum(total_ns) AS BIGINT) AS total_ns,
+    CASE WHEN rank_count > 1 THEN CAST(sum(least_ns) AS BIGINT) END AS transfer_ns,
+    CASE WHEN max(is_one_end) = 0
+      THEN 1e9 * CAST(size_bytes AS DOUBLE) * CAST(sum(run_count) AS DOUBLE) / nullif(CAST(sum(least_ns) AS DOUBLE), 0)
+    END AS rate,
+    max(CASE WHEN lateness = 1 AND total_ns > least_ns THEN host END) AS late_host,
+    max(CASE WHEN lateness = 1 AND total_ns > least_ns THEN device END) AS late_device
+  FROM by_late_rank
+  GROUP BY series_id, run, format, capture, loop_name, loop_rank, collective, name, process_group, size_bytes, rank_count
+)
+SELECT run, collective, name, process_group, size_bytes, run_count AS count, rank_count, group_size, total_ns, transfer_ns,
+  total_ns - transfer_ns AS wait_ns,
+  round(10000 * CAST(total_ns - transfer_ns AS DOUBLE) / nullif(total_ns, 0)) / 100 AS wait_percent,
+  round(rate) AS bytes_per_second,
+  -- The factors are those of NVIDIA's nccl-tests, doc/PERFORMANCE.md.
+  round(CASE WHEN collective = 'all-reduce' THEN 2 * rate * (group_size - 1) / nullif(group_size, 0)
+    WHEN collective IN ('all-gather', 'reduce-scatter', 'all-to-all') THEN rate * (group_size - 1) / nullif(group_size, 0)
+    ELSE rate END) AS bus_bytes_per_second,
+  late_host, late_device, format, capture, loop_name
+FROM (
+  SELECT totals.*, row_number() OVER (
+    PARTITION BY series_id
+    ORDER BY total_ns DESC, collective NULLS LAST, name NULLS LAST, process_group NULLS LAST, size_bytes NULLS LAST,
+      rank_count) AS place
+  FROM totals
+) AS placed
+WHERE place <= $top
+ORDER BY run, format, capture NULLS LAST, loop_rank, place
