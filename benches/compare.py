@@ -28,6 +28,7 @@ print("seconds", time.perf_counter() - start)
 """
 WHOLE_COMMANDS = ["summary", "report", "diff"]
 MAX_MIB = 500
+MAX_TRACE_MIB = 300
 LIMIT_MIB = 256
 # What docs/performance.md says that a process takes beyond --memory-limit.
 OVERHEAD_MIB = 200
@@ -112,6 +113,21 @@ def against_peers(suite: Suite) -> None:
     )
     summaries = [bench.command("summary", xspace) for xspace in xspaces]
     compare("`summary`, raw XSpace", summaries, "xprof-rs", [suite.xprof_rs, "get_overview", xspaces[0]])
+
+
+def traces(suite: Suite) -> None:
+    bench, trace = suite.bench, suite.inputs.torch_trace()
+    work = "Export the PyTorch trace"
+    mine, other = bench.race(bench.export(trace), [sys.executable, suite.peers, "duckdb", trace, bench.out])
+    tenfold = suite.at_ten_times(bench.export(suite.inputs.longer_torch_trace()))
+    ratio = other.seconds / mine.seconds
+    targets = [
+        suite.target(work, "4x", ratio >= 4),
+        suite.within(work, mine, MAX_TRACE_MIB),
+        suite.target(work, "linear", tenfold.seconds <= LINEAR_RATIO * mine.seconds),
+    ]
+    heading("Work", "steplake", "Peer", "Ratio", "Targets", "Ten times the size")
+    row(work, mine, f"DuckDB: {other}", f"{ratio:.1f}x", "; ".join(targets), tenfold)
 
 
 def analyses(suite: Suite) -> None:
@@ -217,7 +233,7 @@ def memory_limit(suite: Suite) -> None:
         row(title, f"`{largest}`: {finished[largest].peak_mib:.0f} MiB", target, stopped)
 
 
-TABLES = {table.__name__: table for table in (against_peers, analyses, whole_commands, shapes, memory_limit)}
+TABLES = {table.__name__: table for table in (against_peers, traces, analyses, whole_commands, shapes, memory_limit)}
 
 
 def main() -> None:
@@ -231,7 +247,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(dir=args.work) as scratch:
         bench = Bench(args.steplake, Path(scratch), args.repeats)
-        inputs = Inputs(bench, args.work / "large", args.work / "made", args.tools / "make_shapes.py")
+        inputs = Inputs(bench, args.work / "large", args.work / "made", args.tools)
         suite = Suite(bench, inputs, args.tools / "peers.py", args.xprof_rs, args.earlier)
         for name in args.only or TABLES:
             TABLES[name](suite)

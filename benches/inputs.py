@@ -43,6 +43,19 @@ with tf.io.TFRecordWriter(sys.argv[2]) as out:
                 event.step += copy * 100_000
             out.write(event.SerializeToString())
 """
+# Each copy of the events is an hour later, and has its own step numbers.
+LENGTHEN_TRACE = r"""
+import re, sys
+text = open(sys.argv[1], "rb").read()
+start, end = text.index(b"[", text.index(b'"traceEvents"')) + 1, text.rindex(b"]")
+with open(sys.argv[2], "wb") as out:
+    out.write(text[:start])
+    for copy in range(10):
+        shifts = {b'"ts": ': copy * 3600 * 10**6, b"ProfilerStep#": copy * 1000}
+        shifted = lambda found: b"%s%d" % (found[1], int(found[2]) + shifts[found[1]])
+        out.write(b"," * bool(copy) + re.sub(rb'("ts": |ProfilerStep#)(\d+)', shifted, text[start:end]))
+    out.write(text[end:])
+"""
 
 
 @dataclass
@@ -50,7 +63,7 @@ class Inputs:
     bench: Bench
     recorded: Path
     kept: Path
-    make_shapes: Path
+    tools: Path
 
     @cached_property
     def log(self) -> Path:
@@ -69,7 +82,15 @@ class Inputs:
     def shape(self, words: str) -> Path:
         """The folder that make_shapes.py writes for words such as `gpu steps=150`."""
         name, *options = words.split()
-        return self._made(words.replace(" ", "_"), lambda folder: run_python(self.make_shapes, name, folder, *options))
+        script = self.tools / "make_shapes.py"
+        return self._made(words.replace(" ", "_"), lambda folder: run_python(script, name, folder, *options))
+
+    def torch_trace(self) -> Path:
+        folder = self._made("torch", lambda folder: run_python(self.tools / "record_torch.py", "large", folder))
+        return next(folder.glob("*.json"))
+
+    def longer_torch_trace(self) -> Path:
+        return self._lengthened(self.torch_trace(), LENGTHEN_TRACE)
 
     def module(self, instruction_count: int) -> Path:
         return self._made(

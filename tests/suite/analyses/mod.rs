@@ -1,6 +1,7 @@
 //! `analyze` and `summary`, on profiles small enough to work out on paper and on recorded ones.
 
 mod command;
+mod gpu;
 mod memory;
 mod ops;
 mod summary;

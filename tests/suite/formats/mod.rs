@@ -1,5 +1,6 @@
 //! The format readers, against prost and against profiles worked out on paper.
 
+mod chrome;
 mod declarations;
 mod fields;
 mod generate;

@@ -1,6 +1,7 @@
 //! What the tests share: running the command, running SQL, and making input files.
 
 pub mod files;
+pub mod kineto;
 pub mod xspace;
 
 use std::collections::BTreeMap;

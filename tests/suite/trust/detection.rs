@@ -12,17 +12,7 @@ fn what_cannot_be_read_gets_its_cause_and_a_way_out() {
     let binary = sample_bytes("recorded/cnn/run_metadata.pb");
     let as_latin1: String = binary.iter().map(|byte| char::from(*byte)).collect();
     let redirected = format!("\u{feff}{}", as_latin1.replace('\n', "\r\n"));
-    let cases: [(Vec<u8>, &str, &str); 11] = [
-        (
-            sample_bytes("recorded/cnn/timeline.json"),
-            "Chrome trace",
-            "Pass the RunMetadata",
-        ),
-        (
-            gzip(&sample_bytes("recorded/cnn/timeline.json")),
-            "Chrome trace",
-            ".xplane.pb",
-        ),
+    let cases: [(Vec<u8>, &str, &str); 9] = [
         (
             [b"\x80\x04\x95\x40\0\0\0\0\0\0\0C\x30", &step(1)[..]].concat(),
             "pickle",
@@ -141,7 +131,7 @@ fn unrelated_files_in_a_folder_are_passed_over_and_counted() {
         r#"{"version": 3, "versions": {"a": 1}, "library": {}}"#.into(),
         r#"{"errors": [], "warnings": ["old"], "experimental": {}}"#.into(),
         r#"[{"node": {"id": 1}, "next": 2}]"#.into(),
-        sample_bytes("recorded/cnn/timeline.json"),
+        r#"[{"ph": 7.2, "ts": 3, "name": "pond"}]"#.into(),
         b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR".into(),
         vec![0; 4096],
         Vec::new(),
