@@ -11,7 +11,7 @@ edges AS (
   FROM signs CROSS JOIN (SELECT work.* FROM swept JOIN work ON work.profile_id = swept.profile_id) AS chosen
   UNION ALL
   SELECT profile_id, host, device, CASE WHEN sign = 1 THEN start_ns ELSE end_ns END AS time_ns, sign, 'mark' AS class,
-    0 AS inner_change, CASE WHEN is_counted THEN sign ELSE 0 END AS counted_change, step_index
+    0 AS inner_change, CASE WHEN is_counted AND end_ns > start_ns THEN sign ELSE 0 END AS counted_change, step_index
   FROM signs CROSS JOIN (SELECT stretches.* FROM swept JOIN stretches ON stretches.profile_id = swept.profile_id) AS chosen
 ),
 segments AS (

@@ -22,17 +22,18 @@ categorised AS (
   SELECT named.*,
     CASE
       WHEN kind = 'collective' THEN 'collective'
-      WHEN kind = 'transfer' OR own_name LIKE '%memcpy%' OR own_name LIKE '%memset%' THEN 'copy'
+      WHEN kind = 'transfer' OR own_name LIKE '%memcpy%' OR own_name LIKE '%memset%' OR own_name LIKE '%rocclr%'
+        OR own_name LIKE '%batchedcopy%' THEN 'copy'
       WHEN own_name LIKE '%flash%' OR own_name LIKE '%fmha%' OR own_name LIKE '%sdpa%' OR own_name LIKE '%attention%'
         OR own_name LIKE '%attn%' THEN 'attention'
       -- PyTorch's own kernels say what they do, also where they serve a product or a convolution.
       WHEN own_name LIKE '%multi_tensor_apply%' OR own_name LIKE '%adam%' THEN 'optimizer'
-      WHEN own_name LIKE '%index%' OR own_name LIKE '%gather%' OR own_name LIKE '%scatter%' OR own_name LIKE '%embedding%'
-        OR own_name LIKE '%sort%' OR own_name LIKE '%topk%' THEN 'indexing'
+      WHEN replace(own_name, 'indexed', '') LIKE '%index%' OR own_name LIKE '%gather%' OR own_name LIKE '%scatter%'
+        OR own_name LIKE '%embedding%' OR own_name LIKE '%sort%' OR own_name LIKE '%topk%' THEN 'indexing'
       WHEN own_name LIKE '%elementwise%' OR own_name LIKE '%pointwise%' THEN 'elementwise'
       -- A convolution is often run as an implicit GEMM, and named so.
       WHEN own_name LIKE '%fprop%' OR own_name LIKE '%dgrad%' OR own_name LIKE '%wgrad%' OR own_name LIKE '%winograd%'
-        OR replace(own_name, 'convert', '') LIKE '%conv%' OR op_name LIKE '%convolution%' OR op_name LIKE 'cudnn-conv%'
+        OR replace(own_name, 'conver', '') LIKE '%conv%' OR op_name LIKE '%convolution%' OR op_name LIKE 'cudnn-conv%'
         THEN 'convolution'
       -- cuBLAS names its kernels for Hopper `nvjet_`, and rocBLAS all of its own `Cijk_`.
       WHEN own_name LIKE '%gemm%' OR own_name LIKE '%gemv%' OR own_name LIKE '%matmul%' OR own_name LIKE 'nvjet%'
@@ -51,10 +52,10 @@ categorised AS (
       ELSE 'other'
     END AS category
   FROM (
-    -- PyTorch's kernels are templates, whose arguments name helpers of every category.
-    SELECT kernel_times.*, lower(op) AS op_name,
-      lower(CASE WHEN kernel_name LIKE 'void at::native::%' THEN split_part(kernel_name, '<', 1) ELSE kernel_name END)
-        AS own_name
+    -- PyTorch's kernels are templates, whose arguments name helpers of every category. The scopes of a node mislead too.
+    SELECT kernel_times.*, lower(regexp_replace(op, '^.*/', '')) AS op_name,
+      lower(CASE WHEN kernel_name LIKE 'void at::native::%' THEN split_part(kernel_name, '<', 1)
+        ELSE regexp_replace(kernel_name, '^.*/', '') END) AS own_name
     FROM kernel_times
   ) AS named
 ),

@@ -110,6 +110,8 @@ impl ContentStream {
     /// Makes this the pass over the file that the call's progress shows.
     pub(crate) fn count_as_progress(&mut self) {
         self.counts_as_progress = true;
+        // A decompressor reads ahead as it is opened.
+        self.control.advance(self.position().stored_bytes);
     }
 
     pub(crate) fn read_up_to(&mut self, limit_bytes: u64) -> Prefix {

@@ -1,7 +1,7 @@
 //! Chrome traces: the JSON that PyTorch, TensorFlow 1, XProf, JAX and many others write.
 //!
 //! A trace is streamed twice, on every core. The first pass keeps times and links. The second runs
-//! only if the args themselves are needed. docs/inputs.md says how a trace becomes rows.
+//! only if the args themselves are needed. docs/traces.md says how a trace becomes rows.
 //!
 //! | Module | Job |
 //! |---|---|

@@ -75,6 +75,34 @@ fn kernels_are_summed_by_category_and_then_by_name() {
 }
 
 #[test]
+fn a_word_inside_another_does_not_decide_a_category() {
+    for (name, category) in [
+        (
+            "sm80_xmma_dgrad_implicit_gemm_indexed_bf16bf16",
+            "convolution",
+        ),
+        (
+            "void Eigen::internal::EigenMetaKernel<TensorConversionOp<float>>",
+            "elementwise",
+        ),
+        ("loop_convert_fusion", "elementwise"),
+        ("gradients/Softmax_grad/mul", "other"),
+        (
+            "void at::native::vectorized_layer_norm_kernel<float>",
+            "normalization",
+        ),
+        ("nvjet_tst_128x256_64x4_2x1_v_bz_coopA_TNT", "GEMM"),
+    ] {
+        let folder = traced([op("f", 0, 9), launch(1, 1, 1), kernel(name, 2, 5, 1)]);
+        assert_eq!(
+            analyze("kernels", folder, "category"),
+            [category; 2],
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn a_call_counts_once_however_many_kernels_it_launches() {
     let columns =
         "op call_name call_count call_ns kernel_count kernel_ns mean_delay_ns short_count";

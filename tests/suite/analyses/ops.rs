@@ -241,7 +241,8 @@ fn health_reports_copies_and_what_cannot_be_served() {
         "repeated_count step_count op_count allocation_count cannot_serve",
     );
     rows.sort();
-    let rest = "1 6 5 configs, cost_vs_actual, critical_path, host_transfers, input_pipeline, \
-                program_memory, roofline, scheduling_delay, source_lines, stragglers";
+    let rest = "1 6 5 collectives, configs, cost_vs_actual, critical_path, host_transfers, \
+                input_pipeline, launches, program_memory, roofline, scheduling_delay, \
+                source_lines, stragglers";
     assert_eq!(rows, [format!("0 {rest}"), format!("1 {rest}")]);
 }

@@ -110,7 +110,7 @@ impl Surroundings {
         match meaning.purpose {
             Purpose::Loading => self.loading.begin(end_ps, ()),
             Purpose::Compiling => self.compiling.begin(end_ps, ()),
-            // The outer note, `record_param_comms`, says more than the `nccl:…` inside it.
+            // An outer `record_param_comms` with args says more than the `nccl:…` inside it.
             Purpose::CollectiveNote if self.collective_notes.at(interval.start_ps).is_none() => {
                 self.collective_notes.begin(end_ps, event_id);
             }

@@ -165,7 +165,9 @@ fn purpose_on_host(name: &str, description: Description<'_>) -> Purpose {
         Purpose::Loading
     } else if name.starts_with("gloo:") {
         Purpose::Collective
-    } else if name.starts_with("nccl:") || name == "record_param_comms" {
+    } else if name.starts_with("nccl:")
+        || (name == "record_param_comms" && description.has(Detail::Collective))
+    {
         Purpose::CollectiveNote
     } else if name.starts_with("Optimizer.step#") {
         Purpose::OptimizerStep

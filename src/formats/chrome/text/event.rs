@@ -152,8 +152,9 @@ fn name_with_bare_quotes<'a>(scanner: &mut Scanner<'a>) -> Option<Value<'a>> {
     let searched = &after_quote[..after_quote.len().min(MAX_NAME_BYTES)];
     let name = memmem::find_iter(searched, b"\"pid\":")
         .find_map(|found| searched[..found].trim_ascii_end().strip_suffix(b"\","))?;
-    // That `pid` would be a later event's.
-    if memmem::find(name, b"\"ph\":").is_some() {
+    // With the rest of one event and the start of another before it, that `pid` is the other's.
+    let holds = |key: &[u8]| memmem::find(name, key).is_some();
+    if holds(b"\"ts\":") && holds(b"\"ph\":") {
         return None;
     }
     Some(scanner.string_up_to(scanner.position + 1 + name.len()))

@@ -2,7 +2,7 @@
 //!
 //! Kineto prints its JSON by hand, and no JSON crate takes the result. So this also accepts control
 //! characters and invalid UTF-8 in strings, bare words such as `inf` and `N/A`, missing values and
-//! stray commas. docs/inputs.md lists the faults, and docs/performance.md compares the crates.
+//! stray commas. docs/traces.md lists the faults, and docs/performance.md compares the crates.
 
 use std::borrow::Cow;
 

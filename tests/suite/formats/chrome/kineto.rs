@@ -121,6 +121,14 @@ fn a_collective_goes_by_its_args_and_not_by_the_name_of_its_kernel() {
     ]);
     let sql = "SELECT collective, collective_bytes, group_size, process_group FROM ops WHERE kind = 'collective'";
     assert_eq!(ask(&trace, sql), ["all-to-all,600,4,2"]);
+
+    let before_those_args = crate::support::kineto::trace([
+        op("record_param_comms", 0, 20),
+        annotation("nccl:all_to_all", 2, 10),
+        launch(5, 5, 1),
+        kernel("ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_t", 30, 10, 1),
+    ]);
+    assert_eq!(ask(before_those_args, sql), ["all-to-all,NULL,NULL,NULL"]);
 }
 
 #[test]

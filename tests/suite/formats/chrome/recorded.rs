@@ -59,7 +59,7 @@ fn matrix_products_have_the_flops_that_pytorch_gives_them() {
 #[test]
 fn the_kernels_of_a_cuda_graph_go_by_their_own_names_in_the_step_of_the_replay() {
     let sql = "SELECT count(DISTINCT step), count(*) / count(DISTINCT step) FROM ops \
-               WHERE device = 'GPU:0' AND kind = 'compute' AND name LIKE '%elementwise_kernel%'";
+               WHERE device = 'GPU:0' AND step IS NOT NULL AND name LIKE '%elementwise_kernel%'";
     // The job's graph adds and takes the sine 50 times.
     let session = session("tests/data/h200/torch/cuda_graph");
     assert_eq!(rows(&session, sql), ["6,100"]);

@@ -203,7 +203,7 @@ impl EventWriter<'_> {
             depth: Some(placement.depth.into()),
             parent_event_id: placement.parent_id.get().map(|id| id as i64),
             tf_op_name: place.scope,
-            kernel_name: if role == Role::Kernel {
+            kernel_name: if role.is_gpu_work() {
                 own.name
             } else {
                 Sym::NULL
