@@ -1,4 +1,4 @@
--- Self time by tf.data stage, and then the share of each step spent waiting for input.
+-- Self time by stage of tf.data or `DataLoader`, and then the share of each step spent waiting for input.
 --
 -- A wait is an `IteratorGetNext`, a dequeue, an infeed, a fetch from PyTorch's `DataLoader`, or the outermost iterator
 -- on a thread that is not tf.data's own. Overlapping waits count once, and only while they hold the step up. Steps that fetch no input have no row. Waits
@@ -16,38 +16,29 @@
 -- @column share_percent: Of the time of all stages, or of the step.
 -- @column profile_id, step_index: For a wait, the key of the table `steps`.
 -- @column capture, loop_name: The capture and the loop, which statistics keep apart.
+-- @column is_slowest: Whether it is the stage to speed up.
+-- @column inside, inside_ns: The op or the user's function that takes most of that stage's time, and its time.
 WITH
--- @include _counted_ops
+-- @include _step_slots
+,
+-- @include _input_stages
 ,
 -- @include _work_spans
 ,
 -- @include _input_waits
 ,
-stages AS (
-  SELECT run, format, capture, loop_name, loop_rank, host, stage,
-    CAST(sum(coalesce(num_occurrences, 1)) AS BIGINT) AS call_count, CAST(sum(self_ns) AS BIGINT) AS total_ns
-  FROM (
-    -- Drops indices such as [3]. Only Spark replaces more than one at a time, and the engines spell a backslash
-    -- differently.
-    SELECT run, format, capture, loop_name, loop_rank, host, num_occurrences, self_ns,
-      regexp_replace(regexp_replace(regexp_replace(regexp_replace(name,
-        chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', ''),
-        chr(92) || '[[0-9]+]', ''), chr(92) || '[[0-9]+]', '') AS stage
-    FROM counted_ops
-    WHERE kind = 'input' AND op_type = 'Dataset'
-  ) AS named
-  GROUP BY run, format, capture, loop_name, loop_rank, host, stage
-),
 measures AS (
   SELECT run, format, capture, loop_name, loop_rank, host, 'stage' AS measure, stage,
     CAST(NULL AS BIGINT) AS step, call_count, total_ns,
     CAST(sum(total_ns) OVER (PARTITION BY run, format, capture, loop_rank, host) AS BIGINT) AS whole_ns,
-    CAST(NULL AS BIGINT) AS profile_id, CAST(NULL AS BIGINT) AS step_index, -total_ns AS position
-  FROM stages
+    CAST(NULL AS BIGINT) AS profile_id, CAST(NULL AS BIGINT) AS step_index, -total_ns AS position, is_slowest,
+    inside, inside_ns
+  FROM input_stages
   UNION ALL
   SELECT s.run, s.format, s.capture, s.loop_name, s.loop_rank, w.host, 'wait' AS measure, CAST(NULL AS STRING) AS stage,
     s.step, w.wait_count AS call_count, w.wait_ns AS total_ns, coalesce(s.wall_ns, e.duration_ns) AS whole_ns,
-    w.profile_id, w.step_index, s.start_ns AS position
+    w.profile_id, w.step_index, s.start_ns AS position, CAST(NULL AS BOOLEAN) AS is_slowest,
+    CAST(NULL AS STRING) AS inside, CAST(NULL AS BIGINT) AS inside_ns
   FROM step_slots AS s
   JOIN input_waits AS w ON w.profile_id = s.profile_id AND coalesce(w.step_index, -1) = coalesce(s.step_index, -1)
   JOIN (SELECT profile_id, max(end_ns) - min(start_ns) AS duration_ns FROM work_spans GROUP BY profile_id) AS e
@@ -56,7 +47,7 @@ measures AS (
 )
 SELECT run, host, measure, stage, step, call_count AS count, total_ns,
   round(10000 * CAST(total_ns AS DOUBLE) / nullif(whole_ns, 0)) / 100 AS share_percent, profile_id, step_index, capture,
-  loop_name
+  loop_name, is_slowest, inside, inside_ns
 FROM measures
 ORDER BY run, format, capture NULLS LAST, loop_rank, host, measure, position NULLS LAST, stage NULLS LAST,
   profile_id NULLS LAST, step_index NULLS LAST

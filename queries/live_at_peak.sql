@@ -8,8 +8,10 @@
 -- In StepStats a holder is a node. Elsewhere it is the buffers of one op, size and shape; where no op is named, the
 -- host event around the allocation says what asked for it.
 -- @param top count = 20: Holders for each allocator.
+-- @param by op|scope|line = op: What a holder is. A scope is PyTorch's modules, or the name of an op without its last part.
+--   Only PyTorch records lines; for JAX, see `program_memory`.
 -- @column run, step, host, allocator_name: Whose peak it is.
--- @column name, op_type: The op that allocated. Only StepStats gives its type.
+-- @column name, op_type: The op that allocated, or its scope or line. Only StepStats gives its type.
 -- @column live_bytes, share_percent: What it holds, and that as a share of the peak.
 -- @column scratch_bytes: How much of it is temporary, and not an output.
 -- @column buffer_count: Its live buffers.
@@ -35,7 +37,10 @@ buffers AS (
         ORDER BY time_ns DESC, event_id DESC NULLS LAST) AS nth
     FROM (
       SELECT k.run, k.peak_step, k.profile_id, k.host, k.allocator_name, k.traced_peak_bytes, a.exec_id, a.event_id,
-        a.node_name, a.dtype, a.shape, a.region_type, a.alloc_bytes, a.addr, a.time_ns,
+        CASE $by WHEN 'op' THEN a.node_name
+          WHEN 'scope' THEN coalesce(a.scope, regexp_replace(a.node_name, '/[^/]*$', ''))
+          ELSE a.source_file || ':' || CAST(a.source_line AS STRING) END AS node_name,
+        a.dtype, a.shape, a.region_type, a.alloc_bytes, a.addr, a.time_ns,
         coalesce(a.addr, abs(a.alloc_bytes)) AS buffer_key
       FROM highest_peaks AS k
       JOIN allocations AS a ON a.profile_id = k.profile_id AND a.host = k.host
@@ -50,8 +55,9 @@ described AS (
   SELECT *
   FROM (
     SELECT b.run, b.peak_step, b.profile_id, b.host, b.allocator_name, b.traced_peak_bytes, b.exec_id, b.node_name,
-      n.op_type, e.allocated_in, b.size_bytes, b.live_bytes, coalesce(b.dtype, o.dtype) AS dtype,
-      coalesce(b.shape, o.shape) AS shape,
+      CASE WHEN $by = 'op' THEN n.op_type END AS op_type, CASE WHEN $by = 'op' THEN e.allocated_in END AS allocated_in,
+      b.size_bytes, b.live_bytes, CASE WHEN $by = 'op' THEN coalesce(b.dtype, o.dtype) END AS dtype,
+      CASE WHEN $by = 'op' THEN coalesce(b.shape, o.shape) END AS shape,
       CASE
         WHEN b.region_type = 'temp' THEN b.live_bytes
         WHEN b.exec_id IS NULL THEN 0
@@ -81,7 +87,7 @@ holders AS (
         PARTITION BY profile_id, host, allocator_name, node_name, allocated_in, size_key, dtype_key, shape_key
         ORDER BY live_bytes > 0 DESC, dtype IS NULL, size_bytes DESC NULLS LAST, exec_id NULLS LAST) AS nth
     FROM (
-      SELECT described.*, CASE WHEN exec_id IS NULL THEN size_bytes END AS size_key,
+      SELECT described.*, CASE WHEN exec_id IS NULL AND $by = 'op' THEN size_bytes END AS size_key,
         CASE WHEN exec_id IS NULL THEN dtype END AS dtype_key,
         CASE WHEN exec_id IS NULL THEN CAST(shape AS STRING) END AS shape_key
       FROM described

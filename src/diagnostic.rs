@@ -207,12 +207,12 @@ pub(crate) struct Problem {
     pub byte_offset: Option<u64>,
     pub message: String,
     pub setting: Option<Setting>,
-    pub missing_trace: Option<Box<MissingTrace>>,
+    pub profile_part: Option<Box<ProfilePart>>,
 }
 
-/// Which part of a profile was not traced.
+/// Which part of a profile a problem is about.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct MissingTrace {
+pub(crate) struct ProfilePart {
     pub profile_id: i64,
     /// As in `ops.device`. `None` if it is not one device's part.
     pub device: Option<String>,
@@ -227,13 +227,13 @@ impl Problem {
             byte_offset: None,
             message: message.into(),
             setting: None,
-            missing_trace: None,
+            profile_part: None,
         }
     }
 
-    pub(crate) fn about(self, missing_trace: MissingTrace) -> Problem {
+    pub(crate) fn about(self, profile_part: ProfilePart) -> Problem {
         Problem {
-            missing_trace: Some(Box::new(missing_trace)),
+            profile_part: Some(Box::new(profile_part)),
             ..self
         }
     }

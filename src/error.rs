@@ -149,6 +149,17 @@ pub enum Error {
         /// What it was given.
         value: String,
     },
+    /// A parameter was given a value that is not among its choices.
+    #[error("parameter `{name}` takes one of {}, not `{value}`", choices.join(", "))]
+    #[non_exhaustive]
+    InvalidChoice {
+        /// The parameter.
+        name: String,
+        /// The values that it takes.
+        choices: Vec<String>,
+        /// What it was given.
+        value: String,
+    },
     /// One side of a diff holds no timings.
     #[error(
         "the {side} holds no timings to compare. The `health` analysis says what it holds, and how to capture more"

@@ -83,11 +83,15 @@ pub mod timeline;
 mod kernel;
 
 #[cfg(feature = "analysis")]
-pub mod analysis;
+mod question;
+
 #[cfg(feature = "analysis")]
 pub mod diff;
 #[cfg(feature = "analysis")]
 pub mod summary;
+
+#[cfg(feature = "analysis")]
+pub mod analysis;
 
 #[cfg(feature = "report")]
 pub mod report;

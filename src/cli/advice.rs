@@ -38,6 +38,7 @@ pub(super) fn is_wrong_usage(error: &Error) -> bool {
             | Error::UnknownParameter { .. }
             | Error::MissingParameter { .. }
             | Error::InvalidParameter { .. }
+            | Error::InvalidChoice { .. }
     )
 }
 

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::op_times::{BatchSums, OP_COLUMNS, OpTimeSums};
 use super::timings::Timings;
-use crate::analysis::{self, Analysis, ResultSet, Row, Statement};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::kernel;
 use crate::query::{Scan, Session};
+use crate::question::{self, Analysis, ResultSet, Row, Statement};
 use crate::tables::ops::OPS;
 use crate::tables::{Batch, Wanted};
 
@@ -71,13 +71,13 @@ impl Side {
         let statements = [
             Analysis::own(STEPS_SQL)?.bind(&[("include_warmup", include_warmup)])?,
             Analysis::own(PEAKS_SQL)?.bind(&[("points", "1")])?,
-            analysis::find("configs")?.with_defaults()?,
+            question::find("configs")?.with_defaults()?,
             Statement::of_sql(LABELS_SQL),
         ];
         let mut wanted = Wanted::default();
         kernel::want_ops(&OP_COLUMNS, &mut wanted);
-        let (answers, scan) = analysis::start_with_scan(session, &statements, wanted, control)?;
-        let [steps, peaks, settings, labels] = analysis::result_sets(answers)?;
+        let (answers, scan) = question::start_with_scan(session, &statements, wanted, control)?;
+        let [steps, peaks, settings, labels] = question::result_sets(answers)?;
 
         let mut loops_by_format = read_steps(&steps);
         for timings in loops_by_format.values_mut().flatten() {

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::change::Metric;
 use super::matching::OpKey;
 use super::sparse_times::SparseTimes;
-use crate::analysis::{ResultSet, Row};
+use crate::question::{ResultSet, Row};
 
 pub(super) const PEAK_METRICS: [Metric; 2] = [Metric::TracedPeak, Metric::PeakInUse];
 

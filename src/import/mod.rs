@@ -138,7 +138,7 @@ fn read(
 fn push_diagnostics(problems: &[Problem], source: &Source, rows: &mut Rows) {
     let strings = &mut rows.strings;
     for problem in problems {
-        let missing = problem.missing_trace.as_deref();
+        let missing = problem.profile_part.as_deref();
         rows.tables.diagnostics.push(DiagnosticRow {
             run: strings.intern(&source.run),
             source_id: source.id,

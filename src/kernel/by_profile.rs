@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::context::{Context, Mapped, ints};
 use crate::error::Result;
-use crate::query::Reservation;
+use crate::query::{Reservation, Scan};
 use crate::tables::{Batch, Sym, Table};
 
 /// A list is copied as it grows, and again as it is sorted.
@@ -70,6 +70,15 @@ pub(super) struct ProfileRows<T> {
 }
 
 impl<T> ProfileRows<T> {
+    pub(super) fn empty(profile_id: i64, context: &Context) -> ProfileRows<T> {
+        ProfileRows {
+            profile_id,
+            by_place: HashMap::default(),
+            boxed_bytes: 0,
+            memory: context.scan.reserve("the rows of one profile"),
+        }
+    }
+
     fn row_count(&self) -> usize {
         self.by_place.values().map(Vec::len).sum()
     }
@@ -83,6 +92,18 @@ impl<T> ProfileRows<T> {
     pub(super) fn count_boxes(&mut self, boxed_bytes: usize) -> Result<()> {
         self.boxed_bytes = boxed_bytes;
         self.memory.grow(self.row_count() * boxed_bytes)
+    }
+}
+
+/// What is gathered of one profile, piece by piece.
+pub(super) trait OfProfile: Send {
+    fn profile_id(&self) -> i64;
+    fn append(&mut self, later: Self) -> Result<()>;
+}
+
+impl<T: Send> OfProfile for ProfileRows<T> {
+    fn profile_id(&self) -> i64 {
+        self.profile_id
     }
 
     fn append(&mut self, later: ProfileRows<T>) -> Result<()> {
@@ -120,10 +141,8 @@ pub(super) fn split<T>(
             && !by_place.is_empty()
         {
             let profile = ProfileRows {
-                profile_id,
                 by_place,
-                boxed_bytes: 0,
-                memory: context.scan.reserve("the rows of one profile"),
+                ..ProfileRows::empty(profile_id, context)
             };
             profile.reserve_for(profile.row_count())?;
             profiles.push(profile);
@@ -133,12 +152,12 @@ pub(super) fn split<T>(
 }
 
 /// Calls `visit` once for each profile that `split_piece` finds in the pieces of `table`.
-pub(super) fn each_profile<T: Send>(
+pub(super) fn each_profile<P: OfProfile>(
     table: &'static Table,
     columns: &[&str],
-    context: &Context,
-    split_piece: impl Fn(&Batch) -> Result<Vec<ProfileRows<T>>> + Sync,
-    visit: impl Fn(ProfileRows<T>) -> Result<()> + Sync,
+    scan: &Scan,
+    split_piece: impl Fn(&Batch) -> Result<Vec<P>> + Sync,
+    visit: impl Fn(P) -> Result<()> + Sync,
 ) -> Result<()> {
     // Only the first and the last profile of a piece can have rows in another.
     let visit_inner_profiles = |piece: &Batch| {
@@ -149,17 +168,18 @@ pub(super) fn each_profile<T: Send>(
         }
         Ok(profiles)
     };
-    let mut unfinished: Option<ProfileRows<T>> = None;
-    let join_outer_profiles = |outer: Vec<ProfileRows<T>>| {
+    let mut unfinished: Option<P> = None;
+    let join_outer_profiles = |outer: Vec<P>| {
         for part in outer {
             match &mut unfinished {
-                Some(profile) if profile.profile_id == part.profile_id => profile.append(part)?,
+                Some(profile) if profile.profile_id() == part.profile_id() => {
+                    profile.append(part)?
+                }
                 _ => unfinished.replace(part).map_or(Ok(()), &visit)?,
             }
         }
         Ok(())
     };
-    let scan = &context.scan;
     scan.each_piece(table, columns, visit_inner_profiles, join_outer_profiles)?;
     unfinished.map_or(Ok(()), &visit)
 }

@@ -2,16 +2,19 @@
 
 use foldhash::HashSet;
 
+use super::by_profile::OfProfile;
+use super::causes::host::{HOST_COLUMNS, HostEvents, HostReader};
 use super::context::{Context, ints};
 use super::memory::records::{self, RECORD_COLUMNS};
 use super::request::{Request, StepsNeed, Visit};
 use super::steps::Steps;
-use super::time::work::{self, WORK_COLUMNS};
+use super::time::work::{self, ProfileWork, WORK_COLUMNS};
 use super::{Kernel, by_profile, sweep};
 use crate::error::Result;
 use crate::query::Scan;
 use crate::tables::shared::Allocations;
 use crate::tables::step_stats::{NodeMemory, NodeOutputs};
+use crate::tables::xspace::Events;
 use crate::tables::{Batch, Builder, Kind, Table, Wanted, ops};
 
 /// The rows of each request, in the same order.
@@ -65,26 +68,72 @@ fn run_distinct(requests: &[&Request], scan: &Scan) -> Result<Vec<Option<Batch>>
         .collect())
 }
 
+/// The work of one profile, and its host's events if a kernel needs those.
+struct Timeline {
+    work: ProfileWork,
+    host: Option<HostEvents>,
+}
+
+impl Timeline {
+    /// `work` is that of the same piece. It lacks the profiles that have none there.
+    fn with_hosts(
+        work: Vec<ProfileWork>,
+        piece: &Batch,
+        ops: &Batch,
+        context: &Context,
+    ) -> Result<Vec<Timeline>> {
+        let mut work = work.into_iter().peekable();
+        let mut timelines = Vec::new();
+        let profile_ids = ints(ops, "profile_id")?;
+        let mut reader = HostReader::of(piece, ops, context)?;
+        for (rows, id) in profile_ids
+            .runs(0..ops.rows)
+            .filter_map(|(rows, id)| Some((rows, id?)))
+        {
+            let own_work = work.next_if(|work| work.profile_id == id);
+            timelines.push(Timeline {
+                work: own_work.unwrap_or_else(|| ProfileWork::empty(id, context)),
+                host: Some(reader.read(rows)?),
+            });
+        }
+        Ok(timelines)
+    }
+}
+
+impl OfProfile for Timeline {
+    fn profile_id(&self) -> i64 {
+        self.work.profile_id
+    }
+
+    fn append(&mut self, later: Timeline) -> Result<()> {
+        self.work.append(later.work)?;
+        let hosts = self.host.as_mut().zip(later.host);
+        hosts.map_or(Ok(()), |(host, later)| host.append(later))
+    }
+}
+
 #[derive(Default)]
 struct Visitors<'a> {
     of_ops: Vec<&'a dyn Kernel>,
     of_work: Vec<&'a dyn Kernel>,
     of_memory: Vec<&'a dyn Kernel>,
     needs_all_work: bool,
+    needs_host: bool,
     op_columns: Vec<&'static str>,
     allocation_columns: Vec<&'static str>,
 }
 
 impl<'a> Visitors<'a> {
     fn add(&mut self, kernel: &'a dyn Kernel, visit: Visit) {
-        self.needs_all_work |= matches!(visit, Visit::Work(_));
+        self.needs_all_work |= matches!(visit, Visit::Work(_) | Visit::Host(_));
+        self.needs_host |= matches!(visit, Visit::Host(_));
         match visit {
             Visit::None => {}
             Visit::Ops(columns) => {
                 self.of_ops.push(kernel);
                 self.op_columns.extend(columns);
             }
-            Visit::Input(columns) | Visit::Work(columns) => {
+            Visit::Input(columns) | Visit::Work(columns) | Visit::Host(columns) => {
                 self.of_work.push(kernel);
                 self.op_columns.extend([WORK_COLUMNS, columns].concat());
             }
@@ -105,17 +154,33 @@ impl<'a> Visitors<'a> {
             if self.of_work.is_empty() {
                 return Ok(Vec::new());
             }
-            work::split(&ops, (!self.needs_all_work).then_some(Kind::Input), context)
+            let work = work::split(&ops, (!self.needs_all_work).then_some(Kind::Input), context)?;
+            match self.needs_host {
+                true => Timeline::with_hosts(work, piece, &ops, context),
+                false => Ok(work
+                    .into_iter()
+                    .map(|work| Timeline { work, host: None })
+                    .collect()),
+            }
         };
-        let visit_profile = |mut work: work::ProfileWork| {
+        let visit_profile = |Timeline { mut work, mut host }| {
             work.by_place.values_mut().for_each(|ops| sweep::sort(ops));
-            self.of_work
-                .iter()
-                .try_for_each(|kernel| kernel.visit_work(&work, context))
+            if let Some((host, profile)) = host.as_mut().zip(context.steps.profile(work.profile_id))
+            {
+                host.settle(context.steps.of_profile(profile));
+            }
+            self.of_work.iter().try_for_each(|kernel| {
+                kernel.visit_work(&work, context)?;
+                host.as_ref()
+                    .map_or(Ok(()), |host| kernel.visit_host(host, &work, context))
+            })
         };
         for table in ops::timed_tables().filter(|_| !self.op_columns.is_empty()) {
-            let columns = ops::columns_behind(&self.op_columns, table);
-            by_profile::each_profile(table, &columns, context, visit_piece, visit_profile)?;
+            let mut columns = ops::columns_behind(&self.op_columns, table);
+            if self.needs_host && table.name == Events::TABLE.name {
+                columns.extend(HOST_COLUMNS);
+            }
+            by_profile::each_profile(table, &columns, &context.scan, visit_piece, visit_profile)?;
         }
         Ok(())
     }
@@ -135,7 +200,13 @@ impl<'a> Visitors<'a> {
                 .try_for_each(|kernel| kernel.visit_memory(&memory, context))
         };
         let columns = &self.allocation_columns;
-        by_profile::each_profile(Allocations::TABLE, columns, context, split, visit_profile)
+        by_profile::each_profile(
+            Allocations::TABLE,
+            columns,
+            &context.scan,
+            split,
+            visit_profile,
+        )
     }
 }
 

@@ -1,16 +1,18 @@
 //! Which kernel stands in for which fragment of `queries/`, and what each reads.
 
+use super::causes::host::HOST_COLUMNS;
+use super::causes::{compilations, frameworks, functions, idle};
 use super::context::Context;
 use super::gpu::{kernel_times, launch_times};
 use super::memory::records::RECORD_COLUMNS;
-use super::memory::{fullest, peaks, points, sites};
+use super::memory::{fullest, growth, holders, peaks, points, sites, spikes};
 use super::ranked::{self, DELAY_COLUMNS, Ranking, Subject};
 use super::steps::kernels::{DistinctProfiles, ListProfiles, ListSlots, SlotChoice, Slots};
 use super::steps::{PROFILE_COLUMNS, STEP_COLUMNS};
 use super::time::stretches::CUT_COLUMNS;
 use super::time::work::WORK_COLUMNS;
 use super::time::{concurrency, gaps, parts, spans, waits};
-use super::{Kernel, collectives, contents, passes};
+use super::{Kernel, collectives, contents, inputs, passes};
 use crate::error::Result;
 use crate::tables::shared::{Allocations, Diagnostics, Profiles, Steps};
 use crate::tables::xspace::Events;
@@ -78,8 +80,22 @@ pub(crate) enum Request {
     },
     LaunchTimes(launch_times::SumLaunches),
     CollectiveOps,
+    InputTimes {
+        include_warmup: bool,
+    },
     BulkFacts,
     UsedDevices,
+    // The rest have no SQL behind them.
+    IdleTimes {
+        include_warmup: bool,
+    },
+    FunctionTimes {
+        include_warmup: bool,
+    },
+    Compiles,
+    Frameworks,
+    Growth,
+    Spikes,
 }
 
 /// The shared pass that visits a kernel, with the columns that the kernel needs beyond those that
@@ -90,6 +106,8 @@ pub(super) enum Visit {
     /// At least the work of the kind `input`.
     Input(&'static [&'static str]),
     Work(&'static [&'static str]),
+    /// All the work, and the events of the host.
+    Host(&'static [&'static str]),
     Memory(&'static [&'static str]),
 }
 
@@ -174,10 +192,28 @@ impl Request {
                 include_warmup: include_warmup(),
             }),
             "_collective_ops" => Request::CollectiveOps,
+            "_input_times" => Request::InputTimes {
+                include_warmup: include_warmup(),
+            },
             "_bulk_facts" => Request::BulkFacts,
             "_used_devices" => Request::UsedDevices,
             _ => return None,
         })
+    }
+
+    /// The kernels that a statement calls by name, as in `FROM compiles()`.
+    pub(crate) fn called_in(sql: &str, arguments: &Arguments) -> Vec<Request> {
+        let include_warmup = sql.contains("$include_warmup") && arguments.is("include_warmup");
+        let mut all = vec![
+            Request::IdleTimes { include_warmup },
+            Request::FunctionTimes { include_warmup },
+            Request::Compiles,
+            Request::Frameworks,
+            Request::Growth,
+            Request::Spikes,
+        ];
+        all.retain(|request| sql.contains(&format!("FROM {}(", request.name())));
+        all
     }
 
     /// The columns of its rows.
@@ -199,6 +235,13 @@ impl Request {
             Request::KernelTimes { .. } => kernel_times::KernelTimes::TABLE,
             Request::LaunchTimes(_) => launch_times::LaunchTimes::TABLE,
             Request::CollectiveOps => collectives::CollectiveOps::TABLE,
+            Request::InputTimes { .. } => inputs::InputTimes::TABLE,
+            Request::IdleTimes { .. } => idle::IdleTimes::TABLE,
+            Request::FunctionTimes { .. } => functions::FunctionTimes::TABLE,
+            Request::Compiles => compilations::Compiles::TABLE,
+            Request::Frameworks => frameworks::Frameworks::TABLE,
+            Request::Growth => growth::Growth::TABLE,
+            Request::Spikes => spikes::Spikes::TABLE,
             Request::BulkFacts => contents::BulkFacts::TABLE,
             Request::UsedDevices => contents::UsedDevices::TABLE,
         }
@@ -234,6 +277,10 @@ impl Request {
             Visit::Input(columns) | Visit::Work(columns) => {
                 passes::want_ops(&[WORK_COLUMNS, columns].concat(), wanted);
             }
+            Visit::Host(columns) => {
+                passes::want_ops(&[WORK_COLUMNS, columns].concat(), wanted);
+                wanted.add_named(Events::TABLE, HOST_COLUMNS);
+            }
             Visit::Memory(columns) => {
                 wanted.add_named(Allocations::TABLE, &[RECORD_COLUMNS, columns].concat());
             }
@@ -252,9 +299,12 @@ impl Request {
             Request::Parts
             | Request::CommunicationParts
             | Request::Concurrency { .. }
+            | Request::IdleTimes { .. }
             | Request::LongestGaps { .. } => &[(Diagnostics::TABLE, CUT_COLUMNS)],
             Request::AllocationSites { .. } => &[(Events::TABLE, sites::SITE_COLUMNS)],
             Request::LaunchTimes(_) => &[(Events::TABLE, launch_times::COLUMNS_OF_EVENTS)],
+            Request::Compiles => &compilations::CHANGE_COLUMNS,
+            Request::Growth | Request::Spikes => &[(Allocations::TABLE, holders::HOLDER_COLUMNS)],
             Request::BulkFacts => &contents::FACT_COLUMNS,
             _ => &[],
         };
@@ -265,7 +315,10 @@ impl Request {
 
     pub(super) fn visit(&self) -> Visit {
         match self {
-            Request::DistinctProfiles | Request::Slots(_) | Request::LaunchTimes(_) => Visit::None,
+            Request::DistinctProfiles
+            | Request::Slots(_)
+            | Request::LaunchTimes(_)
+            | Request::Growth => Visit::None,
             Request::Ranked(ranking) if ranking.subject == Subject::Delays => Visit::None,
             Request::Ranked(ranking) => Visit::Ops(ranking.columns_of_ops()),
             Request::Parts | Request::CommunicationParts | Request::Concurrency { .. } => {
@@ -281,6 +334,12 @@ impl Request {
             Request::Points { .. } => Visit::Memory(&["step", "step_index"]),
             Request::KernelTimes { .. } => Visit::Ops(kernel_times::COLUMNS_OF_OPS.to_vec()),
             Request::CollectiveOps => Visit::Ops(collectives::COLUMNS_OF_OPS.to_vec()),
+            Request::InputTimes { .. } => Visit::Ops(inputs::COLUMNS_OF_OPS.to_vec()),
+            Request::IdleTimes { .. } | Request::FunctionTimes { .. } => {
+                Visit::Host(&["lane", "name", "op_type"])
+            }
+            Request::Compiles | Request::Frameworks => Visit::Host(&[]),
+            Request::Spikes => Visit::Memory(&[]),
             Request::BulkFacts => Visit::Ops(contents::FACT_COLUMNS_OF_OPS.to_vec()),
             Request::UsedDevices => Visit::Ops(contents::DEVICE_COLUMNS_OF_OPS.to_vec()),
         }
@@ -338,6 +397,21 @@ impl Request {
             }
             Request::LaunchTimes(launches) => Box::new(launches),
             Request::CollectiveOps => Box::<collectives::ListCollectives>::default(),
+            Request::InputTimes { include_warmup } => {
+                Box::new(inputs::SumInputs::new(include_warmup))
+            }
+            Request::IdleTimes { include_warmup } => {
+                Box::new(idle::SplitIdleTime::new(include_warmup, context)?)
+            }
+            Request::FunctionTimes { include_warmup } => {
+                Box::new(functions::SumFunctions::new(include_warmup))
+            }
+            Request::Compiles => Box::<compilations::ListCompiles>::default(),
+            Request::Frameworks => Box::<frameworks::TellFrameworks>::default(),
+            Request::Growth => Box::<growth::MeasureGrowth>::default(),
+            Request::Spikes => {
+                Box::new(spikes::FindSpikes(peaks::FindHighestPeaks::new(None, None)))
+            }
             Request::BulkFacts => Box::<contents::CountFacts>::default(),
             Request::UsedDevices => Box::<contents::ListDevices>::default(),
         }))

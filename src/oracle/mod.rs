@@ -113,6 +113,7 @@ fn some_values(
             "include_warmup" | "percentiles" | "by_shape" => &["true", "false"],
             "top" | "points" | "programs" => &["1", "2", "5", "1000"],
             "short_ns" => &["1", "3"],
+            "by" => &["scope", "line"],
             "depth" => &["1", "3", "13"],
             "device" => &["GPU", "GPU:1", "CPU:0"],
             "step" => &["0", "1", "2"],

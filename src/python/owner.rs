@@ -74,7 +74,34 @@ const COMMON_PACKAGES: &str = "IPython PIL accelerate albumentations apex cv2 da
     pytorch_lightning ray scipy sglang sklearn sympy tensorboard timm tokenizers torchaudio torchmetrics \
     torchrec torchvision tornado tqdm traitlets transformers trl typing_extensions vllm wandb xformers zmq";
 
+/// The files of JAX, TensorFlow, Keras and NumPy that a training loop passes through, but for those
+/// that [`Owner::of_file_name`] tells by their form.
+#[cfg(feature = "analysis")]
+const FRAMEWORK_FILES: &str = "_methods ad api api_util array array_methods backprop basearray callback_list \
+    compilation_cache compiler concrete_function config constant_op context core custom_derivatives \
+    dispatch distribute_lib dtypes eager_function_run epoch_iterator execute func_graph function_type \
+    fromnumeric lax lax_numpy layer linear_util mesh mlir named_sharding nest nest_util numeric operation ops \
+    partial_eval pjit polymorphic_function profiler progbar pxla reductions sharding sharding_impls \
+    source_info_util stages tensor tensor_shape tensor_spec tensor_util trace traceback_util \
+    traceback_utils tracing_compilation tree tree_util type_spec ufuncs util variables xla xla_bridge";
+
 impl Owner {
+    /// For XLA's tracer, which keeps only the last part of a path.
+    #[cfg(feature = "analysis")]
+    pub(crate) fn of_file_name(file_name: &str) -> Owner {
+        let stem = file_name.strip_suffix(".py").unwrap_or(file_name);
+        let is_of_tensorflow = stem.ends_with("_ops")
+            || stem.ends_with("_function")
+            || stem.starts_with("type_dispatch");
+        match is_of_tensorflow
+            || stem == "__init__"
+            || FRAMEWORK_FILES.split(' ').any(|name| name == stem)
+        {
+            true => Owner::Framework,
+            false => Owner::of_imported(file_name),
+        }
+    }
+
     /// For PyTorch, which cuts the folders of `sys.path` from a path. Only the name of a package
     /// can then tell it from the user's code.
     pub(crate) fn of_imported(path: &str) -> Owner {

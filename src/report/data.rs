@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::MAX_RUNS;
 use super::model::ShownQuery;
 use super::subject::Subject;
-use crate::analysis::{self, ResultSet, Row, Statement};
+use crate::analysis::{self, Statement};
 use crate::control::Control;
 use crate::error::Result;
 use crate::query::Session;
+use crate::question::{ResultSet, Row};
 use crate::summary::gather;
 
 /// The rows to ask of `top_ops`, for each run and type of device.

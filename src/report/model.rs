@@ -78,6 +78,7 @@ pub(super) struct Figure {
 #[derive(Serialize)]
 pub(super) struct ShownFinding {
     pub text: String,
+    pub advice: String,
     /// The analysis that shows the evidence.
     pub analysis: String,
 }

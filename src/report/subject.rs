@@ -1,6 +1,6 @@
 //! What the page sets side by side: each run, or each capture and loop of a run that has several.
 
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::summary::RunSummary;
 
 pub(super) struct Subject {

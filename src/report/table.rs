@@ -5,8 +5,8 @@ use arrow::util::display::array_value_to_string;
 use serde::Serialize;
 
 use super::model::{self, Part};
-use crate::analysis::Row;
 use crate::display::units;
+use crate::question::Row;
 
 #[derive(Default, Serialize)]
 pub(super) struct Cell {

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Builder, RecordBatch, StringBuilder};
+use arrow::array::{
+    ArrayRef, Float64Array, Float64Builder, RecordBatch, StringArray, StringBuilder,
+};
 
 use super::device_time::ACTIVITIES;
+use super::findings::Finding;
 use super::run::RunSummary;
 use crate::error::{Error, Result};
 
@@ -21,6 +24,34 @@ pub(super) fn of(runs: &[RunSummary]) -> Result<RecordBatch> {
         }
     }
     table.finish()
+}
+
+/// The rows of `queries/findings.sql`.
+pub(super) fn of_findings(runs: &[RunSummary]) -> Result<RecordBatch> {
+    let rows = || {
+        runs.iter()
+            .flat_map(|run| run.findings().iter().map(move |finding| (run, finding)))
+    };
+    let text = |cell: for<'a> fn(&'a RunSummary, &'a Finding) -> Option<&'a str>| -> ArrayRef {
+        Arc::new(StringArray::from_iter(
+            rows().map(|(run, finding)| cell(run, finding)),
+        ))
+    };
+    let shares = Float64Array::from_iter(rows().map(|(_, finding)| finding.share_percent()));
+    let columns = [
+        ("run", text(|run, _| Some(run.name()))),
+        ("code", text(|_, finding| Some(finding.code()))),
+        ("subject", text(|_, finding| Some(finding.subject()))),
+        ("share_percent", Arc::new(shares)),
+        ("message", text(|_, finding| Some(finding.message()))),
+        ("advice", text(|_, finding| Some(finding.advice()))),
+        ("analysis", text(|_, finding| Some(finding.analysis()))),
+        ("format", text(|run, _| run.format())),
+        ("capture", text(|run, _| run.capture())),
+        ("loop_name", text(|run, _| run.loop_name())),
+    ];
+    let nullable = columns.map(|(name, column)| (name, column, true));
+    RecordBatch::try_from_iter_with_nullable(nullable).map_err(Error::encoding)
 }
 
 #[derive(Default)]

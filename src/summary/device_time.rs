@@ -69,6 +69,10 @@ impl TimeBreakdown {
         100.0 * self.time_ns(activity) as f64 / whole_ns.max(1.0)
     }
 
+    pub(super) fn whole_ns(&self) -> i64 {
+        self.by_activity_ns.into_iter().fold(0, i64::saturating_add)
+    }
+
     pub(super) fn add(&mut self, activity: Activity, time_ns: i64) {
         let part_ns = &mut self.by_activity_ns[activity as usize];
         *part_ns = part_ns.saturating_add(time_ns);

@@ -5,14 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::findings::evidence::{Compile, Evidence, IdleTime, Leak, Spike, Stage, TypeTime};
 use super::memory::{self, MemoryPeak};
 use super::run::{OpTime, RunSummary, ThreadSettings};
 use super::source::{LineTime, ProgramSize, SourceLine};
 use super::steps::{self, Measurements};
 use super::{findings, titles};
-use crate::analysis::{self, Analysis, ResultSet, Row, Statement};
 use crate::error::Result;
+use crate::kernel::{Framework, MAX_SPIKE_BUFFERS};
 use crate::query::Answer;
+use crate::question::{self, Analysis, ResultSet, Row, Statement};
 
 /// How many ops are kept for each type of device.
 const TOP_OP_COUNT: &str = "5";
@@ -25,8 +27,8 @@ SELECT run, format, capture, loop_name, loop_rank, profile_id, host, step_index,
   wall_start_ns, wall_ns, is_warmup
 FROM step_slots ORDER BY profile_id, step_index NULLS LAST";
 
-const TRACE_FAULTS_SQL: &str = "SELECT profile_id, message
-FROM diagnostics WHERE code = 'incomplete_trace' ORDER BY profile_id, message";
+const TRACE_FAULTS_SQL: &str = "SELECT profile_id, code, device, cut_ns, message
+FROM diagnostics WHERE code IN ('incomplete_trace', 'out_of_memory') ORDER BY profile_id, message";
 
 const TOP_OPS_SQL: &str = "WITH
 -- @include _ranked_ops
@@ -51,7 +53,8 @@ FROM hlo_modules WHERE total_bytes > 0 AND has_run IS NOT FALSE
 ORDER BY has_run NULLS LAST, total_bytes DESC, hlo_module, temp_bytes";
 
 const SOURCES_SQL: &str = "SELECT run, count(*) AS source_count,
-  sum(CASE WHEN status IN ('ok', 'truncated') THEN 0 ELSE 1 END) AS damaged_count
+  sum(CASE WHEN status IN ('ok', 'truncated') THEN 0 ELSE 1 END) AS damaged_count,
+  min(CASE WHEN status NOT IN ('ok', 'truncated') THEN path END) AS damaged_path
 FROM sources GROUP BY run";
 
 /// The thread counts of each run whose configs agree on them.
@@ -61,11 +64,23 @@ FROM session_configs GROUP BY run
 HAVING min(inter_op_parallelism_threads) = max(inter_op_parallelism_threads)
   AND min(intra_op_parallelism_threads) = max(intra_op_parallelism_threads)";
 
+/// What the findings need besides, in the order that [`RunsInProgress::add_evidence`] takes.
+const EVIDENCE_SQL: [&str; 7] = [
+    "SELECT * FROM frameworks() ORDER BY profile_id",
+    "SELECT * FROM idle_times() ORDER BY host, device, cause, subject, detail",
+    "SELECT * FROM compiles() ORDER BY start_ns, profile_id",
+    "WITH\n-- @include _input_stages\nSELECT * FROM input_stages WHERE is_slowest ORDER BY host",
+    "-- @param top count = 1\n-- @param percentiles bool = false\nWITH\n-- @include _ranked_types
+    SELECT * FROM ranked WHERE kind = 'compute' AND label IS NOT NULL",
+    "SELECT * FROM growth() WHERE is_leak ORDER BY profile_id, allocator_name, holder",
+    "SELECT * FROM spikes() ORDER BY profile_id, host, allocator_name, size_bytes DESC, holder",
+];
+
 /// What a summary needs besides `memory_peak`, in the order that [`from_answers`] takes.
 pub(crate) fn statements() -> Result<Vec<Statement>> {
     let top_ops = [("top", TOP_OP_COUNT), ("percentiles", "false")];
     let mut statements = vec![Analysis::own(TOP_OPS_SQL)?.bind(&top_ops)?];
-    statements.push(analysis::find("source_lines")?.bind(&[("top", TOP_LINE_COUNT)])?);
+    statements.push(question::find("source_lines")?.bind(&[("top", TOP_LINE_COUNT)])?);
     for sql in [
         STEPS_SQL,
         DEVICES_SQL,
@@ -78,12 +93,20 @@ pub(crate) fn statements() -> Result<Vec<Statement>> {
     ] {
         statements.push(Analysis::own(sql)?.with_defaults()?);
     }
+    for sql in EVIDENCE_SQL {
+        statements.push(Analysis::own(sql)?.with_defaults()?);
+    }
+    let holders = [
+        ("programs", "1".to_owned()),
+        ("top", MAX_SPIKE_BUFFERS.to_string()),
+    ];
+    statements.push(question::find("program_memory")?.bind(&holders)?);
     Ok(statements)
 }
 
 /// Builds the summaries from the answers to [`statements`] and the rows of `memory_peak`.
 pub(crate) fn from_answers(
-    answers: impl Iterator<Item = Result<Answer>>,
+    mut answers: impl Iterator<Item = Result<Answer>>,
     peaks: &ResultSet,
 ) -> Result<Vec<RunSummary>> {
     let [
@@ -97,7 +120,7 @@ pub(crate) fn from_answers(
         sources,
         threads,
         programs,
-    ] = analysis::result_sets(answers)?;
+    ] = question::first_result_sets(&mut answers)?;
     let mut runs = RunsInProgress::default();
     runs.add_steps(
         &steps,
@@ -109,6 +132,7 @@ pub(crate) fn from_answers(
     runs.add_threads(&threads);
     runs.add_top_lines(&top_lines);
     runs.add_programs(&programs);
+    runs.add_evidence(&question::result_sets(answers)?);
     let mut summaries: Vec<_> = runs.by_key.into_values().map(finish).collect();
     for of_run in summaries.chunk_by_mut(|a, b| a.name == b.name) {
         titles::name_summaries(of_run);
@@ -252,6 +276,84 @@ impl RunsInProgress {
         }
     }
 
+    fn add_evidence(&mut self, results: &[ResultSet; EVIDENCE_SQL.len() + 1]) {
+        let [
+            frameworks,
+            idle_times,
+            compiles,
+            stages,
+            types,
+            leaks,
+            spikes,
+            program_holders,
+        ] = results;
+        self.for_series(idle_times, |found, row| {
+            found.idle_times.push(IdleTime::of(row))
+        });
+        self.for_series(compiles, |found, row| found.compiles.push(Compile::of(row)));
+        self.for_series(stages, |found, row| {
+            found.slowest_stages.push(Stage::of(row))
+        });
+        self.for_series(types, |found, row| found.top_types.push(TypeTime::of(row)));
+        self.for_profile(leaks, |found, row| found.leaks.push(Leak::of(row)));
+        self.for_profile(spikes, |found, row| {
+            found.spikes.push(Spike::of_allocator(row))
+        });
+
+        let named = |row: Row<'_>| {
+            Framework::ALL
+                .into_iter()
+                .find(|it| row.text("framework") == Some(it.name()))
+        };
+        let frameworks: BTreeMap<_, _> = frameworks
+            .iter()
+            .map(|row| (row.int("profile_id"), named(row)))
+            .collect();
+        let mut holders_of_run = BTreeMap::<_, Vec<_>>::new();
+        for row in program_holders.iter() {
+            holders_of_run
+                .entry(run_of(row))
+                .or_default()
+                .extend(Spike::of_program(row));
+        }
+        for run in self.by_key.values_mut() {
+            let of_host = run
+                .profile_ids
+                .iter()
+                .find_map(|id| *frameworks.get(&Some(*id))?);
+            let is_step_stats = run.format() == Some("step_stats");
+            run.evidence.framework = of_host.or(is_step_stats.then_some(Framework::TensorFlow));
+            let largest = run
+                .largest_program
+                .as_ref()
+                .map(|program| &program.hlo_module);
+            let holders = holders_of_run.get(run.name.as_str()).into_iter().flatten();
+            run.evidence.spikes.extend(
+                holders
+                    .filter(|spike| Some(&spike.place.1) == largest)
+                    .cloned(),
+            );
+        }
+    }
+
+    fn for_series(&mut self, rows: &ResultSet, add: impl Fn(&mut Evidence, Row<'_>)) {
+        for row in rows.iter() {
+            if let Some(run) = self.by_key.get_mut(&RunKey::of(row)) {
+                add(&mut run.evidence, row);
+            }
+        }
+    }
+
+    /// The rows go to the summary of their profile's main loop.
+    fn for_profile(&mut self, rows: &ResultSet, add: impl Fn(&mut Evidence, Row<'_>)) {
+        for row in rows.iter() {
+            let key = self.key_of_profile.get(&row.int("profile_id"));
+            if let Some(run) = key.and_then(|key| self.by_key.get_mut(key)) {
+                add(&mut run.evidence, row);
+            }
+        }
+    }
+
     fn add_peaks(&mut self, rows: &ResultSet) {
         for row in rows.iter() {
             if let Some(key) = self.key_of_profile.get(&row.int("profile_id"))
@@ -279,6 +381,7 @@ impl RunsInProgress {
             if let Some(row) = by_run.get(run.name()) {
                 run.source_count = row.int("source_count").unwrap_or(0) as u64;
                 run.damaged_source_count = row.int("damaged_count").unwrap_or(0) as u64;
+                run.evidence.damaged_path = row.text("damaged_path").map(str::to_owned);
             }
         }
     }

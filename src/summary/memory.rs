@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use super::gather::name_in;
-use crate::analysis::Row;
 use crate::display::units;
+use crate::question::Row;
 
 /// The most that one allocator held in a run, warm-up included.
 ///

@@ -44,10 +44,10 @@ pub use self::findings::Finding;
 pub use self::memory::{MemoryPeak, UntracedMemory};
 pub use self::run::{OpTime, RunSummary, StepDurations};
 pub use self::source::{LineTime, ProgramSize, SourceLine};
-use crate::analysis;
 use crate::control::Control;
 use crate::error::Result;
-use crate::query::Session;
+use crate::query::{Answer, Session};
+use crate::question::{self, Composite, ResultSet, Statement};
 
 /// The summaries of all the runs of a session.
 #[derive(Debug, Clone)]
@@ -86,10 +86,22 @@ impl Summary {
 /// # Errors
 /// Those of [`Session::sql`], and [`Error::Cancelled`](crate::Error::Cancelled).
 pub fn summarise(session: &Session, control: &Control) -> Result<Summary> {
-    let peaks = analysis::find("memory_peak")?.with_defaults()?;
-    let statements = [vec![peaks], gather::statements()?].concat();
-    let mut answers = analysis::start_in_turn(session, &statements, control)?;
-    let [peaks] = analysis::result_sets(answers.by_ref().take(1))?;
-    let runs = gather::from_answers(answers, &peaks)?;
+    let runs = runs_of(question::start_in_turn(session, &statements()?, control)?)?;
     Ok(Summary { runs })
+}
+
+/// The analysis `findings`.
+pub(crate) const FINDINGS: Composite = Composite {
+    statements,
+    finish: |answers| Ok(ResultSet(batch::of_findings(&runs_of(answers)?)?)),
+};
+
+fn statements() -> Result<Vec<Statement>> {
+    let peaks = question::find("memory_peak")?.with_defaults()?;
+    Ok([vec![peaks], gather::statements()?].concat())
+}
+
+fn runs_of(mut answers: impl Iterator<Item = Result<Answer>>) -> Result<Vec<RunSummary>> {
+    let [peaks] = question::first_result_sets(&mut answers)?;
+    gather::from_answers(answers, &peaks)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::device_time::DeviceTime;
 use super::findings::Finding;
+use super::findings::evidence::Evidence;
 use super::memory::MemoryPeak;
 use super::source::{LineTime, ProgramSize, SourceLine};
 
@@ -22,8 +23,6 @@ pub struct RunSummary {
     pub(super) title: String,
     pub(crate) profile_ids: BTreeSet<i64>,
     pub(super) has_inferred_steps: bool,
-    /// What the `incomplete_trace` diagnostics of its profiles say.
-    pub(super) trace_faults: Vec<String>,
     pub(super) source_count: u64,
     pub(super) damaged_source_count: u64,
     /// The counted steps, shortest first.
@@ -40,6 +39,7 @@ pub struct RunSummary {
     pub(super) memory_peaks: Vec<MemoryPeak>,
     /// `None` unless the run has configs, and they agree.
     pub(super) threads: Option<ThreadSettings>,
+    pub(super) evidence: Evidence,
     pub(super) findings: Vec<Finding>,
 }
 
@@ -75,7 +75,7 @@ pub struct OpTime {
     pub share_percent: f64,
     /// Its name for people, with its module or type if another listed op has the same name.
     pub title: String,
-    /// For an HLO op, the user's line that led to it.
+    /// The user's line that led to it, where the profile has one.
     pub source: Option<SourceLine>,
 }
 
@@ -113,7 +113,6 @@ impl RunSummary {
             title: name.to_owned(),
             profile_ids: BTreeSet::new(),
             has_inferred_steps: false,
-            trace_faults: Vec::new(),
             source_count: 0,
             damaged_source_count: 0,
             steps: Vec::new(),
@@ -126,6 +125,7 @@ impl RunSummary {
             largest_program: None,
             memory_peaks: Vec::new(),
             threads: None,
+            evidence: Evidence::default(),
             findings: Vec::new(),
         }
     }
@@ -219,7 +219,7 @@ impl RunSummary {
 
     /// The few lines with most self time on each type of device, and the time that has no line.
     ///
-    /// They are ordered as [`RunSummary::top_ops`] is. There are none unless the run has HLO.
+    /// They are ordered as [`RunSummary::top_ops`] is. There are none unless the run has HLO or Python stacks.
     pub fn top_lines(&self) -> &[LineTime] {
         &self.top_lines
     }

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::analysis::Row;
 use crate::display::units;
+use crate::question::Row;
 
 /// A line of the user's program. It is displayed without its folder, as in `train.py:46`.
 #[derive(Debug, Clone, PartialEq, Eq)]

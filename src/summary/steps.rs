@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::device_time::{ACTIVITIES, Activity, DeviceTime, TimeBreakdown};
 use super::run::{CountedStep, InputWait, RunSummary};
-use crate::analysis::{ResultSet, Row};
+use crate::question::{ResultSet, Row};
 
 /// A `profile_id` and a `step_index`, which is NULL outside the steps.
 type SlotKey = (Option<i64>, Option<i64>);
@@ -13,7 +13,7 @@ type SlotKey = (Option<i64>, Option<i64>);
 pub(super) struct Measurements<'a> {
     /// For each profile, when each of its devices began and ended its work.
     devices: HashMap<Option<i64>, Vec<Row<'a>>>,
-    /// For each profile, its `incomplete_trace` diagnostics.
+    /// For each profile, its `incomplete_trace` and `out_of_memory` diagnostics.
     faults: HashMap<Option<i64>, Vec<Row<'a>>>,
     /// Rows of `queries/_parts.sql`, one for each device.
     parts: HashMap<SlotKey, Vec<Row<'a>>>,
@@ -60,8 +60,7 @@ impl<'a> Measurements<'a> {
         slots: &[Row<'_>],
     ) {
         let faults = self.faults.get(&profile_id).into_iter().flatten();
-        run.trace_faults
-            .extend(faults.filter_map(|row| row.text("message").map(str::to_owned)));
+        faults.for_each(|row| run.evidence.add_diagnostic(*row));
 
         let devices = self.devices.get(&profile_id).map_or(&[][..], Vec::as_slice);
         let place_of = |row: &Row<'a>| (row.text("host"), row.text("device"));

@@ -1,7 +1,7 @@
 //! Names for people, with just enough added to tell like things apart.
 
 use super::run::RunSummary;
-use crate::analysis::Row;
+use crate::question::Row;
 
 /// Gives each summary of one run its title, such as `train (2026_01_01_10_00_00, eval)`.
 pub(super) fn name_summaries(of_run: &mut [RunSummary]) {

@@ -128,9 +128,9 @@ table! {
         code: Text,
         /// The cause, and the way out.
         message: Text,
-        /// For `incomplete_trace`, the profile that it is about.
+        /// For `incomplete_trace` and `out_of_memory`, the profile that it is about.
         profile_id: OptInt,
-        /// For `incomplete_trace`, the device, as in `ops`. NULL if it is about the whole profile.
+        /// For those two, the device, as in `ops`. NULL if it is about the whole profile.
         device: Text,
         /// From when the device's trace is missing, on the axis of `start_ns`. NULL if that is
         /// unknown, or if the trace does not stop early.

@@ -91,7 +91,8 @@ table! {
         source_file: Text,
         source_line: OptInt,
         phase: Text,
-        /// A Chrome trace's `cat`, such as `cpu_op` or `kernel`.
+        /// A Chrome trace's `cat`, such as `cpu_op` or `kernel`. In an XSpace, `tf_function` for the
+        /// call of one, or `tf_function_traced` if that call traced it.
         category: Text,
         /// Which collective it is: `all-reduce`, `all-gather`, `reduce-scatter` and so on.
         collective: Text,

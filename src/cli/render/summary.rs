@@ -288,7 +288,8 @@ fn finding_lines(findings: &[Finding]) -> Vec<String> {
     if findings.is_empty() {
         return vec!["nothing stands out".to_owned()];
     }
-    findings.iter().map(finding_line).collect()
+    let with_advice = |finding| [finding_line(finding), format!("  {}", finding.advice())];
+    findings.iter().flat_map(with_advice).collect()
 }
 
 fn finding_line(finding: &Finding) -> String {

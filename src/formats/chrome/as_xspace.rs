@@ -9,7 +9,7 @@ use super::text::document::Visitor;
 use super::text::event::Event;
 use super::text::json::Value;
 use super::writer::plane_name;
-use crate::diagnostic::{Code, MissingTrace, Problem};
+use crate::diagnostic::{Code, Problem, ProfilePart};
 use crate::display::units;
 use crate::formats::format::ReadFailure;
 use crate::formats::{Origin, Scheduler, xspace};
@@ -76,7 +76,7 @@ fn cut_at_event_limit(profile_id: i64) -> Problem {
          .xplane.pb if there is one, or record again with a larger TF_PROFILER_TRACE_VIEWER_MAX_EVENTS",
         units::number(DEFAULT_EVENT_LIMIT.into())
     );
-    Problem::new(Code::IncompleteTrace, message).about(MissingTrace {
+    Problem::new(Code::IncompleteTrace, message).about(ProfilePart {
         profile_id,
         device: None,
         cut_ns: None,

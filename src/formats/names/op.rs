@@ -21,6 +21,13 @@ pub(crate) struct OpName<'a> {
 pub(super) const DATASET: &str = "Dataset";
 /// The type of the wait for a batch of PyTorch's `DataLoader`.
 pub(crate) const DATA_LOADER: &str = "DataLoader";
+/// How PyTorch begins the name of that wait.
+pub(crate) const DATA_LOADER_PREFIX: &str = "enumerate(DataLoader)";
+
+/// Whether an event of PyTorch is `torch.compile` at work (PyTorch, torch/_dynamo/utils.py).
+pub(crate) fn is_torch_compile(name: &str) -> bool {
+    matches!(name, "dynamo" | "entire_frame_compile") || name.ends_with("(dynamo_timed)")
+}
 
 /// Parses any of the four forms. `None` means that the text does not name an op.
 pub(crate) fn parse(text: &str) -> Option<OpName<'_>> {

@@ -216,7 +216,7 @@ impl Kernel for SumLaunches {
         by_profile::each_profile(
             Events::TABLE,
             COLUMNS_OF_EVENTS,
-            context,
+            &context.scan,
             |events| split(events, context),
             |profile| self.add_profile(&profile, &all, context),
         )?;

@@ -105,6 +105,10 @@ impl FindHighestPeaks {
         }
     }
 
+    pub(super) fn into_rows(self) -> impl Iterator<Item = HighestPeakRow<'static>> {
+        unlocked(self.highest).into_values().map(|peak| peak.row)
+    }
+
     /// For each peak, its `profile_id`, and the events of its allocator that lead up to it.
     pub(super) fn into_events_up_to_peaks(self) -> impl Iterator<Item = (i64, Vec<i64>)> {
         let peaks = unlocked(self.highest).into_values();

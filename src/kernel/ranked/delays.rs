@@ -47,7 +47,7 @@ pub(super) fn each_piece(
     by_profile::each_profile(
         Events::TABLE,
         &columns(Events::TABLE, OF_EVENTS),
-        context,
+        &context.scan,
         |batch| correlated_events(batch, ranking, context),
         |profile| visit(of_launches(&profile)),
     )

@@ -70,6 +70,14 @@ impl Step {
         self.is_timed() && (include_warmup || !self.is_warmup)
     }
 
+    /// The time of the event that it was found by.
+    pub(super) fn marker(&self) -> Option<Interval> {
+        Some(Interval {
+            start_ns: self.start_ns?,
+            end_ns: end_ns(self.start_ns, self.duration_ns)?,
+        })
+    }
+
     /// Its wall time. An end that is unknown is that of `fallback`.
     pub(super) fn wall_or(&self, fallback: Interval) -> Interval {
         Interval {

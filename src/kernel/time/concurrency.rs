@@ -49,11 +49,7 @@ impl Kernel for MeasureConcurrency {
         let Some(profile) = context.steps.profile(work.profile_id) else {
             return Ok(());
         };
-        let mut counted = stretches::of_profile(profile, work, context);
-        counted.retain(|it| {
-            it.step
-                .is_none_or(|step| step.is_counted(self.include_warmup))
-        });
+        let counted = stretches::counted(profile, work, self.include_warmup, context);
         for (place, ops) in &work.by_place {
             let traced = stretches::before(self.cuts.of(profile.id, place.name), &counted);
             let windows = sweep::union(traced.iter().map(|stretch| stretch.time).collect());

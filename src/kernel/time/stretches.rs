@@ -39,20 +39,20 @@ impl Cuts {
         Ok(Cuts(cuts))
     }
 
-    pub(super) fn of(&self, profile_id: i64, device: Sym) -> Option<i64> {
+    pub(in crate::kernel) fn of(&self, profile_id: i64, device: Sym) -> Option<i64> {
         self.0.get(&(profile_id, device)).copied()
     }
 }
 
 /// The wall time of a step, or all of a profile that has no steps.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch<'a> {
+pub(in crate::kernel) struct Stretch<'a> {
     pub step: Option<&'a Step>,
     pub time: Interval,
 }
 
 /// A profile's stretches, for a device that was traced throughout.
-pub(super) fn of_profile<'a>(
+pub(in crate::kernel) fn of_profile<'a>(
     profile: &Profile,
     work: &ProfileWork,
     context: &'a Context,
@@ -76,8 +76,23 @@ pub(super) fn of_profile<'a>(
         .collect()
 }
 
+/// Those of [`of_profile`] that statistics count.
+pub(in crate::kernel) fn counted<'a>(
+    profile: &Profile,
+    work: &ProfileWork,
+    include_warmup: bool,
+    context: &'a Context,
+) -> Vec<Stretch<'a>> {
+    let mut counted = of_profile(profile, work, context);
+    counted.retain(|it| it.step.is_none_or(|step| step.is_counted(include_warmup)));
+    counted
+}
+
 /// As much of `stretches` as lies before a cut.
-pub(super) fn before<'a>(cut_ns: Option<i64>, stretches: &[Stretch<'a>]) -> Vec<Stretch<'a>> {
+pub(in crate::kernel) fn before<'a>(
+    cut_ns: Option<i64>,
+    stretches: &[Stretch<'a>],
+) -> Vec<Stretch<'a>> {
     let mut traced = stretches.to_vec();
     if let Some(cut_ns) = cut_ns {
         traced.retain(|stretch| stretch.time.start_ns < cut_ns);

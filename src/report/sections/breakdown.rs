@@ -4,7 +4,7 @@ use super::common::{
     PlaceNamer, group_by, is_on_accelerator, is_warmup, left_out_note, plot_by_position,
     step_time_axis, step_title,
 };
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::data::PageData;
 use crate::report::model::{self, Bar, Block, LegendEntry, Part, percent};
 use crate::report::plot::{Axis, Unit};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::model::{self, Part};
 use crate::report::plot::{Axis, Plot, Unit};
 use crate::tables::device::is_cpu;

@@ -1,7 +1,7 @@
 //! Session settings, with a row for each setting and a column for each run.
 
 use super::common::{group_by, left_out_note};
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::data::PageData;
 use crate::report::model::Part;
 use crate::report::subject::Subject;

@@ -87,6 +87,7 @@ fn findings(data: &PageData, run: usize) -> Vec<ShownFinding> {
             }
             findings.push(ShownFinding {
                 text,
+                advice: finding.advice().to_owned(),
                 analysis: finding.analysis().to_owned(),
             });
         }

@@ -1,8 +1,8 @@
 //! What the lines of the user's program cost: in time, and in the memory of XLA's programs.
 
 use super::common::has_time_per_step;
-use crate::analysis::Row;
 use crate::display::units;
+use crate::question::Row;
 use crate::report::data::PageData;
 use crate::report::model::{self, Part};
 use crate::report::table::{Cell, Header, Table, TitledColumn, column};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::common::{PlaceNamer, group_by, left_out_note, step_title};
 use super::memory_charts;
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::data::PageData;
 use crate::report::model::{self, Part};
 use crate::report::table::{Cell, Header, Table};

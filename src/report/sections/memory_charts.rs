@@ -1,7 +1,7 @@
 //! Charts of one allocator's levels, which are rows of `memory_timeline`.
 
 use super::common::plot_by_position;
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::data::PageData;
 use crate::report::model::{self, LegendEntry, Part, run_colour};
 use crate::report::plot::{Axis, Plot, Point, Unit, keep_extremes};

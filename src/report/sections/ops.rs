@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::common::{group_by, has_time_per_step, is_launch, left_out_note, ranking_title};
 use super::lines::line_cell;
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::data::{PageData, TOP_OPS};
 use crate::report::model::{self, Part};
 use crate::report::subject::Subject;

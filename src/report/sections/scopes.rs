@@ -1,7 +1,7 @@
 //! Bars of time by the scope of an op's name, and by its type.
 
 use super::common::{group_by, has_time_per_step, ranking_title};
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::data::{PageData, TOP_SCOPES};
 use crate::report::model::{self, Bar, Block, Part, percent};
 use crate::report::table::Cell;

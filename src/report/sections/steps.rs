@@ -4,7 +4,7 @@ use super::common::{
     group_by, is_warmup, left_out_note, plot_by_position, step_duration_ns, step_time_axis,
     step_title,
 };
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::data::PageData;
 use crate::report::model::{self, Bar, Block, LegendEntry, Part, percent, run_colour};
 use crate::report::plot::{Axis, Plot, Point, Unit, keep_extremes};

@@ -6,7 +6,8 @@ use super::common::{
     PlaceNamer, group_by, is_launch, is_on_accelerator, left_out_note, step_title,
 };
 use super::timeline_lanes::{CRITICAL, OpLane, WAITING};
-use crate::analysis::{self, Row};
+use crate::analysis;
+use crate::question::Row;
 use crate::report::data::PageData;
 use crate::report::model::{self, LegendEntry, Part, Timeline, TimelineTrack};
 use crate::report::plot::{Axis, Unit};

@@ -1,6 +1,6 @@
 //! The lanes of a step's timeline: laying ops out on them, and merging ops too short to see.
 
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::model::{self, Block, percent};
 use crate::report::plot::Axis;
 

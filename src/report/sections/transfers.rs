@@ -1,7 +1,7 @@
 //! Copies between devices: those measured, the time that they cost, and those that XLA declares.
 
 use super::common::has_several_hosts;
-use crate::analysis::Row;
+use crate::question::Row;
 use crate::report::data::PageData;
 use crate::report::model::Part;
 use crate::report::table::{self, TitledColumn, column};

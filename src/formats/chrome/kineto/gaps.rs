@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::Profile;
 use super::meaning::Role;
-use crate::diagnostic::{Code, MissingTrace, Problem};
+use crate::diagnostic::{Code, Problem, ProfilePart};
 use crate::display::units;
 use crate::formats::chrome::scan::description::Detail;
 use crate::formats::chrome::scan::trace::{MemoryEvent, Slice};
@@ -69,7 +69,7 @@ fn missing_gpu_work(profile: &Profile<'_>) -> Option<Problem> {
         .min()
         .unwrap_or(0);
     Some(
-        Problem::new(Code::IncompleteTrace, message).about(MissingTrace {
+        Problem::new(Code::IncompleteTrace, message).about(ProfilePart {
             profile_id: profile.profile_id,
             device: Some(format!("GPU:{gpu}")),
             cut_ns: last_work_ns,
@@ -125,13 +125,17 @@ fn refused_allocation(profile: &Profile<'_>) -> Option<Problem> {
         ),
         None => "the job".to_owned(),
     };
+    let device = super::rows::device_name(refusal.gpu().map(|number| number as usize));
     let message = format!(
-        "{} ran out of memory: {asker} asked for {} with {} in use and {} reserved. \
+        "{device} ran out of memory: {asker} asked for {} with {} in use and {} reserved. \
          The analysis `live_at_peak` shows what held the memory",
-        super::rows::device_name(refusal.gpu().map(|number| number as usize)),
         size(refusal.size_bytes),
         size(refusal.allocated_bytes),
         size(refusal.reserved_bytes),
     );
-    Some(Problem::new(Code::OutOfMemory, message))
+    Some(Problem::new(Code::OutOfMemory, message).about(ProfilePart {
+        profile_id: profile.profile_id,
+        device: Some(device),
+        cut_ns: None,
+    }))
 }

@@ -4,6 +4,7 @@ use super::flops;
 use crate::formats::chrome::scan::description::{Description, Detail};
 use crate::formats::chrome::writer::Writer;
 use crate::formats::names::kind::{is_collective_kernel, is_device_wait};
+use crate::formats::names::op;
 
 /// What the category of an event makes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -161,7 +162,7 @@ fn purpose_on_host(name: &str, description: Description<'_>) -> Purpose {
         || name.starts_with("autograd::engine::evaluate_function");
     if let Some(number) = name.strip_prefix(STEP_PREFIX) {
         Purpose::Step(number.parse().ok())
-    } else if name.starts_with("enumerate(DataLoader)#") {
+    } else if name.starts_with(op::DATA_LOADER_PREFIX) {
         Purpose::Loading
     } else if name.starts_with("gloo:") {
         Purpose::Collective
@@ -173,8 +174,7 @@ fn purpose_on_host(name: &str, description: Description<'_>) -> Purpose {
         Purpose::OptimizerStep
     } else if name.starts_with("Optimizer.") {
         Purpose::OptimizerChore
-    } else if matches!(name, "dynamo" | "entire_frame_compile") || name.ends_with("(dynamo_timed)")
-    {
+    } else if op::is_torch_compile(name) {
         Purpose::Compiling
     } else if is_backward {
         Purpose::Backward

@@ -20,7 +20,7 @@ use self::device_trace::DeviceTrace;
 use self::reports::Report;
 use super::decode::PlaneRole;
 use super::profile::Profile;
-use crate::diagnostic::{Code, MissingTrace, Problem, Problems};
+use crate::diagnostic::{Code, Problem, Problems, ProfilePart};
 use crate::display::units;
 
 /// The options are those of XLA, xla/backends/profiler/gpu/cupti_tracer_options_utils.cc.
@@ -94,7 +94,7 @@ struct Notes<'a> {
 
 impl Notes<'_> {
     fn add(&mut self, device: Option<&str>, cut_ns: Option<i64>, message: String) {
-        let missing = MissingTrace {
+        let missing = ProfilePart {
             profile_id: self.profile.id,
             device: device.map(str::to_owned),
             cut_ns,

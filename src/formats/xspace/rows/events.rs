@@ -5,6 +5,7 @@ use foldhash::HashMap;
 
 use super::stats::{StatNames, stat_row};
 use crate::formats::hlo::Instruction;
+use crate::formats::names::category;
 use crate::formats::names::copy;
 use crate::formats::xspace::decode::{Event, KnownStat, NameClass, Timeline, floor_ns};
 use crate::formats::xspace::ops::{
@@ -200,7 +201,11 @@ impl<'a> EventWriter<'a> {
             source_file: labels.source_file,
             source_line: instruction.and_then(|it| it.user_place?.line),
             phase: labels.phase,
-            category: Sym::NULL,
+            category: rows.strings.optional(
+                known
+                    .raw_text(KnownStat::TfFunctionCall)
+                    .map(category::of_tf_function),
+            ),
             collective: labels.collective,
             collective_bytes: instruction
                 .filter(|_| kind == Kind::Collective)

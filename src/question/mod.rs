@@ -1,22 +1,4 @@
-//! Ready-made questions: documented SQL with typed parameters.
-//!
-//! [`find`] gives a built-in [`Analysis`], and [`Analysis::parse`] reads one of your own. Binding its
-//! parameters makes a [`Statement`], which runs in a [`Session`](crate::Session).
-//!
-//! ```
-//! use steplake::{Control, Inputs, QueryOptions, ReadOptions, Session, analysis};
-//!
-//! let inputs = Inputs::open(["samples/recorded/cnn"], &ReadOptions::default())?;
-//! let session = Session::new(inputs, &QueryOptions::default())?;
-//!
-//! let statement = analysis::find("top_ops")?.bind(&[("top", "3")])?;
-//! let mut ops = 0;
-//! for batch in statement.run(&session, &Control::new())? {
-//!     ops += batch?.num_rows();
-//! }
-//! assert_eq!(ops, 3);
-//! # Ok::<(), steplake::Error>(())
-//! ```
+//! Documented SQL with typed parameters, and how it is run. `analysis` is its public face.
 
 mod critical_path;
 mod header;
@@ -28,13 +10,13 @@ mod statement;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 pub use self::parameter::Parameter;
 pub(crate) use self::rows::{ResultSet, Row};
+pub(crate) use self::statement::{Composite, first_result_sets, result_sets, start_with_scan};
 use self::statement::{Finish, WithKernels};
 pub use self::statement::{Statement, start_in_turn};
-pub(crate) use self::statement::{result_sets, start_with_scan};
 use crate::error::{Error, Result};
 use crate::fragments::{self, FILES};
 use crate::kernel::{Arguments, Request};
@@ -43,7 +25,7 @@ use crate::kernel::{Arguments, Request};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Analysis {
-    /// What [`find`] and messages call it.
+    /// What [`find`](crate::analysis::find) and messages call it.
     pub name: String,
     /// The header's first paragraph.
     pub description: String,
@@ -63,6 +45,7 @@ pub struct Analysis {
     /// since a user's statement can name what lies inside those.
     own_text: Option<&'static str>,
     finish: Option<Finish>,
+    composite: Option<Composite>,
 }
 
 /// Columns of a result that share one explanation.
@@ -75,28 +58,13 @@ pub struct ResultColumns {
     pub meaning: String,
 }
 
-/// The built-in analyses, in order of name.
-///
-/// # Errors
-/// Only if the library was built with a faulty one.
-pub fn all() -> Result<&'static [Analysis]> {
-    static BUILT_IN: LazyLock<Result<Vec<Analysis>>> =
-        LazyLock::new(|| built_in_names().map(|name| find(name).cloned()).collect());
-    BUILT_IN
-        .as_deref()
-        .map_err(|error| Error::Query(error.to_string()))
-}
-
-fn built_in_names() -> impl Iterator<Item = &'static str> {
+pub(crate) fn built_in_names() -> impl Iterator<Item = &'static str> {
     let stems = FILES.iter().map(|(stem, _)| *stem);
     stems.filter(|stem| !fragments::is_fragment(stem))
 }
 
-/// The built-in analysis of this name.
-///
-/// # Errors
-/// [`Error::UnknownAnalysis`] if there is none.
-pub fn find(name: &str) -> Result<&'static Analysis> {
+/// The analysis in a file of `queries/`.
+pub(crate) fn find(name: &str) -> Result<&'static Analysis> {
     /// One for each of `FILES`. Parsing them all would take a tenth of a quick command's time.
     static PARSED: [OnceLock<Result<Analysis, String>>; FILES.len()] =
         [const { OnceLock::new() }; FILES.len()];
@@ -143,6 +111,14 @@ impl Analysis {
         parse_built_in("a built-in statement", text).map_err(Error::Query)
     }
 
+    /// The same analysis, with its rows drawn from other statements in place of its own.
+    pub(crate) fn made_of(&self, composite: Composite) -> Analysis {
+        Analysis {
+            composite: Some(composite),
+            ..self.clone()
+        }
+    }
+
     /// Fills in the parameters: `values` by name, and defaults for the rest. Of two values for one
     /// name, the last holds.
     ///
@@ -184,6 +160,7 @@ impl Analysis {
             sql: placeholder::replace(&self.body, &literals),
             with_kernels,
             finish: self.finish,
+            composite: self.composite,
             listing: self.own_text.and_then(|_| listing::of(&self.name)),
         })
     }
@@ -229,10 +206,12 @@ fn put_in_kernels(text: &str, arguments: &Arguments) -> Option<WithKernels> {
     };
     let assembled = fragments::assemble(text, &stand_in).ok()?;
     let stems = assembled.fragments.iter().map(|(stem, _)| stem);
+    let mut requests = Request::called_in(text, arguments);
+    let are_required = !requests.is_empty();
+    requests.extend(stems.filter_map(|stem| Request::for_fragment(stem, arguments)));
     Some(WithKernels {
-        requests: stems
-            .filter_map(|stem| Request::for_fragment(stem, arguments))
-            .collect(),
+        requests,
+        are_required,
         sql: assembled.sql,
     })
 }

@@ -14,6 +14,8 @@ pub struct Parameter {
     /// What it does.
     pub meaning: String,
     value_type: ValueType,
+    /// The only values of a string that was declared as `a|b|c`.
+    choices: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -125,11 +127,18 @@ impl Parameter {
             [name, type_name] if placeholder::is_name(name) => (name, type_name),
             _ => return Err("expected `@param NAME TYPE = DEFAULT: Meaning.`".into()),
         };
+        let choices: Vec<_> = type_name.split('|').map(str::to_owned).collect();
+        let has_choices = choices.len() > 1;
         let parameter = Parameter {
             name: name.to_owned(),
             default,
             meaning: meaning.trim().to_owned(),
-            value_type: ValueType::named(type_name)?,
+            value_type: if has_choices {
+                ValueType::String
+            } else {
+                ValueType::named(type_name)?
+            },
+            choices: if has_choices { choices } else { Vec::new() },
         };
         match parameter.literal(parameter.default_value().as_deref()) {
             Ok(_) => Ok(parameter),
@@ -148,6 +157,13 @@ impl Parameter {
         let Some(value) = value else {
             return Ok(format!("CAST(NULL AS {})", self.value_type.sql_type()));
         };
+        if !self.choices.is_empty() && !self.choices.iter().any(|choice| choice == value) {
+            return Err(Error::InvalidChoice {
+                name: self.name.clone(),
+                choices: self.choices.clone(),
+                value: value.to_owned(),
+            });
+        }
         let literal = self.value_type.literal(value);
         literal.ok_or_else(|| Error::InvalidParameter {
             name: self.name.clone(),

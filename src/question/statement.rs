@@ -11,6 +11,13 @@ use crate::tables::{Batch, Wanted};
 /// Turns a statement's rows into the result, where SQL cannot.
 pub(super) type Finish = fn(&ResultSet) -> Result<ResultSet>;
 
+/// An analysis whose rows are drawn from the answers to several statements.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Composite {
+    pub statements: fn() -> Result<Vec<Statement>>,
+    pub finish: fn(&mut dyn Iterator<Item = Result<Answer>>) -> Result<ResultSet>,
+}
+
 /// An analysis that is ready to run.
 #[derive(Debug, Clone)]
 pub struct Statement {
@@ -18,6 +25,7 @@ pub struct Statement {
     /// The same statement with kernels in place of fragments, if it is one of steplake's own.
     pub(super) with_kernels: Option<WithKernels>,
     pub(super) finish: Option<Finish>,
+    pub(super) composite: Option<Composite>,
     pub(super) listing: Option<Listing>,
 }
 
@@ -25,6 +33,9 @@ pub struct Statement {
 pub(super) struct WithKernels {
     pub sql: String,
     pub requests: Vec<Request>,
+    /// Whether one of them has no SQL. The kernels then read the sources even in a session that has
+    /// replaced a table.
+    pub are_required: bool,
 }
 
 /// A statement that has been planned.
@@ -44,12 +55,13 @@ impl Statement {
             sql: sql.into(),
             with_kernels: None,
             finish: None,
+            composite: None,
             listing: None,
         }
     }
 
-    /// The SQL, with a literal for each parameter. For a built-in analysis it gives the same rows
-    /// as [`Statement::run`], which is quicker.
+    /// The SQL, with a literal for each parameter. For a built-in analysis that is portable, it gives
+    /// the same rows as [`Statement::run`], which is quicker.
     pub fn sql(&self) -> &str {
         &self.sql
     }
@@ -65,8 +77,12 @@ impl Statement {
 
     fn plan(&self, may_use_kernels: bool, session: &Session, control: &Control) -> Result<Planned> {
         let mut inputs = Vec::new();
-        let plan = match &self.with_kernels {
-            Some(WithKernels { sql, requests }) if may_use_kernels => {
+        let with_kernels = self
+            .with_kernels
+            .as_ref()
+            .filter(|own| may_use_kernels || own.are_required);
+        let plan = match with_kernels {
+            Some(WithKernels { sql, requests, .. }) => {
                 let tables: Vec<_> = requests
                     .iter()
                     .map(|request| session.computed_table(request.name(), request.table()))
@@ -79,12 +95,12 @@ impl Statement {
                 }
                 plan
             }
-            _ => session.plan(&self.sql, control)?,
+            None => session.plan(&self.sql, control)?,
         };
         Ok(Planned {
             plan,
             inputs,
-            is_own: may_use_kernels && self.with_kernels.is_some(),
+            is_own: with_kernels.is_some(),
             finish: self.finish,
         })
     }
@@ -159,21 +175,41 @@ pub(crate) fn start_with_scan<'a, 'b>(
     let mut all_planned = Vec::new();
     let mut requests = Vec::new();
     for statement in statements {
-        let planned = statement.plan(may_use_kernels, session, control)?;
-        wanted = wanted.union(&planned.plan.scanned);
-        for (request, _) in &planned.inputs {
-            request.add_columns(&mut wanted);
-            requests.push(request.clone());
+        let parts = statement
+            .composite
+            .map(|composite| (composite.statements)())
+            .transpose()?;
+        let mut planned_parts = Vec::new();
+        for part in parts.as_deref().unwrap_or(std::slice::from_ref(statement)) {
+            let planned = part.plan(may_use_kernels, session, control)?;
+            wanted = wanted.union(&planned.plan.scanned);
+            for (request, _) in &planned.inputs {
+                request.add_columns(&mut wanted);
+                requests.push(request.clone());
+            }
+            planned_parts.push(planned);
         }
-        all_planned.push(planned);
+        all_planned.push((planned_parts, statement.composite));
     }
     let scan = session.scan(&wanted, control)?;
     let mut results = kernel::run(&requests, &scan)?.into_iter();
 
     let own_scan = scan.clone();
-    let answers = all_planned.into_iter().map(move |planned| {
-        let rows = results.by_ref().take(planned.inputs.len()).collect();
-        planned.start(rows, &own_scan, session, control)
+    let answers = all_planned.into_iter().map(move |(parts, composite)| {
+        let with_rows = |planned: Planned| {
+            (
+                results.by_ref().take(planned.inputs.len()).collect(),
+                planned,
+            )
+        };
+        let parts: Vec<(Vec<_>, _)> = parts.into_iter().map(with_rows).collect();
+        let mut answers = parts
+            .into_iter()
+            .map(|(rows, planned)| planned.start(rows, &own_scan, session, control));
+        match composite {
+            Some(composite) => session.answer_of((composite.finish)(&mut answers)?.0, control),
+            None => answers.next().ok_or_else(no_result)?,
+        }
     });
     Ok((answers, scan))
 }
@@ -185,6 +221,13 @@ pub(crate) fn result_sets<const N: usize>(
     let results = answers.map(|answer| answer?.into_result_set());
     let all = results.collect::<Result<Vec<_>>>()?;
     all.try_into().map_err(|_| no_result())
+}
+
+/// [`result_sets`] of the next `N` answers.
+pub(crate) fn first_result_sets<const N: usize>(
+    answers: &mut impl Iterator<Item = Result<Answer>>,
+) -> Result<[ResultSet; N]> {
+    result_sets(answers.take(N))
 }
 
 fn no_result() -> Error {

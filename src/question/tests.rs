@@ -1,6 +1,7 @@
 //! Holds the built-in analyses, and the manual's example, to what their headers say.
 
-use super::{Analysis, ResultSet, Statement, all, start_in_turn};
+use super::{Analysis, ResultSet, Statement, start_in_turn};
+use crate::analysis::all;
 use crate::control::Control;
 use crate::inputs::{Inputs, ReadOptions};
 use crate::query::{QueryOptions, Session};

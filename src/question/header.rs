@@ -56,6 +56,7 @@ fn parse_header(name: &str, text: &str) -> Result<Analysis, String> {
         body: String::new(),
         own_text: None,
         finish: None,
+        composite: None,
     };
     let (header, _) = fragments::split_header(text);
     for entry in entries(&header) {

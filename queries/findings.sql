@@ -1,0 +1,14 @@
+-- What to fix in each run, the weightiest first, with the evidence and advice.
+--
+-- These are the findings of `summary` and of the report. docs/findings.md lists the codes, and says when each is given.
+-- A run in which nothing stands out has no row.
+-- @not_portable steplake itself draws them from several analyses.
+-- @column run: The run.
+-- @column code: A stable name for the kind of cause, such as `input_wait`.
+-- @column subject: What to look at: the function, stage, op, rank or allocator.
+-- @column share_percent: The part of the wall time after warm-up, or of the memory peak, that it accounts for.
+-- @column message: The evidence.
+-- @column advice: What to try, in the job's framework.
+-- @column analysis: Where to look further.
+-- @column format, capture, loop_name: The format, the capture and the loop, which statistics keep apart.
+SELECT * FROM findings()
