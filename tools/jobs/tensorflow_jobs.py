@@ -65,11 +65,10 @@ def slow_loader() -> Step:
 
 
 def slow_map() -> Step:
-    def blur(number: tf.Tensor) -> tf.Tensor:
-        image = tf.fill((1, 300, 300, 3), tf.cast(number, tf.float32))
-        return tf.reduce_sum(tf.image.resize(image, (900, 900), "lanczos5"))
+    def whiten(_: tf.Tensor) -> tf.Tensor:
+        return tf.linalg.svd(tf.random.normal((700, 700)))[1][0]
 
-    return fed_by(tf.data.Dataset.range(100).map(blur).batch(2).prefetch(1))
+    return fed_by(tf.data.Dataset.range(100).map(whiten).batch(2).prefetch(1))
 
 
 def hot_python() -> Step:
@@ -119,9 +118,8 @@ def record(job: Callable[[], Step], folder: Path) -> None:
     step = job()
     for number in range(UNTRACED_STEPS):
         step(number)
-    options = tf.profiler.experimental.ProfilerOptions(python_tracer_level=int(job in (healthy, hot_python)))
     with tempfile.TemporaryDirectory() as scratch:
-        with tf.profiler.experimental.Profile(scratch, options):
+        with tf.profiler.experimental.Profile(scratch):
             for number in range(UNTRACED_STEPS, UNTRACED_STEPS + TRACED_STEPS):
                 with tf.profiler.experimental.Trace("train", step_num=number, _r=1):
                     step(number)

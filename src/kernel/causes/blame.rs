@@ -290,8 +290,14 @@ impl Judge<'_> {
         if let Some(blame) = in_pause {
             return blame;
         }
-        if let Some((_, blame)) = sync.filter(|_| self.is_accelerator) {
-            return *blame;
+        if let Some((wait, blame)) = sync.filter(|_| self.is_accelerator) {
+            // If both sides wait for long, it is for something that the trace does not show.
+            let is_waking = overlap_ns(*wait, moment.gap) < MAX_LAUNCH_NS;
+            return if is_waking {
+                *blame
+            } else {
+                Cause::Unknown.of_code(doing)
+            };
         }
         let launching = self
             .refill(moment, moment.gap.length_ns())
@@ -310,6 +316,7 @@ impl Judge<'_> {
         };
         match is_launching {
             true => launching,
+            false if dispatch.is_some() => Cause::Unknown.of_code(doing),
             false => Cause::Unknown.of(Sym::NULL),
         }
     }
@@ -325,7 +332,13 @@ impl Judge<'_> {
     }
 
     fn blame_in_pause(&mut self, moment: &mut Moment, pause: &Pause, doing: Doing) -> Blame {
-        let is_long = pause.idle_ns >= MAX_OVERHEAD_NS;
+        // A call that dispatches ops, as an optimizer does, is a framework's way to launch them.
+        let dispatches =
+            |call: Interval| call.start_ns < pause.time.start_ns || pause.time.end_ns < call.end_ns;
+        let is_long = match doing.callee_time.is_some_and(dispatches) {
+            true => pause.idle_ns >= MAX_LAUNCH_NS,
+            false => pause.idle_ns >= MAX_OVERHEAD_NS,
+        };
         if doing.is_fetching && is_long {
             return Cause::Input.of_code(doing);
         }
@@ -349,8 +362,16 @@ impl Judge<'_> {
         } else if is_between_steps {
             Cause::BetweenSteps.of(Sym::NULL)
         } else {
+            // After a step's last dispatch, the host may be waking from a wait that left no event.
+            let has_more_to_dispatch =
+                marker.is_some_and(|(step, _)| pause.time.end_ns < step.end_ns);
+            let cause = if has_more_to_dispatch {
+                Cause::HostCode
+            } else {
+                Cause::Unknown
+            };
             let sync = self.draining_sync(moment).map(|(_, blame)| *blame);
-            sync.unwrap_or(Cause::Unknown.of(Sym::NULL))
+            sync.unwrap_or(cause.of(Sym::NULL))
         }
     }
 

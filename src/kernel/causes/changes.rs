@@ -10,7 +10,7 @@ use super::compiles::Compile;
 use super::role::Framework;
 use super::track::Track;
 use crate::error::Result;
-use crate::kernel::context::{Context, ints, texts};
+use crate::kernel::context::{Context, ints, op_kinds, texts};
 use crate::kernel::sweep::Interval;
 use crate::tables::hlo::HloModules;
 use crate::tables::xspace::Events;
@@ -19,6 +19,7 @@ use crate::tables::{Batch, Builder, Columns, Sym, Table};
 const OF_EVENTS: &[&str] = &[
     "profile_id",
     "start_ns",
+    "kind",
     "op_name",
     "tensor_shapes",
     "program_id",
@@ -162,7 +163,7 @@ fn read_events(
         context.syms(events, "op_name")?,
         texts(events, "tensor_shapes")?,
     );
-    let mut piece = Piece::default();
+    let (mut kinds, mut piece) = (op_kinds(events)?, Piece::default());
     for (rows, profile_id) in ints(events, "profile_id")?.runs(0..events.rows) {
         let Some((&profile_id, compiles)) = profile_id.and_then(|id| compiles.get_key_value(&id))
         else {
@@ -175,6 +176,7 @@ fn read_events(
                 keep_earlier(&mut piece.first_ops, (profile_id, program_id), start_ns);
             }
             if let Some(shapes) = shapes.get(row)
+                && kinds.get(row).is_some()
                 && runs.at(start_ns, &mut { i64::MAX }).is_some()
             {
                 let shapes = context.names().intern(shapes);

@@ -164,7 +164,7 @@ fn of_torch(events: &[HostEvent], context: &Context, found: &mut Vec<Compile>) {
         let by_number = || {
             context
                 .names()
-                .intern(format!("compiled region {number}").trim_end())
+                .intern(format!("function {number}").trim_end())
         };
         found.push(Compile {
             framework: Framework::PyTorch,

@@ -13,6 +13,7 @@ pub(super) struct Doing {
     pub own: Sym,
     /// The outermost thing that runs inside that one, such as `sleep`.
     pub callee: Sym,
+    pub callee_time: Option<Interval>,
     /// Whether the code is known to be no part of a framework.
     pub is_foreign_to_frameworks: bool,
     /// Whether it is inside `next`, and so fetches from an iterator.
@@ -24,9 +25,10 @@ impl Doing {
     fn inside(self, event: &HostEvent) -> Doing {
         let mut doing = self;
         if event.role.is_own() {
-            (doing.own, doing.callee) = (event.name, Sym::NULL);
+            (doing.own, doing.callee, doing.callee_time) = (event.name, Sym::NULL, None);
         } else if !matches!(event.role, Role::Next(_)) {
             doing.callee = doing.callee.or(event.name);
+            doing.callee_time.get_or_insert(event.time);
         }
         doing.is_fetching |= matches!(event.role, Role::Next(_));
         doing.is_waiting |= event.role == Role::Sync;

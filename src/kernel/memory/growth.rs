@@ -14,6 +14,8 @@ use crate::tables::{Strings, Sym};
 
 /// With fewer steps, growth cannot be told from something that is made once.
 const MIN_STEPS: usize = 3;
+/// What rises less often, in a trace that is long enough to show it, may be two things made once.
+const MIN_RISES: usize = 3;
 
 table! {
     /// The columns are those of `queries/memory_growth.sql`.
@@ -84,6 +86,7 @@ impl Levels {
             rising_count,
             keeps_growing: bytes_per_step > 0
                 && rising_count > 2 * falling_count
+                && rising_count >= MIN_RISES.min(step_count - 1)
                 && is_kept
                 && is_still_rising,
         }

@@ -65,6 +65,9 @@ pub(super) fn on(code: Code, framework: Option<Framework>) -> &'static str {
         (Code::BetweenSteps | Code::DeviceIdle, Some(PyTorch)) => {
             "Capture again with with_stack=True, to see what the host runs then"
         }
+        (Code::BetweenSteps | Code::DeviceIdle, Some(TensorFlow)) => {
+            "Put the parts of the loop in tf.profiler.experimental.Trace and capture again, to see what the host runs then"
+        }
         (Code::BetweenSteps | Code::DeviceIdle, _) => {
             "Capture again with python_tracer_level=1, or annotate the loop, to see what the host runs then"
         }

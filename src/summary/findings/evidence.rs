@@ -83,6 +83,7 @@ impl IdleTime {
 pub(crate) struct Compile {
     pub function: Option<String>,
     pub step: Option<i64>,
+    pub duration_ns: i64,
     pub is_after_warmup: bool,
     pub changed: Option<String>,
     pub details: Option<String>,
@@ -93,6 +94,7 @@ impl Compile {
         Compile {
             function: owned(row, "function_name"),
             step: row.int("step"),
+            duration_ns: row.int("duration_ns").unwrap_or(0),
             is_after_warmup: row.is("is_after_warmup"),
             changed: owned(row, "changed"),
             details: owned(row, "details"),
@@ -186,12 +188,12 @@ impl Spike {
         }
     }
 
-    /// From a row of `program_memory`, if it is of temporaries.
+    /// From a row of `program_memory`, if it is of the temporaries of a line.
     pub(crate) fn of_program(row: Row<'_>) -> Option<Spike> {
-        let line = SourceLine::of(row).map(|line| line.to_string());
+        let line = SourceLine::of(row)?;
         (row.text("role") == Some("temporary")).then(|| Spike {
             place: (None, name_in(row, "hlo_module")),
-            holder: line.unwrap_or_else(|| name_in(row, "largest_name")),
+            holder: line.to_string(),
             buffer_count: row.int("buffer_count").unwrap_or(0),
             size_bytes: row.int("held_bytes").unwrap_or(0),
             peak_bytes: row.int("peak_bytes").unwrap_or(0),

@@ -4,13 +4,14 @@ use foldhash::HashSet;
 
 use super::evidence::IdleTime;
 use super::ranks::Straggler;
-use super::{Code, Finding, MIN_PERCENT, Time, advice, largest_first, total, work};
+use super::{Code, Finding, MIN_PERCENT, Time, advice, largest_first, percent, total, work};
 use crate::display::units::{count, duration};
 use crate::kernel::Cause;
 use crate::summary::device_time::Activity;
 use crate::summary::run::RunSummary;
 
 const IDLE_PERCENT: f64 = 30.0;
+pub(super) const UNNAMED_CODE: &str = "code that the trace does not name";
 /// How many steps a message lists.
 const MAX_LISTED_STEPS: usize = 4;
 
@@ -49,7 +50,7 @@ fn long_waits<'a>(run: &'a RunSummary, time: &Time<'a>, cause: Cause) -> Vec<Wai
     let rows: Vec<_> = idle_times(run, time)
         .filter(|idle| idle.cause == cause)
         .collect();
-    let subject_of = |idle: &'a IdleTime| idle.subject.as_deref().unwrap_or("a function");
+    let subject_of = |idle: &'a IdleTime| idle.subject.as_deref().unwrap_or(UNNAMED_CODE);
     let mut subjects = largest_first(rows.iter().map(|idle| (subject_of(idle), idle.idle_ns)));
     // Many small compiles or syncs are one fault, which the longest stands for.
     if cause != Cause::HostCode {
@@ -100,7 +101,13 @@ pub(super) fn findings(
         let message = format!(
             "The {device} waits for {share:.0}% of {whole} while the host runs {subject}{inside}"
         );
-        findings.push(Code::HostCode.about(subject, share, message));
+        let finding = Code::HostCode.about(subject, share, message);
+        findings.push(match subject {
+            UNNAMED_CODE => finding
+                .with_advice(advice::on_unexplained(run))
+                .shown_by("idle_causes"),
+            _ => finding,
+        });
     }
     for Waiting {
         subject,
@@ -129,9 +136,19 @@ pub(super) fn findings(
 }
 
 fn compilation(run: &RunSummary, time: &Time<'_>, wait: &Waiting<'_>) -> Finding {
-    let (share, function) = (time.percent(wait.idle_ns), wait.subject);
+    let function = wait.subject;
     let mut compiles: Vec<_> = run.evidence.compiles.iter().collect();
     compiles.retain(|compile| compile.is_after_warmup || run.steps.is_empty());
+    // A device that is not idle during a long compile only runs the compiler's trials of kernels.
+    let step_ns = run.step_durations().map(|steps| steps.median_ns as i64);
+    let beyond_a_step_ns = total(
+        compiles
+            .iter()
+            .filter_map(|it| Some((it.duration_ns - step_ns?).max(0))),
+    );
+    let steps_ns = total(run.steps.iter().map(|step| step.duration_ns));
+    let idle_share = time.percent(wait.idle_ns);
+    let share = percent(beyond_a_step_ns, steps_ns).max(idle_share);
     let all_count = compiles.len();
     compiles.retain(|compile| {
         compile
@@ -229,9 +246,23 @@ fn device_idle(run: &RunSummary, time: &Time<'_>, explained_percent: f64) -> Opt
         1 => format!("The {} runs", time.device_type()),
         several => format!("The {several} {}s run", time.device_type()),
     };
-    message += &format!(" no op for {idle_percent:.0}% of {}", time.name);
-    if explained_percent >= MIN_PERCENT {
-        message += &format!(", of which {share:.0} points have no one cause");
+    message += &match explained_percent >= MIN_PERCENT {
+        true => format!(
+            " no op for {share:.0}% of {} that no other finding explains",
+            time.name
+        ),
+        false => format!(" no op for {idle_percent:.0}% of {}", time.name),
+    };
+    let unknown = idle_times(run, time).filter(|idle| idle.cause == Cause::Unknown);
+    let calls = largest_first(
+        unknown
+            .filter_map(|it| Some((it.detail.as_deref().or(it.subject.as_deref())?, it.idle_ns))),
+    );
+    if let Some((call, _)) = calls
+        .first()
+        .filter(|(_, idle_ns)| time.percent(*idle_ns) > share / 2.0)
+    {
+        message += &format!(", mostly while the host is in {call}");
     }
     Some(
         Code::DeviceIdle

@@ -17,10 +17,10 @@ pub(super) fn wait(run: &RunSummary, time: &Time<'_>) -> Option<Finding> {
             None => "the DataLoader",
         };
         let subject = match &stage.inside {
-            Some(inside) => format!("{} in {name}", Call::of_torch(inside).title),
+            Some(inside) => format!("{} of {name}", Call::of_torch(inside).title),
             None => name.to_owned(),
         };
-        message += &format!("; the slowest part is {subject}");
+        message += &format!(", mostly in {subject}");
         return Some(Code::InputWait.about(subject, share, message));
     }
     // A plain Python iterator has no stages.

@@ -19,8 +19,7 @@ const SPIKE_PART_PERCENT: f64 = 10.0;
 
 pub(super) fn findings(run: &RunSummary) -> Vec<Finding> {
     let full = out_of_memory(run).or_else(|| nearly_full(run));
-    // A spike says what the reserved memory is for.
-    [full, leak(run), spike(run).or_else(|| reserved(run))]
+    [full, leak(run), spike(run), reserved(run)]
         .into_iter()
         .flatten()
         .collect()

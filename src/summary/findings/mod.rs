@@ -95,6 +95,11 @@ impl Code {
         }
     }
 
+    fn holds_a_device_up(self) -> bool {
+        self.facts().1 == Group::Time
+            && !matches!(self, Code::SlowStep | Code::OneThread | Code::DeviceIdle)
+    }
+
     fn about(
         self,
         subject: impl Into<String>,
@@ -166,7 +171,7 @@ pub(super) fn of(run: &RunSummary) -> Vec<Finding> {
     }
     findings.extend(input::wait(run, &time));
     findings.extend(work::one_thread(run, &time));
-    findings.extend(work::dominant_op(run, &time));
+    findings.extend(work::dominant_op(run, &time, &findings));
     findings.extend(work::slow_step(run, &time, &findings));
 
     for finding in findings.iter_mut().filter(|it| it.advice.is_empty()) {

@@ -1,6 +1,6 @@
 //! The ops and the steps that take too long.
 
-use super::idle::idle_times;
+use super::idle::{UNNAMED_CODE, idle_times};
 use super::{Code, Finding, MIN_PERCENT, Time, percent, total};
 use crate::display::units::duration;
 use crate::kernel::Cause;
@@ -12,6 +12,7 @@ use crate::tables::device::is_cpu;
 const DOMINANT_OP_PERCENT: f64 = 25.0;
 const DOMINANT_LINE_PERCENT: f64 = 40.0;
 const DOMINANT_TYPE_PERCENT: f64 = 50.0;
+const OUTWEIGHING_RATIO: f64 = 2.0;
 const SLOW_STEP_RATIO: f64 = 2.0;
 
 fn with_line(op: &OpTime) -> String {
@@ -21,7 +22,12 @@ fn with_line(op: &OpTime) -> String {
     }
 }
 
-pub(super) fn dominant_op(run: &RunSummary, time: &Time<'_>) -> Option<Finding> {
+/// Where `others` show the device to be held up, an op sets the step time only if it far outweighs them.
+pub(super) fn dominant_op(
+    run: &RunSummary,
+    time: &Time<'_>,
+    others: &[Finding],
+) -> Option<Finding> {
     let (device_type, computing) = (time.device_type(), time.together.percent(Activity::Compute));
     // Ops run side by side, so one's share of the wall time is at most its share of the op time.
     let share_of = |total_ns: i64, per_step_ns: Option<i64>, of_op_time: f64| {
@@ -88,6 +94,15 @@ pub(super) fn dominant_op(run: &RunSummary, time: &Time<'_>) -> Option<Finding> 
         )
     };
     let share = share_of(op.total_ns, op.per_step_ns, op.share_percent);
+    let holdups = others.iter().filter(|other| other.code.holds_a_device_up());
+    let held_up_percent: f64 = holdups.filter_map(Finding::share_percent).sum();
+    if held_up_percent > 0.0 {
+        return finding(
+            with_line(op),
+            share,
+            DOMINANT_OP_PERCENT.max(OUTWEIGHING_RATIO * held_up_percent),
+        );
+    }
     finding(with_line(op), share, DOMINANT_OP_PERCENT)
         .or_else(of_type)
         .or_else(of_line)
@@ -134,6 +149,12 @@ pub(super) fn slow_step(run: &RunSummary, time: &Time<'_>, others: &[Finding]) -
     }
     let excess_ns = (time_ns - median_ns) as i64;
     let has = |code| others.iter().any(|other| other.code == code);
+    let mut compiles = run.evidence.compiles.iter();
+    if has(Code::Compilation)
+        && compiles.any(|it| it.step == slowest.number && it.duration_ns > excess_ns / 2)
+    {
+        return None;
+    }
     let in_that_step = idle_times(run, time)
         .filter(|idle| idle.worst_step == slowest.number && idle.worst_ns > excess_ns / 2);
     let reason = in_that_step.max_by_key(|idle| idle.worst_ns);
@@ -148,7 +169,7 @@ pub(super) fn slow_step(run: &RunSummary, time: &Time<'_>, others: &[Finding]) -
         duration(time_ns)
     );
     let explanation =
-        match reason.map(|idle| (idle.cause, idle.subject.as_deref().unwrap_or("a function"))) {
+        match reason.map(|idle| (idle.cause, idle.subject.as_deref().unwrap_or(UNNAMED_CODE))) {
             _ if waits_for_input => Some((Code::InputWait, "waited for input".to_owned())),
             Some((Cause::Input, _)) => Some((Code::InputWait, "waited for input".to_owned())),
             Some((Cause::Compiling, function)) => {

@@ -1,6 +1,8 @@
 //! `analyze` and `summary`, on profiles small enough to work out on paper and on recorded ones.
 
+mod causes;
 mod command;
+mod findings;
 mod gpu;
 mod memory;
 mod ops;

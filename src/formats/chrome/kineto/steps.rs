@@ -10,7 +10,6 @@ use crate::formats::chrome::scan::trace::{Slice, Trace};
 use crate::formats::timing::problems::missing_marker;
 use crate::formats::timing::wall::{self, StepWork, WallTime};
 use crate::formats::timing::windows::{StepWindow, StepWindows};
-use crate::tables::Kind;
 
 /// A first step counts as unlike the others when older work fills this share of it.
 const BACKLOG_SHARE: f64 = 0.05;
@@ -217,19 +216,14 @@ impl Finder<'_> {
 /// A step is over when the GPU has run its work, which can be long after the host has moved on.
 pub(super) fn time_by_the_wall(steps: &mut [Step], timeline: &Timeline, placements: &Placements) {
     let mut ends_ns: Vec<i64> = steps.iter().map(|step| step.end_ns).collect();
-    let mut backlog_ns: i64 = 0;
-    let mut has_calls = false;
-    for (event_id, slice) in timeline.streams().flat_map(|line| line.events()) {
-        let placement = &placements.events[event_id];
-        let is_work = !matches!(placement.kind, Kind::Span | Kind::Duplicate);
-        let Some(step_index) = placement.step_index.get().filter(|_| is_work) else {
-            continue;
-        };
-        ends_ns[step_index] = ends_ns[step_index].max(slice.end_ns());
-        match placement.call_id.get() {
-            Some(_) => has_calls = true,
-            None if step_index == 0 => backlog_ns = backlog_ns.saturating_add(slice.duration_ns()),
-            None => {}
+    let gpu_work = || {
+        let events = timeline.streams().flat_map(|line| line.events());
+        let placed = events.map(|(event_id, slice)| (&placements.events[event_id], slice));
+        placed.filter(|(placement, _)| placement.kind.is_op())
+    };
+    for (placement, slice) in gpu_work() {
+        if let Some(step_index) = placement.step_index.get() {
+            ends_ns[step_index] = ends_ns[step_index].max(slice.end_ns());
         }
     }
 
@@ -247,9 +241,16 @@ pub(super) fn time_by_the_wall(steps: &mut [Step], timeline: &Timeline, placemen
     }
     // Work that was launched before the trace began makes the first step look longer than it is.
     if let [first, _, ..] = steps
-        && has_calls
-        && backlog_ns as f64 > BACKLOG_SHARE * (ends_ns[0] - first.start_ns) as f64
+        && gpu_work().any(|(placement, _)| placement.call_id.get().is_some())
     {
-        first.is_warm = Some(false);
+        let older =
+            gpu_work().filter(|(it, _)| it.call_id.get().and(it.step_index.get()).is_none());
+        let overlap_ns = |slice: &Slice| {
+            (slice.end_ns().min(ends_ns[0]) - slice.start_ns.max(first.start_ns)).max(0)
+        };
+        let backlog_ns: f64 = older.map(|(_, slice)| overlap_ns(slice) as f64).sum();
+        if backlog_ns > BACKLOG_SHARE * (ends_ns[0] - first.start_ns) as f64 {
+            first.is_warm = Some(false);
+        }
     }
 }

@@ -43,6 +43,22 @@ fn a_kernel_has_the_op_and_the_step_of_its_call_though_it_runs_later() {
 }
 
 #[test]
+fn a_first_step_that_queues_behind_older_work_is_left_out() {
+    let trace = trace([
+        launch(0, 2, 1),
+        step(3, 10, 10),
+        launch(12, 2, 2),
+        step(4, 20, 10),
+        launch(22, 2, 3),
+        kernel("older", 5, 100, 1),
+        kernel("first", 105, 100, 2),
+        kernel("second", 205, 100, 3),
+    ]);
+    let sql = "SELECT step, wall_ns FROM distinct_steps WHERE is_counted";
+    assert_eq!(ask(trace, sql), ["4,100000"]);
+}
+
+#[test]
 fn times_keep_every_digit_whichever_side_of_the_events_the_base_is() {
     let events = r#""traceEvents": [{"ph": "X", "cat": "cpu_op", "name": "a", "pid": 1, "tid": 1,
         "ts": 7123456789012.345, "dur": 4.35}]"#;
