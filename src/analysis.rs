@@ -54,3 +54,26 @@ pub fn find(name: &str) -> Result<&'static Analysis> {
         _ => question::find(name),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::control::Control;
+    use crate::inputs::{Inputs, ReadOptions};
+    use crate::query::{QueryOptions, Session};
+
+    #[test]
+    fn the_header_of_findings_names_its_columns() {
+        let inputs = Inputs::open(["samples/recorded/cnn"], &ReadOptions::default()).unwrap();
+        let session = Session::new(inputs, &QueryOptions::default()).unwrap();
+        let findings = find("findings").unwrap();
+        let answer = findings
+            .with_defaults()
+            .unwrap()
+            .run(&session, &Control::new());
+        let schema = answer.unwrap().schema();
+        let found: Vec<_> = schema.fields().iter().map(|field| field.name()).collect();
+        let documented: Vec<_> = findings.columns.iter().flat_map(|it| &it.names).collect();
+        assert_eq!(found, documented);
+    }
+}

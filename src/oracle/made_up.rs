@@ -264,7 +264,7 @@ impl Maker<'_> {
             duration_ns,
             self_ns: duration_ns.map(|duration_ns| (duration_ns - nested_ns).max(0)),
             tf_op_name: if self.one_in(2) {
-                self.text(NAMES)
+                self.text(&[NAMES, &["x/enumerate(DataLoader)#y"; 3]].concat())
             } else {
                 Sym::NULL
             },
@@ -274,7 +274,7 @@ impl Maker<'_> {
                 Sym::NULL
             },
             source_file: if self.one_in(2) {
-                self.text(&["a.py", "b.py"])
+                self.text(&["a", "b.py"])
             } else {
                 Sym::NULL
             },

@@ -147,11 +147,17 @@ fn every_analysis_gives_the_rows_of_its_sql() {
                 &what,
             );
 
-            // These read neither ops nor steps.
-            let has_no_kernel =
-                ["configs", "host_transfers", "program_memory"].contains(&analysis.name.as_str());
+            // The first three have no kernel, and the last two no SQL, so nothing is compared there.
+            let may_be_empty = [
+                "configs",
+                "host_transfers",
+                "program_memory",
+                "compilations",
+                "host_functions",
+            ]
+            .contains(&analysis.name.as_str());
             assert!(
-                seed > 0 || has_no_kernel || expected.num_rows() > 0,
+                seed > 0 || may_be_empty || expected.num_rows() > 0,
                 "{what} has no rows"
             );
         }

@@ -1,7 +1,6 @@
 //! Holds the built-in analyses, and the manual's example, to what their headers say.
 
 use super::{Analysis, ResultSet, Statement, start_in_turn};
-use crate::analysis::all;
 use crate::control::Control;
 use crate::inputs::{Inputs, ReadOptions};
 use crate::query::{QueryOptions, Session};
@@ -17,7 +16,9 @@ fn run(statements: &[Statement]) -> Vec<ResultSet> {
 
 #[test]
 fn headers_name_every_column_and_use_every_parameter() {
-    let analyses = all().unwrap();
+    // `findings` is put together in a later layer, which tests it.
+    let names = super::built_in_names().filter(|name| *name != "findings");
+    let analyses: Vec<_> = names.map(|name| super::find(name).unwrap()).collect();
     let statements: Vec<_> = analyses
         .iter()
         .map(|analysis| analysis.with_defaults().unwrap())

@@ -138,11 +138,11 @@ fn findings_come_in_order_of_weight_and_name_their_analysis() {
     assert_eq!(
         findings,
         [
-            "exposed_communication: 12% of step time on the TPU is collectives that no compute \
-             hides",
-            "idle_gaps: The TPU runs no op for 58% of step time",
+            "idle_causes: The TPU runs no op for 58% of step time",
             "steps: Step 3 took 300 ns, 3.0 times the median",
-            "top_ops: 71% of TPU op time is in dot.1",
+            "top_ops: 30% of step time on the TPU is in dot.1",
+            "collectives: 12% of step time on the TPU is collectives that no compute hides; the \
+             longest is all-reduce.1",
         ]
     );
 }

@@ -145,7 +145,7 @@ impl Surroundings {
             .events()
             .filter(|event| event.role == Role::Sync)
             .map(|sync| {
-                let around = doings.at(sync.time.start_ns, &mut { i64::MAX });
+                let around = doings.peek(sync.time.start_ns);
                 let doing = around
                     .map(|(_, doing)| *doing)
                     .filter(|doing| doing.is_waiting)
@@ -378,9 +378,7 @@ impl Judge<'_> {
     /// The sync during which an accelerator ran out of work.
     fn draining_sync(&mut self, moment: &Moment) -> Option<&(Interval, Blame)> {
         let last_op_ns = moment.gap.start_ns.checked_sub(1)?;
-        self.syncs
-            .at(last_op_ns, &mut { i64::MAX })
-            .filter(|_| self.is_accelerator)
+        self.syncs.peek(last_op_ns).filter(|_| self.is_accelerator)
     }
 
     /// The sync, if the host could have done these `host_ns` of work while it waited there.

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::kernel::context::{Context, ints, op_kinds, texts};
 use crate::kernel::sweep::Interval;
 use crate::tables::hlo::HloModules;
+use crate::tables::shared::Allocations;
 use crate::tables::xspace::Events;
 use crate::tables::{Batch, Builder, Columns, Sym, Table};
 
@@ -29,7 +30,13 @@ const OF_MODULES: Columns<2, 2> = Columns {
     texts: ["hlo_module", "parameter_shapes"],
 };
 const MODULE_COLUMNS: &[&str] = &["profile_id", "program_id", "hlo_module", "parameter_shapes"];
-pub(crate) const CHANGE_COLUMNS: [(&Table, &[&str]); 2] = [
+const OF_BUFFERS: Columns<3, 2> = Columns {
+    ints: ["profile_id", "time_ns", "alloc_bytes"],
+    texts: ["node_name", "shape"],
+};
+const BUFFER_COLUMNS: &[&str] = &["profile_id", "time_ns", "alloc_bytes", "node_name", "shape"];
+pub(crate) const CHANGE_COLUMNS: [(&Table, &[&str]); 3] = [
+    (Allocations::TABLE, BUFFER_COLUMNS),
     (Events::TABLE, OF_EVENTS),
     (HloModules::TABLE, MODULE_COLUMNS),
 ];
@@ -45,6 +52,9 @@ pub(super) struct Change {
 
 /// An op's start, its name and its shapes.
 type ShapedOp = (i64, Sym, Sym);
+
+/// When each program first ran, by profile and program.
+type FirstOps = HashMap<(i64, i64), i64>;
 
 struct Program {
     first_op_ns: i64,
@@ -70,21 +80,45 @@ impl Evidence {
         if compiles.is_empty() {
             return Ok(evidence);
         }
-        let mut first_ops = HashMap::<(i64, i64), i64>::default();
+        let first_ops = evidence.add_ops(compiles, context)?;
+        evidence.add_programs(&first_ops, context)?;
+        evidence.add_buffers(compiles, context)?;
+        for ops in evidence.shaped_ops.values_mut() {
+            ops.sort_by_key(|(start_ns, ..)| *start_ns);
+        }
+        for programs in evidence.programs.values_mut() {
+            programs.sort_by_key(|program| program.first_op_ns);
+        }
+        Ok(evidence)
+    }
+
+    fn keep(&mut self, shaped_ops: Vec<(i64, ShapedOp)>, context: &Context) -> Result<()> {
+        context.kept.grow(2 * size_of_val(&shaped_ops[..]))?;
+        for (profile_id, op) in shaped_ops {
+            self.shaped_ops.entry(profile_id).or_default().push(op);
+        }
+        Ok(())
+    }
+
+    fn add_ops(
+        &mut self,
+        compiles: &BTreeMap<i64, Vec<Compile>>,
+        context: &Context,
+    ) -> Result<FirstOps> {
+        let mut first_ops = FirstOps::default();
         let read = |events: &Batch| read_events(events, compiles, context);
         context
             .scan
             .each_piece(Events::TABLE, OF_EVENTS, read, |piece| {
-                context.kept.grow(2 * size_of_val(&piece.shaped_ops[..]))?;
-                for (profile_id, op) in piece.shaped_ops {
-                    evidence.shaped_ops.entry(profile_id).or_default().push(op);
-                }
                 for (program, start_ns) in piece.first_ops {
                     keep_earlier(&mut first_ops, program, start_ns);
                 }
-                Ok(())
+                self.keep(piece.shaped_ops, context)
             })?;
+        Ok(first_ops)
+    }
 
+    fn add_programs(&mut self, first_ops: &FirstOps, context: &Context) -> Result<()> {
         let read = |modules: &Batch| {
             let mut programs = Vec::new();
             OF_MODULES.read(modules, |[profile_id, program_id], [module, shapes]| {
@@ -110,21 +144,53 @@ impl Evidence {
             .scan
             .each_piece(HloModules::TABLE, MODULE_COLUMNS, read, |programs| {
                 for (profile_id, program) in programs {
-                    evidence
-                        .programs
-                        .entry(profile_id)
-                        .or_default()
-                        .push(program);
+                    self.programs.entry(profile_id).or_default().push(program);
+                }
+                Ok(())
+            })
+    }
+
+    /// TensorFlow seldom records the shapes of its ops, but its allocators give those of their results.
+    fn add_buffers(
+        &mut self,
+        compiles: &BTreeMap<i64, Vec<Compile>>,
+        context: &Context,
+    ) -> Result<()> {
+        let lacks_shapes = |(id, compiles): &(&i64, &Vec<Compile>)| {
+            !self.shaped_ops.contains_key(id)
+                && compiles
+                    .iter()
+                    .any(|it| it.framework == Framework::TensorFlow)
+        };
+        let runs: HashMap<_, _> = compiles
+            .iter()
+            .filter(lacks_shapes)
+            .map(|(id, it)| (*id, runs_around(it)))
+            .collect();
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let read = |allocations: &Batch| {
+            let mut found = Vec::new();
+            OF_BUFFERS.read(allocations, |[profile_id, time_ns, bytes], [op, shape]| {
+                if let (Some(id), Some(time_ns), Some(1..), Some(op), Some(shape)) =
+                    (profile_id, time_ns, bytes, op, shape)
+                    && runs
+                        .get(&id)
+                        .is_some_and(|runs| runs.cursor().peek(time_ns).is_some())
+                {
+                    let mut names = context.names();
+                    found.push((id, (time_ns, names.intern(op), names.intern(shape))));
                 }
                 Ok(())
             })?;
-        for ops in evidence.shaped_ops.values_mut() {
-            ops.sort_by_key(|(start_ns, ..)| *start_ns);
-        }
-        for programs in evidence.programs.values_mut() {
-            programs.sort_by_key(|program| program.first_op_ns);
-        }
-        Ok(evidence)
+            Ok(found)
+        };
+        context
+            .scan
+            .each_piece(Allocations::TABLE, BUFFER_COLUMNS, read, |found| {
+                self.keep(found, context)
+            })
     }
 
     /// `None` if the profile does not show both versions.
@@ -144,13 +210,16 @@ impl Evidence {
 #[derive(Default)]
 struct Piece {
     shaped_ops: Vec<(i64, ShapedOp)>,
-    /// By profile and program.
-    first_ops: HashMap<(i64, i64), i64>,
+    first_ops: FirstOps,
 }
 
-fn keep_earlier(first_ops: &mut HashMap<(i64, i64), i64>, program: (i64, i64), start_ns: i64) {
+fn keep_earlier(first_ops: &mut FirstOps, program: (i64, i64), start_ns: i64) {
     let first_ns = first_ops.entry(program).or_insert(start_ns);
     *first_ns = start_ns.min(*first_ns);
+}
+
+fn runs_around(compiles: &[Compile]) -> Track<()> {
+    Track::covering(compiles.iter().filter_map(|it| it.runs).flatten())
 }
 
 fn read_events(
@@ -169,7 +238,7 @@ fn read_events(
         else {
             continue;
         };
-        let runs = Track::covering(compiles.iter().filter_map(|it| it.runs).flatten());
+        let runs = runs_around(compiles);
         let mut runs = runs.cursor();
         for (row, start_ns) in rows.filter_map(|row| Some((row, starts.get(row)?))) {
             if let Some(program_id) = program_ids.get(row) {
@@ -177,7 +246,7 @@ fn read_events(
             }
             if let Some(shapes) = shapes.get(row)
                 && kinds.get(row).is_some()
-                && runs.at(start_ns, &mut { i64::MAX }).is_some()
+                && runs.peek(start_ns).is_some()
             {
                 let shapes = context.names().intern(shapes);
                 piece
@@ -266,7 +335,7 @@ fn change_of_ops(ops: &[ShapedOp], runs: [Interval; 2], context: &Context) -> Op
     let [name, old, new] = [*name, old_shapes[name][0], *shapes].map(|text| names.get(text));
     Some(Change {
         what: "shapes",
-        details: format!("the inputs of {name} went from {old} to {new}"),
+        details: format!("the shapes of {name} went from {old} to {new}"),
     })
 }
 

@@ -67,6 +67,12 @@ impl<'a, T> Cursor<'a, T> {
         has_started.then_some(span)
     }
 
+    /// The span at `time_ns`.
+    pub(super) fn peek(&mut self, time_ns: i64) -> Option<&'a (Interval, T)> {
+        let mut until_ns = i64::MAX;
+        self.at(time_ns, &mut until_ns)
+    }
+
     /// From the end of the last span before `time_ns` to the start of the next that has not ended.
     #[inline]
     pub(super) fn gap_around(&mut self, time_ns: i64) -> Interval {

@@ -95,7 +95,7 @@ fn the_planted_fault_is_the_only_one() {
         ),
         (
             "cpu/tensorflow/slow_map",
-            "input_wait Svd of Prefetch::BatchV2::Map",
+            "input_wait Svd of Prefetch::MapAndBatch",
         ),
         // TensorFlow does not trace Python.
         (

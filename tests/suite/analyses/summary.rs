@@ -29,13 +29,13 @@ fn it_gives_step_time_top_ops_and_an_outlier() {
 
 #[test]
 fn findings_carry_their_evidence() {
-    // The two TPUs have 400 ns of steps, of which 60 are collectives and 20 transfers.
+    // TPU:0 spends 60 of its 200 ns in collectives, and TPU:1 none. The host waits for input for
+    // longer than this, but mostly while the chips are busy.
     assert_shows(
         tpu_steps(),
         &[
-            "40% of each step waits for input",
-            "20% of step time on the TPU is collectives and transfers that no compute hides",
-            "TPU:1 computes for 125 ns, and the others for 80 ns",
+            "The others wait in collectives for TPU:1 for 30% of step time: it computes for longer",
+            "10% of step time waits for input",
         ],
     );
     assert_shows(

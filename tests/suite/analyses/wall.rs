@@ -63,7 +63,12 @@ fn the_parts_add_up_to_the_wall_time_and_a_wait_between_markers_counts() {
     );
     assert_eq!(waits, ["1,30", "2,30", "null,30"]);
     let summary = columns(&["summary"], &folder, &["subject"]);
-    assert!(summary.contains(&"30% of each step waits for input (median of 2 steps)".to_owned()));
+    assert!(
+        summary
+            .iter()
+            .any(|subject| subject.starts_with("30% of step time waits for input")),
+        "{summary:?}"
+    );
 }
 
 #[test]

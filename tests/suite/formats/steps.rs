@@ -160,12 +160,9 @@ fn an_op_goes_on_until_its_end_marker_but_not_beyond_its_run() {
 #[test]
 fn no_op_is_blamed_when_the_thread_pool_hides_more_time_than_it_has() {
     // The events take 100 and 25 ns, and the second op goes on until its marker.
-    for (marker_ns, finding) in [
-        (200, "80% of CPU op time is in add"),
-        (
-            500,
-            "Op times cover only 25% of the CPU's compute, so the top op may not be the costliest",
-        ),
+    for (marker_ns, expected) in [
+        (200, &["50% of the trace on the CPU is in add"][..]),
+        (500, &[]),
     ] {
         let plane = host()
             .event("add", 0, 100, "hlo_op=add; hlo_module=jit_f")
@@ -175,7 +172,7 @@ fn no_op_is_blamed_when_the_thread_pool_hides_more_time_than_it_has() {
         let summary = summarise(&session([plane]), &Control::new()).unwrap();
         let findings = summary.runs()[0].findings();
         let messages: Vec<_> = findings.iter().map(|it| it.message()).collect();
-        assert_eq!(messages, [finding]);
+        assert_eq!(messages, expected);
     }
 }
 
