@@ -152,7 +152,7 @@ fn step_stats_of(executions: &[Execution], trace: &Trace) -> StepStats {
         let is_executor = tensorflow::is_executor_track(name);
         let node_of = |it: &&Execution| it.to_node(is_executor, copies.contains(&it.identity()));
         DeviceStepStats {
-            device: name.clone().into(),
+            device: name.clone(),
             node_stats: executions.iter().map(node_of).collect(),
             ..DeviceStepStats::default()
         }
@@ -181,8 +181,8 @@ impl Execution {
             _ => (format!("{node_name}:{op_type}"), String::new()),
         };
         NodeExecStats {
-            node_name: name.into(),
-            timeline_label: label.into(),
+            node_name: name,
+            timeline_label: label,
             all_start_micros: self.start_micros,
             op_end_rel_micros: self.duration_micros,
             all_end_rel_micros: self.duration_micros,

@@ -102,11 +102,13 @@ fn is_pool_thread(line: &str) -> bool {
 pub(crate) struct HostReader<'a> {
     starts: IntColumn,
     durations: IntColumn,
-    kinds: Mapped<Option<Kind>, fn(Option<&str>) -> Option<Kind>>,
+    kinds: Mapped<Option<Kind>, KindOf>,
     /// Only `events` has threads.
     threads: Option<ThreadColumns>,
     context: &'a Context,
 }
+
+type KindOf = fn(Option<&str>) -> Option<Kind>;
 
 struct ThreadColumns {
     plane_indices: IntColumn,
@@ -128,7 +130,7 @@ impl<'a> HostReader<'a> {
                 roles: Roles::of(piece)?,
             })
         };
-        let kind_of: fn(Option<&str>) -> Option<Kind> = |kind| Kind::named(kind?);
+        let kind_of: KindOf = |kind| Kind::named(kind?);
         Ok(HostReader {
             starts: ints(ops, "start_ns")?,
             durations: ints(ops, "duration_ns")?,

@@ -1,6 +1,6 @@
 //! What to try for each kind of finding, in the terms of the job's framework.
 
-use super::Code;
+use super::Kind;
 use crate::kernel::Framework::{self, Jax, PyTorch, TensorFlow};
 use crate::summary::run::RunSummary;
 
@@ -8,114 +8,114 @@ pub(super) const ON_FIRST_COMPILE: &str = "Call the function once before the tra
 pub(super) const ON_CPU_OP: &str =
     "Move the op to the accelerator, or into the input pipeline so that it runs ahead of the step";
 
-pub(super) fn on(code: Code, framework: Option<Framework>) -> &'static str {
+pub(super) fn on(code: Kind, framework: Option<Framework>) -> &'static str {
     match (code, framework) {
-        (Code::DamagedInput, _) => {
+        (Kind::DamagedInput, _) => {
             "Copy or capture the file again. The figures cover only what could be read"
         }
-        (Code::IncompleteTrace, _) => {
+        (Kind::IncompleteTrace, _) => {
             "Capture again with fewer steps, and check the job's log for errors of the tracer"
         }
 
-        (Code::OutOfMemory | Code::MemoryNearlyFull, Some(PyTorch)) => {
+        (Kind::OutOfMemory | Kind::MemoryNearlyFull, Some(PyTorch)) => {
             "Use a smaller batch, autocast or torch.utils.checkpoint. If much more is reserved than in use, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
         }
-        (Code::OutOfMemory | Code::MemoryNearlyFull, Some(Jax)) => {
+        (Kind::OutOfMemory | Kind::MemoryNearlyFull, Some(Jax)) => {
             "Use a smaller batch, donate_argnums for the state, or jax.checkpoint"
         }
-        (Code::OutOfMemory | Code::MemoryNearlyFull, Some(TensorFlow)) => {
+        (Kind::OutOfMemory | Kind::MemoryNearlyFull, Some(TensorFlow)) => {
             "Use a smaller batch, mixed precision or tf.recompute_grad"
         }
-        (Code::OutOfMemory | Code::MemoryNearlyFull, None) => {
+        (Kind::OutOfMemory | Kind::MemoryNearlyFull, None) => {
             "Use a smaller batch or a smaller type, or recompute activations"
         }
 
-        (Code::InputWait, Some(PyTorch)) => {
+        (Kind::InputWait, Some(PyTorch)) => {
             "Raise the DataLoader's num_workers, set pin_memory=True, or do that work once ahead of time"
         }
-        (Code::InputWait, Some(TensorFlow)) => {
+        (Kind::InputWait, Some(TensorFlow)) => {
             "Give that stage num_parallel_calls=tf.data.AUTOTUNE, cache() its results, and end with prefetch()"
         }
-        (Code::InputWait, _) => {
+        (Kind::InputWait, _) => {
             "Load the next batches in the background, on more workers, or do that work once ahead of time"
         }
 
-        (Code::Compilation, Some(PyTorch)) => {
+        (Kind::Compilation, Some(PyTorch)) => {
             "Pad the inputs to a few sizes, or compile with dynamic=True. TORCH_LOGS=recompiles names the guard that failed"
         }
-        (Code::Compilation, Some(TensorFlow)) => {
+        (Kind::Compilation, Some(TensorFlow)) => {
             "Pad the inputs to a few sizes, or give tf.function an input_signature or reduce_retracing=True"
         }
-        (Code::Compilation, _) => {
+        (Kind::Compilation, _) => {
             "Pad the inputs to a few sizes, and make each jitted function only once. JAX_EXPLAIN_CACHE_MISSES=1 says why it compiled"
         }
 
-        (Code::HostCode, _) => {
+        (Kind::HostCode, _) => {
             "Make that code faster, run it less often, or move it to another thread or process"
         }
 
-        (Code::HostSync, Some(PyTorch)) => {
+        (Kind::HostSync, Some(PyTorch)) => {
             "Keep results on the device, and read them every few steps. torch.cuda.set_sync_debug_mode(1) warns of each sync"
         }
-        (Code::HostSync, Some(Jax)) => {
+        (Kind::HostSync, Some(Jax)) => {
             "Keep results on the device, and read them every few steps, or queue the next call before reading"
         }
-        (Code::HostSync, _) => "Keep results on the device, and read them every few steps",
+        (Kind::HostSync, _) => "Keep results on the device, and read them every few steps",
 
-        (Code::BetweenSteps | Code::DeviceIdle, Some(PyTorch)) => {
+        (Kind::BetweenSteps | Kind::DeviceIdle, Some(PyTorch)) => {
             "Capture again with with_stack=True, to see what the host runs then"
         }
-        (Code::BetweenSteps | Code::DeviceIdle, Some(TensorFlow)) => {
+        (Kind::BetweenSteps | Kind::DeviceIdle, Some(TensorFlow)) => {
             "Put the parts of the loop in tf.profiler.experimental.Trace and capture again, to see what the host runs then"
         }
-        (Code::BetweenSteps | Code::DeviceIdle, _) => {
+        (Kind::BetweenSteps | Kind::DeviceIdle, _) => {
             "Capture again with python_tracer_level=1, or annotate the loop, to see what the host runs then"
         }
 
-        (Code::LaunchBound, Some(PyTorch)) => {
+        (Kind::LaunchBound, Some(PyTorch)) => {
             "Use a larger batch, or torch.compile with mode=\"reduce-overhead\". Tracing slows launches too, most of all with_stack=True"
         }
-        (Code::LaunchBound, Some(Jax)) => {
+        (Kind::LaunchBound, Some(Jax)) => {
             "Put the whole step in one jax.jit, turn Python loops into lax.scan, or use a larger batch"
         }
-        (Code::LaunchBound, Some(TensorFlow)) => {
+        (Kind::LaunchBound, Some(TensorFlow)) => {
             "Use a larger batch, one tf.function with jit_compile=True, or steps_per_execution in Keras"
         }
-        (Code::LaunchBound, None) => "Use a larger batch, or fuse the small ops",
+        (Kind::LaunchBound, None) => "Use a larger batch, or fuse the small ops",
 
-        (Code::ExposedCommunication, Some(PyTorch)) => {
+        (Kind::ExposedCommunication, Some(PyTorch)) => {
             "Accumulate gradients under no_sync(), compress them, or tune bucket_cap_mb so that backward hides more"
         }
-        (Code::ExposedCommunication, Some(Jax)) => {
+        (Kind::ExposedCommunication, Some(Jax)) => {
             "Shard so that less crosses devices, or give each device a larger batch to hide it behind"
         }
-        (Code::ExposedCommunication, _) => {
+        (Kind::ExposedCommunication, _) => {
             "Send less or less often, or give each device a larger batch to hide it behind"
         }
 
-        (Code::Straggler, _) => {
+        (Kind::Straggler, _) => {
             "Give every rank the same amount of work. If they have that, check this one's hardware and its neighbours on the host"
         }
-        (Code::DominantOp, _) => {
+        (Kind::DominantOp, _) => {
             "Speed this up first: try a smaller type, other shapes, or a cheaper way to the same result"
         }
-        (Code::SlowStep, _) => {
+        (Kind::SlowStep, _) => {
             "Look for what only that step does, such as a checkpoint, an evaluation or logging"
         }
-        (Code::OneThread, _) => {
+        (Kind::OneThread, _) => {
             "Set inter_op_parallelism_threads and intra_op_parallelism_threads to 0, which lets TensorFlow choose"
         }
 
-        (Code::MemoryLeak, Some(PyTorch)) => {
+        (Kind::MemoryLeak, Some(PyTorch)) => {
             "Find the list or cache that keeps these tensors. Store .item() or .detach().cpu() in their place"
         }
-        (Code::MemoryLeak, _) => {
+        (Kind::MemoryLeak, _) => {
             "Find the list or cache that keeps these arrays. Store a number or a NumPy copy in their place"
         }
-        (Code::MemorySpike, _) => {
+        (Kind::MemorySpike, _) => {
             "Compute it in chunks, or in a way that does not build the whole intermediate array"
         }
-        (Code::MemoryReserved, _) => {
+        (Kind::MemoryReserved, _) => {
             "`analyze program_memory` shows which lines of the program need it"
         }
     }
@@ -150,6 +150,6 @@ pub(super) fn on_unexplained(run: &RunSummary) -> &'static str {
         Some("step_stats") => {
             "A RunMetadata does not show the host. `analyze critical_path` shows which ops waited, and TF2's profiler would show why"
         }
-        _ => on(Code::DeviceIdle, run.evidence.framework),
+        _ => on(Kind::DeviceIdle, run.evidence.framework),
     }
 }

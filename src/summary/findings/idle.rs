@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::evidence::IdleTime;
 use super::ranks::Straggler;
-use super::{Code, Finding, MIN_PERCENT, Time, advice, largest_first, percent, total, work};
+use super::{Finding, Kind, MIN_PERCENT, Time, advice, largest_first, percent, total, work};
 use crate::display::units::{count, duration};
 use crate::kernel::Cause;
 use crate::summary::device_time::Activity;
@@ -101,7 +101,7 @@ pub(super) fn findings(
         let message = format!(
             "The {device} waits for {share:.0}% of {whole} while the host runs {subject}{inside}"
         );
-        let finding = Code::HostCode.about(subject, share, message);
+        let finding = Kind::HostCode.about(subject, share, message);
         findings.push(match subject {
             UNNAMED_CODE => finding
                 .with_advice(advice::on_unexplained(run))
@@ -122,7 +122,7 @@ pub(super) fn findings(
         let message = format!(
             "{call} waits for results and drains the {device}'s queue, which idles it for {share:.0}% of {whole}"
         );
-        findings.push(Code::HostSync.about(call, share, message));
+        findings.push(Kind::HostSync.about(call, share, message));
     }
     findings.extend(between_steps(run, time));
     findings.extend(launch_bound(run, time, unnamed_code_ns));
@@ -183,7 +183,7 @@ fn compilation(run: &RunSummary, time: &Time<'_>, wait: &Waiting<'_>) -> Finding
     if let Some(details) = explained.and_then(|compile| compile.details.as_ref()) {
         message += &format!(": {details}");
     }
-    let finding = Code::Compilation.about(function, share, message);
+    let finding = Kind::Compilation.about(function, share, message);
     match explained.and_then(|compile| compile.changed.as_deref()) {
         Some("static") => finding.with_advice(advice::on_static_argument(run.evidence.framework)),
         None if run.steps.is_empty() => finding.with_advice(advice::ON_FIRST_COMPILE),
@@ -205,7 +205,7 @@ fn between_steps(run: &RunSummary, time: &Time<'_>) -> Option<Finding> {
     let message = format!(
         "{share:.0}% of step time passes between the steps, {each} at a time, and the trace does not say on what"
     );
-    Some(Code::BetweenSteps.about(run.loop_name().unwrap_or(run.name()), share, message))
+    Some(Kind::BetweenSteps.about(run.loop_name().unwrap_or(run.name()), share, message))
 }
 
 /// Python that is spread thinly between the ops is part of the cost of launching them.
@@ -227,7 +227,7 @@ fn launch_bound(run: &RunSummary, time: &Time<'_>, thin_code_ns: i64) -> Option<
         time.device_type(),
         time.name
     );
-    let finding = Code::LaunchBound.about(time.subject(), share, message);
+    let finding = Kind::LaunchBound.about(time.subject(), share, message);
     let has_calls = time.device_type() == "GPU" && run.format() != Some("step_stats");
     Some(if has_calls {
         finding.shown_by("launches")
@@ -265,7 +265,7 @@ fn device_idle(run: &RunSummary, time: &Time<'_>, explained_percent: f64) -> Opt
         message += &format!(", mostly while the host is in {call}");
     }
     Some(
-        Code::DeviceIdle
+        Kind::DeviceIdle
             .about(time.subject(), share, message)
             .with_advice(advice::on_unexplained(run)),
     )

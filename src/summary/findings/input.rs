@@ -1,7 +1,7 @@
 //! The wait for input, and the stage that causes it.
 
 use super::idle::{idle_ns, idle_times};
-use super::{Code, Finding, MIN_PERCENT, Time, largest_first, percent, total};
+use super::{Finding, Kind, MIN_PERCENT, Time, largest_first, percent, total};
 use crate::display::units::count;
 use crate::kernel::Cause;
 use crate::python::Call;
@@ -21,18 +21,18 @@ pub(super) fn wait(run: &RunSummary, time: &Time<'_>) -> Option<Finding> {
             None => name.to_owned(),
         };
         message += &format!(", mostly in {subject}");
-        return Some(Code::InputWait.about(subject, share, message));
+        return Some(Kind::InputWait.about(subject, share, message));
     }
     // A plain Python iterator has no stages.
     let waits = idle_times(run, time).filter(|idle| idle.cause == Cause::Input);
     let longest =
         largest_first(waits.filter_map(|idle| Some((idle.subject.as_deref()?, idle.idle_ns))));
     let Some((subject, _)) = longest.first() else {
-        return Some(Code::InputWait.about(time.subject(), share, message));
+        return Some(Kind::InputWait.about(time.subject(), share, message));
     };
     message += &format!(", in {subject}");
     Some(
-        Code::InputWait
+        Kind::InputWait
             .about(*subject, share, message)
             .shown_by("idle_causes"),
     )

@@ -2,7 +2,7 @@
 
 use super::evidence::{Leak, Spike};
 use super::trust::first_sentence;
-use super::{Code, Finding, largest_first, percent, total};
+use super::{Finding, Kind, largest_first, percent, total};
 use crate::display::units::{bytes, count};
 use crate::kernel::{MAX_SPIKE_BUFFERS, MIN_SPIKE_BYTES};
 use crate::summary::memory::MemoryPeak;
@@ -28,7 +28,7 @@ pub(super) fn findings(run: &RunSummary) -> Vec<Finding> {
 fn out_of_memory(run: &RunSummary) -> Option<Finding> {
     let refusal = run.evidence.refusals.first()?;
     let subject = refusal.device.as_deref().unwrap_or(&run.name);
-    Some(Code::OutOfMemory.about(subject, None, first_sentence(&refusal.message).to_owned()))
+    Some(Kind::OutOfMemory.about(subject, None, first_sentence(&refusal.message).to_owned()))
 }
 
 fn nearly_full(run: &RunSummary) -> Option<Finding> {
@@ -46,7 +46,7 @@ fn nearly_full(run: &RunSummary) -> Option<Finding> {
     let share = percent(used_bytes, limit_bytes);
     let (used, limit) = (bytes(used_bytes as f64), bytes(limit_bytes as f64));
     let message = format!("{name} is {share:.0}% full at its peak: {used} of {limit}");
-    (share >= FULL_PERCENT).then(|| Code::MemoryNearlyFull.about(name, share, message))
+    (share >= FULL_PERCENT).then(|| Kind::MemoryNearlyFull.about(name, share, message))
 }
 
 fn reserved(run: &RunSummary) -> Option<Finding> {
@@ -62,7 +62,7 @@ fn reserved(run: &RunSummary) -> Option<Finding> {
             .largest_program
             .as_ref()
             .map_or(&peak.allocator_name, |it| &it.hlo_module);
-        (share >= RESERVED_PERCENT).then(|| Code::MemoryReserved.about(subject, share, message))
+        (share >= RESERVED_PERCENT).then(|| Kind::MemoryReserved.about(subject, share, message))
     })
 }
 
@@ -115,7 +115,7 @@ fn leak(run: &RunSummary) -> Option<Finding> {
         message += &format!("; it will be full after {steps}");
     }
     let subject = fastest.map_or(whole.allocator_name.as_str(), |(holder, _)| holder);
-    Some(Code::MemoryLeak.about(subject, share, message))
+    Some(Kind::MemoryLeak.about(subject, share, message))
 }
 
 fn spike(run: &RunSummary) -> Option<Finding> {
@@ -166,7 +166,7 @@ fn spike_at(all: &[Spike], highest_bytes: Option<i64>) -> Option<(i64, Finding)>
         bytes(peak_bytes as f64),
         count(buffer_count as u64, "short-lived buffer")
     );
-    let finding = Code::MemorySpike.about(holder, share, message);
+    let finding = Kind::MemorySpike.about(holder, share, message);
     Some((
         size_bytes,
         if is_program {

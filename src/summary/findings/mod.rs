@@ -28,7 +28,7 @@ const MIN_PERCENT: f64 = 10.0;
 /// Something to fix in a run, such as a slow input pipeline.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
-    code: Code,
+    code: Kind,
     subject: String,
     share_percent: Option<f64>,
     message: String,
@@ -37,7 +37,7 @@ pub struct Finding {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Code {
+enum Kind {
     DamagedInput,
     IncompleteTrace,
     OutOfMemory,
@@ -68,36 +68,36 @@ enum Group {
     Memory,
 }
 
-impl Code {
+impl Kind {
     /// Its name, its group, and the analysis that shows more.
     fn facts(self) -> (&'static str, Group, &'static str) {
         use Group::{Memory, Time, Trust};
         match self {
-            Code::DamagedInput => ("damaged_input", Trust, "health"),
-            Code::IncompleteTrace => ("incomplete_trace", Trust, "health"),
-            Code::OutOfMemory => ("out_of_memory", Group::OutOfMemory, "live_at_peak"),
-            Code::MemoryNearlyFull => ("memory_nearly_full", Group::OutOfMemory, "live_at_peak"),
-            Code::InputWait => ("input_wait", Time, "input_pipeline"),
-            Code::Compilation => ("compilation", Time, "compilations"),
-            Code::HostCode => ("host_code", Time, "host_functions"),
-            Code::HostSync => ("host_sync", Time, "idle_causes"),
-            Code::BetweenSteps => ("between_steps", Time, "idle_causes"),
-            Code::LaunchBound => ("launch_bound", Time, "idle_causes"),
-            Code::ExposedCommunication => ("exposed_communication", Time, "exposed_communication"),
-            Code::Straggler => ("straggler", Time, "stragglers"),
-            Code::DominantOp => ("dominant_op", Time, "top_ops"),
-            Code::SlowStep => ("slow_step", Time, "steps"),
-            Code::OneThread => ("one_thread", Time, "configs"),
-            Code::DeviceIdle => ("device_idle", Time, "idle_causes"),
-            Code::MemoryLeak => ("memory_leak", Memory, "memory_growth"),
-            Code::MemorySpike => ("memory_spike", Memory, "live_at_peak"),
-            Code::MemoryReserved => ("memory_reserved", Memory, "memory_peak"),
+            Kind::DamagedInput => ("damaged_input", Trust, "health"),
+            Kind::IncompleteTrace => ("incomplete_trace", Trust, "health"),
+            Kind::OutOfMemory => ("out_of_memory", Group::OutOfMemory, "live_at_peak"),
+            Kind::MemoryNearlyFull => ("memory_nearly_full", Group::OutOfMemory, "live_at_peak"),
+            Kind::InputWait => ("input_wait", Time, "input_pipeline"),
+            Kind::Compilation => ("compilation", Time, "compilations"),
+            Kind::HostCode => ("host_code", Time, "host_functions"),
+            Kind::HostSync => ("host_sync", Time, "idle_causes"),
+            Kind::BetweenSteps => ("between_steps", Time, "idle_causes"),
+            Kind::LaunchBound => ("launch_bound", Time, "idle_causes"),
+            Kind::ExposedCommunication => ("exposed_communication", Time, "exposed_communication"),
+            Kind::Straggler => ("straggler", Time, "stragglers"),
+            Kind::DominantOp => ("dominant_op", Time, "top_ops"),
+            Kind::SlowStep => ("slow_step", Time, "steps"),
+            Kind::OneThread => ("one_thread", Time, "configs"),
+            Kind::DeviceIdle => ("device_idle", Time, "idle_causes"),
+            Kind::MemoryLeak => ("memory_leak", Memory, "memory_growth"),
+            Kind::MemorySpike => ("memory_spike", Memory, "live_at_peak"),
+            Kind::MemoryReserved => ("memory_reserved", Memory, "memory_peak"),
         }
     }
 
     fn holds_a_device_up(self) -> bool {
         self.facts().1 == Group::Time
-            && !matches!(self, Code::SlowStep | Code::OneThread | Code::DeviceIdle)
+            && !matches!(self, Kind::SlowStep | Kind::OneThread | Kind::DeviceIdle)
     }
 
     fn about(

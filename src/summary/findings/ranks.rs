@@ -1,7 +1,7 @@
 //! Communication that no compute hides, and the rank or device that the others wait for.
 
 use super::idle::idle_times;
-use super::{Code, Finding, MIN_PERCENT, Time, largest_first};
+use super::{Finding, Kind, MIN_PERCENT, Time, largest_first};
 use crate::display::units::duration;
 use crate::kernel::Cause;
 use crate::summary::device_time::{Activity, DeviceTime};
@@ -81,7 +81,7 @@ fn late_for_collectives(run: &RunSummary, time: &Time<'_>) -> Option<Straggler> 
         time.name
     );
     Some(Straggler {
-        finding: Code::Straggler.about(name, share, message),
+        finding: Kind::Straggler.about(name, share, message),
         collective_percent: over_all_devices(time, share),
         idle_percent: 0.0,
     })
@@ -122,7 +122,7 @@ fn busiest(time: &Time<'_>) -> Option<Straggler> {
         duration(typical_ns)
     );
     Some(Straggler {
-        finding: Code::Straggler.about(name, share, message),
+        finding: Kind::Straggler.about(name, share, message),
         collective_percent: 0.0,
         idle_percent: over_all_devices(time, share),
     })
@@ -165,7 +165,7 @@ pub(super) fn exposed_communication(
         message += &format!("; the longest is {}", op.title);
     }
     let finding =
-        Code::ExposedCommunication.about(longest.map_or(cause, |op| &op.title), share, message);
+        Kind::ExposedCommunication.about(longest.map_or(cause, |op| &op.title), share, message);
     Some(match main_kind {
         Activity::Transfer => finding.with_advice(super::advice::on_copies(run.evidence.framework)),
         _ => finding.shown_by("collectives"),

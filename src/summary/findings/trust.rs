@@ -1,6 +1,6 @@
 //! Reasons to distrust what the other findings say.
 
-use super::{Code, Finding};
+use super::{Finding, Kind};
 use crate::display::units::count;
 use crate::summary::run::RunSummary;
 
@@ -13,7 +13,7 @@ fn damage(run: &RunSummary) -> Option<Finding> {
     let path = run.evidence.damaged_path.as_ref()?;
     let (damaged, sources) = (run.damaged_source_count, count(run.source_count, "source"));
     let message = format!("{damaged} of {sources} could not be read in full");
-    Some(Code::DamagedInput.about(path, None, message))
+    Some(Kind::DamagedInput.about(path, None, message))
 }
 
 /// What a diagnostic says before its advice.
@@ -31,14 +31,14 @@ fn incomplete_trace(run: &RunSummary) -> Option<Finding> {
         message += &format!(", and {} more", others.len());
     }
     let subject = first.device.as_deref().unwrap_or(&run.name);
-    Some(Code::IncompleteTrace.about(subject, None, message))
+    Some(Kind::IncompleteTrace.about(subject, None, message))
 }
 
 fn nothing_traced(run: &RunSummary) -> Option<Finding> {
     if !run.top_ops.is_empty() || !run.is_main_loop {
         return None;
     }
-    let finding = Code::IncompleteTrace.about(&run.name, None, "No timed ops".to_owned());
+    let finding = Kind::IncompleteTrace.about(&run.name, None, "No timed ops".to_owned());
     Some(
         finding.with_advice(
             "Trace with FULL_TRACE in TF1, or with the profiler in PyTorch, TF2 or JAX",

@@ -1,7 +1,7 @@
 //! The ops and the steps that take too long.
 
 use super::idle::{UNNAMED_CODE, idle_times};
-use super::{Code, Finding, MIN_PERCENT, Time, percent, total};
+use super::{Finding, Kind, MIN_PERCENT, Time, percent, total};
 use crate::display::units::duration;
 use crate::kernel::Cause;
 use crate::summary::device_time::Activity;
@@ -44,7 +44,7 @@ pub(super) fn dominant_op(
             "{share:.0}% of {} on the {device_type} is in {subject}",
             time.name
         );
-        (share >= least_share).then(|| Code::DominantOp.about(subject, share, message))
+        (share >= least_share).then(|| Kind::DominantOp.about(subject, share, message))
     };
 
     let op = run
@@ -131,10 +131,10 @@ pub(super) fn op_on_cpu(run: &RunSummary, time: &Time<'_>) -> Option<Finding> {
         time.name
     );
     Some(match op.kind == "compute" {
-        true => Code::DominantOp
+        true => Kind::DominantOp
             .about(subject, share, message)
             .with_advice(super::advice::ON_CPU_OP),
-        false => Code::ExposedCommunication.about(subject, share, message),
+        false => Kind::ExposedCommunication.about(subject, share, message),
     })
 }
 
@@ -150,7 +150,7 @@ pub(super) fn slow_step(run: &RunSummary, time: &Time<'_>, others: &[Finding]) -
     let excess_ns = (time_ns - median_ns) as i64;
     let has = |code| others.iter().any(|other| other.code == code);
     let mut compiles = run.evidence.compiles.iter();
-    if has(Code::Compilation)
+    if has(Kind::Compilation)
         && compiles.any(|it| it.step == slowest.number && it.duration_ns > excess_ns / 2)
     {
         return None;
@@ -170,13 +170,13 @@ pub(super) fn slow_step(run: &RunSummary, time: &Time<'_>, others: &[Finding]) -
     );
     let explanation =
         match reason.map(|idle| (idle.cause, idle.subject.as_deref().unwrap_or(UNNAMED_CODE))) {
-            _ if waits_for_input => Some((Code::InputWait, "waited for input".to_owned())),
-            Some((Cause::Input, _)) => Some((Code::InputWait, "waited for input".to_owned())),
+            _ if waits_for_input => Some((Kind::InputWait, "waited for input".to_owned())),
+            Some((Cause::Input, _)) => Some((Kind::InputWait, "waited for input".to_owned())),
             Some((Cause::Compiling, function)) => {
-                Some((Code::Compilation, format!("compiled {function}")))
+                Some((Kind::Compilation, format!("compiled {function}")))
             }
-            Some((Cause::HostCode, code)) => Some((Code::HostCode, format!("ran {code}"))),
-            Some((Cause::BetweenSteps, _)) => Some((Code::BetweenSteps, "started late".to_owned())),
+            Some((Cause::HostCode, code)) => Some((Kind::HostCode, format!("ran {code}"))),
+            Some((Cause::BetweenSteps, _)) => Some((Kind::BetweenSteps, "started late".to_owned())),
             _ => None,
         };
     if let Some((code, what_it_did)) = explanation {
@@ -189,7 +189,7 @@ pub(super) fn slow_step(run: &RunSummary, time: &Time<'_>, others: &[Finding]) -
         excess_ns,
         total(run.steps.iter().map(|step| step.duration_ns)),
     );
-    Some(Code::SlowStep.about(step_name(slowest, &run.steps), share, message))
+    Some(Kind::SlowStep.about(step_name(slowest, &run.steps), share, message))
 }
 
 /// A step's number comes once for each host, so that is named where it varies.
@@ -219,5 +219,5 @@ pub(super) fn one_thread(run: &RunSummary, time: &Time<'_>) -> Option<Finding> {
         "The config allows one thread (inter-op {}, intra-op 1), which computes for {share:.0}% of {}",
         threads.inter_op, time.name
     );
-    Some(Code::OneThread.about(time.subject(), share, message))
+    Some(Kind::OneThread.about(time.subject(), share, message))
 }

@@ -2,7 +2,7 @@
 
 use tempfile::tempdir;
 
-use super::{EVENTS, Read, gzip, log, sample_bytes, step, step_text};
+use super::{EVENTS, Read, log, sample_bytes, step, step_text};
 use crate::steplake;
 use crate::support::files::{encode, event_log, record, write};
 use crate::support::sample;

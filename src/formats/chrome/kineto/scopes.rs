@@ -108,9 +108,11 @@ impl Contexts {
     /// The best of the lines that an event names itself.
     fn source_of(&mut self, description: Description<'_>) -> Option<Source> {
         let is_frame = description.bytes(Detail::Category) == b"python_function";
-        let own_name = is_frame
-            .then(|| description.text(Detail::Name))
-            .unwrap_or_default();
+        let own_name = if is_frame {
+            description.text(Detail::Name)
+        } else {
+            "".into()
+        };
         let caller = description.text(Detail::CallFrom);
         let stack = description.text(Detail::CallStack);
         let innermost_first = [&*own_name, &*caller].into_iter().chain(stack.split(';'));
