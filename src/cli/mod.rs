@@ -47,7 +47,7 @@ Exit codes:
   4  `diff --check` found a regression
   5  `diff --fail-inconclusive` decided nothing";
 
-/// TensorFlow, JAX and XLA profiles as Parquet, with SQL over them
+/// PyTorch, TensorFlow, JAX and XLA profiles as Parquet, with SQL over them
 #[derive(Parser)]
 #[command(name = "steplake", version, after_help = AFTER_HELP, arg_required_else_help = true, max_term_width = 120)]
 struct Cli {

@@ -22,7 +22,9 @@ impl Writer {
         let mut categories = trace.all_descriptions().map(|it| it.text(Detail::Category));
         if !trace.key("schemaVersion").is_absent() || categories.any(|it| is_kineto_category(&it)) {
             Writer::Kineto
-        } else if has_process(|name| name == "Allocators") {
+        } else if has_process(|name| {
+            name == "Allocators" || (name.starts_with('/') && name.ends_with(" Compute"))
+        }) {
             Writer::TensorFlow1
         } else if has_process(|name| plane_name(name).is_some()) {
             Writer::XProf

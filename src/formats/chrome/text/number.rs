@@ -6,10 +6,12 @@ use super::json::Value;
 const PS_DECIMALS: i32 = 6;
 
 impl Value<'_> {
-    /// A whole number. It may stand in quotes, as ROCm's sizes do.
+    /// A whole number. It may stand in quotes, as ROCm's sizes do, or end in `.0`, as after a script
+    /// has saved the trace again.
     #[inline]
     pub(in crate::formats::chrome) fn integer(self) -> Option<i64> {
         let (sign, digits) = split_sign(self.raw());
+        let digits = digits.strip_suffix(b".0").unwrap_or(digits);
         // Up to 19 digits fit in 64 bits without a sign.
         if digits.is_empty() || digits.len() > 19 {
             return None;
@@ -122,7 +124,8 @@ mod tests {
         assert_eq!(integer("-9223372036854775808"), Some(i64::MIN));
         assert_eq!(integer("9223372036854775807"), Some(i64::MAX));
         assert_eq!(integer("9223372036854775808"), None);
-        assert_eq!(integer("1.0"), None);
+        assert_eq!(integer("1.0"), Some(1));
+        assert_eq!(integer("1.5"), None);
         assert_eq!(integer("-"), None);
     }
 }

@@ -2,8 +2,7 @@
 
 use crate::formats::names::copy::Memcpy;
 use crate::formats::names::kind;
-use crate::formats::timing::nesting::Launch;
-use crate::formats::timing::nesting::PlacedEvent;
+use crate::formats::timing::nesting::{Launch, PlacedEvent};
 use crate::formats::xspace::decode::{Event, KnownStat};
 use crate::tables::Kind;
 
