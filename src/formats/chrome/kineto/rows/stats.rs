@@ -31,7 +31,11 @@ impl ValueColumns {
     fn of(value: Value<'_>, strings: &mut Strings) -> ValueColumns {
         let mut columns = ValueColumns::default();
         let is_word = matches!(value, Value::Word(_));
-        if is_word && let Some(number) = value.integer() {
+        let has_point = value.raw().ends_with(b".0");
+        if is_word
+            && !has_point
+            && let Some(number) = value.integer()
+        {
             columns.int64_value = Some(number);
         } else if is_word && let Some(number) = value.parse::<u64>() {
             columns.uint64_value = Some(number.cast_signed());
