@@ -158,6 +158,8 @@ codes! {
     Unreadable = "unreadable", Error, Unreadable;
     /// An export of this source did not finish, so its rows are left out.
     IncompleteSource = "incomplete_source", Error, Damaged;
+    /// `verify` found a file of a dataset that is not as it was written.
+    DamagedDataset = "damaged_dataset", Error, Damaged;
     /// A name is not valid UTF-8, and is kept with replacement characters.
     InvalidUtf8 = "invalid_utf8", Warning, Ok;
     /// A time or size is too large for its derived column, which is NULL instead.

@@ -60,12 +60,23 @@ pub enum Error {
     #[error("cannot encode rows: {0}")]
     Encoding(String),
     /// The inputs hold no run of this name.
-    #[error("there is no run `{name}`.{} The runs include {}", suggest::question(name, .known), first_runs(.known))]
+    #[error("there is no run `{name}`.{} The runs include {}", suggest::question(name, .known), first_runs(&suggest::nearest_first(name, .known)))]
     #[non_exhaustive]
     UnknownRun {
         /// The name that was asked for.
         name: String,
         /// The runs that there are.
+        known: Vec<String>,
+    },
+    /// A pattern, a label or a step of a [`Selection`](crate::Selection) matches nothing.
+    #[error("no {what} matches `{pattern}`. {}", nearest_names(.known))]
+    #[non_exhaustive]
+    NothingChosen {
+        /// `label`, `capture`, `host`, `device` or `step`.
+        what: &'static str,
+        /// What was asked for.
+        pattern: String,
+        /// What there is, the nearest first.
         known: Vec<String>,
     },
     /// A statement names a table that does not exist.
@@ -204,6 +215,29 @@ impl Error {
         }
     }
 
+    pub(crate) fn unknown_run(name: &str, runs: &[impl AsRef<str>]) -> Error {
+        let known: std::collections::BTreeSet<_> =
+            runs.iter().map(|run| run.as_ref().to_owned()).collect();
+        Error::UnknownRun {
+            name: name.to_owned(),
+            known: known.into_iter().collect(),
+        }
+    }
+
+    pub(crate) fn nothing_chosen(
+        what: &'static str,
+        pattern: &str,
+        mut known: Vec<String>,
+    ) -> Error {
+        known.sort_unstable();
+        known.dedup();
+        Error::NothingChosen {
+            what,
+            pattern: pattern.to_owned(),
+            known: suggest::nearest_first(pattern, &known),
+        }
+    }
+
     pub(crate) fn encoding(cause: impl Display) -> Error {
         Error::Encoding(cause.to_string())
     }
@@ -223,6 +257,13 @@ fn why_nothing_was_read(outcome: &Outcome) -> String {
 
 fn first_runs(runs: &[String]) -> String {
     runs[..runs.len().min(MAX_NAMED_RUNS)].join(", ")
+}
+
+fn nearest_names(known: &[String]) -> String {
+    match known {
+        [] => "The sources have none".to_owned(),
+        _ => format!("The nearest are {}", first_runs(known)),
+    }
 }
 
 fn list_or_none(names: &[String]) -> String {

@@ -50,6 +50,7 @@ mod hash;
 mod outcome;
 mod parallel;
 mod runtime;
+mod selection;
 mod text;
 
 // Rows, protobuf, and places that hold bytes.
@@ -77,6 +78,7 @@ mod export;
 mod query;
 #[cfg(feature = "timeline")]
 pub mod timeline;
+mod upkeep;
 
 // Answers, as data.
 #[cfg(feature = "analysis")]
@@ -116,6 +118,8 @@ pub use formats::InputType;
 pub use inputs::{InputFile, Inputs, ListedFile, Listing, ReadOptions, is_profile};
 pub use outcome::Outcome;
 #[cfg(feature = "query")]
-pub use query::{Answer, NextBatch, QueryOptions, Session};
+pub use query::{Answer, NextBatch, QueryOptions, Session, runs_named_in};
+pub use selection::Selection;
 pub use tables::{ColumnSpec, Table, tables, views};
+pub use upkeep::{RemoveOptions, RemovedSource, Verification, remove, verify};
 pub use write::{Compression, FileFormat};

@@ -6,13 +6,14 @@ use std::time::Instant;
 
 use arrow::array::{AsArray, RecordBatch};
 use steplake::analysis::{self, Analysis, Statement};
-use steplake::{Control, Error, Result};
+use steplake::{Error, Result};
 
 use super::args::{SessionArgs, parse_key_value, read_text};
+use super::choice::ChoiceArgs;
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
 use super::render::{self, Format};
-use super::{Exit, terminal};
+use super::{Exit, interrupt, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,6 +46,8 @@ pub(super) struct Args {
     /// Print the statement with its parameters filled in, and run nothing
     #[arg(long, conflicts_with_all = ["format", "output"])]
     print_sql: bool,
+    #[command(flatten)]
+    choice: ChoiceArgs,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -113,10 +116,10 @@ fn answer(args: &Args, analysis: &Analysis, statement: Statement) -> Result<Exit
             analysis.name
         )));
     }
-    let session = args.session.open(&args.sources)?;
+    let session = args.session.open(&args.sources, &args.choice)?;
     args.output.check(session.inputs().local_files())?;
 
-    let control = Control::new();
+    let control = interrupt::control();
     let bar = ProgressBar::watch(&control);
     let mut statements = vec![statement];
     // With one run, no rows is all that there can be to say of it.

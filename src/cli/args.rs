@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
-use steplake::{Error, InputType, Inputs, QueryOptions, ReadOptions, Result, Session};
+use steplake::{Error, InputType, Inputs, QueryOptions, ReadOptions, Result, Selection, Session};
 
+use super::choice::ChoiceArgs;
+use super::interrupt;
 use crate::text;
 
 /// Less leaves no room for the batches in flight.
@@ -27,9 +29,19 @@ pub(super) struct ReadArgs {
     threads: Option<usize>,
 }
 
+pub(super) fn open(sources: &[PathBuf], options: &ReadOptions) -> Result<Inputs> {
+    Inputs::open_with(sources, options, &interrupt::control())
+}
+
 impl ReadArgs {
-    pub(super) fn open(&self, sources: &[PathBuf]) -> Result<Inputs> {
-        Inputs::open(sources, &self.options())
+    pub(super) fn open(&self, sources: &[PathBuf], selection: Selection) -> Result<Inputs> {
+        open(sources, &self.options_with(selection))
+    }
+
+    pub(super) fn options_with(&self, selection: Selection) -> ReadOptions {
+        let mut options = self.options();
+        options.selection = selection;
+        options
     }
 
     pub(super) fn options(&self) -> ReadOptions {
@@ -52,8 +64,8 @@ pub(super) struct SessionArgs {
 }
 
 impl SessionArgs {
-    pub(super) fn open(&self, sources: &[PathBuf]) -> Result<Session> {
-        self.start(self.read.open(sources)?)
+    pub(super) fn open(&self, sources: &[PathBuf], choice: &ChoiceArgs) -> Result<Session> {
+        self.start(self.read.open(sources, choice.selection())?)
     }
 
     pub(super) fn start(&self, inputs: Inputs) -> Result<Session> {

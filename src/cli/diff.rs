@@ -4,14 +4,14 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use steplake::diff::{self, DiffOptions, MeasureOptions, PairBy, Side};
-use steplake::{Control, Inputs, Outcome, Result};
+use steplake::{Outcome, Result, Selection};
 
-use super::args::SessionArgs;
+use super::args::{SessionArgs, parse_key_value};
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
 use super::render::Format;
 use super::render::diff::{DiffLayout, Judged};
-use super::{Exit, terminal};
+use super::{Exit, interrupt, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,12 +42,24 @@ pub(super) struct Args {
     /// How much worse is a regression
     #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = parse_percent)]
     threshold: f64,
-    /// Take only this run of BASE; repeat for more
-    #[arg(long, value_name = "RUN")]
+    /// Take only the runs of BASE with this name, or that match this glob; repeat for more
+    #[arg(long, value_name = "PATTERN")]
     base_run: Vec<String>,
-    /// Take only this run of CANDIDATE; repeat for more
-    #[arg(long, value_name = "RUN")]
+    /// The same for CANDIDATE
+    #[arg(long, value_name = "PATTERN")]
     candidate_run: Vec<String>,
+    /// Take only the sources of BASE with this label; repeat for more
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_key_value)]
+    base_label: Vec<(String, String)>,
+    /// The same for CANDIDATE
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_key_value)]
+    candidate_label: Vec<(String, String)>,
+    /// Take only these captures of BASE; repeat for more
+    #[arg(long, value_name = "PATTERN")]
+    base_capture: Vec<String>,
+    /// The same for CANDIDATE
+    #[arg(long, value_name = "PATTERN")]
+    candidate_capture: Vec<String>,
     /// Count the first step of each run too
     #[arg(long)]
     include_warmup: bool,
@@ -80,12 +92,24 @@ fn parse_percent(text: &str) -> Result<f64, String> {
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    let base = measure(args, &args.base, &args.base_run)?;
-    let candidate = measure(args, &args.candidate, &args.candidate_run)?;
+    let base = measure(
+        args,
+        &args.base,
+        selection(&args.base_run, &args.base_label, &args.base_capture),
+    )?;
+    let candidate = measure(
+        args,
+        &args.candidate,
+        selection(
+            &args.candidate_run,
+            &args.candidate_label,
+            &args.candidate_capture,
+        ),
+    )?;
     let mut options = DiffOptions::default();
     options.threshold_percent = args.threshold;
     options.seed = args.seed;
-    let control = Control::new();
+    let control = interrupt::control();
     let judged = match args.pair_by.as_deref() {
         None => Judged::Whole(Box::new(diff::compare(
             &base.side,
@@ -134,6 +158,14 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     Ok(Exit::after(&candidate.outcome))
 }
 
+fn selection(runs: &[String], labels: &[(String, String)], captures: &[String]) -> Selection {
+    let mut selection = Selection::default();
+    selection.runs = runs.to_vec();
+    selection.labels = labels.to_vec();
+    selection.captures = captures.to_vec();
+    selection
+}
+
 /// One side, and what came of reading it.
 struct MeasuredSide {
     side: Side,
@@ -141,15 +173,14 @@ struct MeasuredSide {
 }
 
 /// The session ends here, so that only one side at a time is decoded in memory.
-fn measure(args: &Args, source: &Path, runs: &[String]) -> Result<MeasuredSide> {
-    let mut inputs = Inputs::open([source], &args.session.read.options())?;
+fn measure(args: &Args, source: &Path, selection: Selection) -> Result<MeasuredSide> {
+    let inputs = args.session.read.open(&[source.to_owned()], selection)?;
     args.output.check(inputs.local_files())?;
-    inputs.keep_runs(runs)?;
     let session = args.session.start(inputs)?;
 
     let mut options = MeasureOptions::default();
     options.include_warmup = args.include_warmup;
-    let control = Control::new();
+    let control = interrupt::control();
     let side = {
         let _bar = ProgressBar::watch(&control);
         Side::measure(&session, &options, &control)?

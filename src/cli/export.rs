@@ -8,8 +8,9 @@ use clap::builder::NonEmptyStringValueParser;
 use steplake::{Compression, Control, Error, ExportOptions, FileFormat, Inputs, Result};
 
 use super::args::{ReadArgs, parse_key_value};
+use super::choice::parse_steps;
 use super::progress::ProgressBar;
-use super::{Exit, list, terminal, timeline};
+use super::{Exit, interrupt, list, terminal, timeline};
 use crate::display::units;
 
 const EXAMPLES: &str = "\
@@ -30,7 +31,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "DIR", group = "destination")]
     arrow: Option<PathBuf>,
     /// Write a timeline for ui.perfetto.dev, gzipped if the name ends in .gz
-    #[arg(long, value_name = "FILE", group = "destination", conflicts_with_all = ["label", "compression", "replace"])]
+    #[arg(long, value_name = "FILE", group = "destination", conflicts_with_all = ["label", "drop_label", "compression", "compatible", "replace", "no_sync"])]
     chrome_trace: Option<PathBuf>,
     /// Profiles, folders of them, or datasets
     #[arg(value_name = "SOURCE", required_unless_present = "files_from")]
@@ -42,24 +43,37 @@ pub(super) struct Args {
     /// this run; repeat for more
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     run: Vec<String>,
+    /// Take only the runs with this name, or that match this glob; repeat for more
+    #[arg(long, value_name = "PATTERN")]
+    only_run: Vec<String>,
     /// With --chrome-trace: draw only these steps, such as 7 or 3,10-12
     #[arg(long, value_name = "STEPS", value_delimiter = ',', value_parser = parse_steps)]
     #[arg(conflicts_with_all = ["parquet", "arrow"])]
     step: Vec<RangeInclusive<i64>>,
-    /// Store a label in `sources.labels`; repeat for more
+    /// Store a label in `sources.labels`, or change its value; repeat for more. Other stored labels stay
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_key_value)]
     label: Vec<(String, String)>,
-    /// How to compress Parquet pages
+    /// Take a stored label off the sources being exported; repeat for more
+    #[arg(long, value_name = "KEY")]
+    drop_label: Vec<String>,
+    /// Write only the encodings and the codec that old readers know, such as fastparquet and Spark 3.2
+    #[arg(long, conflicts_with = "arrow")]
+    compatible: bool,
+    /// How to compress Parquet pages. With --compatible, the default is snappy
     #[arg(
         long,
         value_name = "CODEC",
         default_value = "zstd",
+        default_value_if("compatible", "true", "snappy"),
         conflicts_with = "arrow"
     )]
     compression: Codec,
-    /// First drop whatever else the dataset holds of the runs being exported
+    /// First drop whatever else the dataset holds of the runs being exported, and write even unchanged sources again
     #[arg(long)]
     replace: bool,
+    /// Do not wait for the disk. It is quicker, but a power cut can then undo a finished export
+    #[arg(long)]
+    no_sync: bool,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -88,21 +102,15 @@ impl From<Codec> for Compression {
     }
 }
 
-fn parse_steps(text: &str) -> Result<RangeInclusive<i64>, String> {
-    let (first, last) = match text.split_once('-') {
-        // A leading dash is the sign of a negative step.
-        Some((first, last)) if !first.is_empty() => (first, last),
-        _ => (text, text),
-    };
-    match (first.trim().parse(), last.trim().parse()) {
-        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
-        _ => Err("expected a step such as 7, or a range such as 10-12".to_owned()),
-    }
-}
-
 pub(super) fn run(args: &Args) -> Result<Exit> {
     if let Some(path) = &args.chrome_trace {
-        return timeline::run(path, &args.sources, &args.read, &args.run, &args.step);
+        return timeline::run(
+            path,
+            &args.sources,
+            &args.read,
+            &[&args.run[..], &args.only_run].concat(),
+            &args.step,
+        );
     }
     match (&args.parquet, &args.arrow) {
         (Some(folder), _) => to_dataset(args, folder, FileFormat::Parquet),
@@ -119,6 +127,7 @@ fn open(args: &Args, control: &Control) -> Result<Inputs> {
     }
     let mut options = args.read.options();
     options.run = args.run.first().cloned();
+    options.selection.runs = args.only_run.clone();
     options.labels = args.label.iter().cloned().collect();
     match &args.files_from {
         Some(lines) => Inputs::open_listed(&list::read_lines(lines)?, &options, control),
@@ -128,7 +137,7 @@ fn open(args: &Args, control: &Control) -> Result<Inputs> {
 
 fn to_dataset(args: &Args, folder: &Path, format: FileFormat) -> Result<Exit> {
     let started = Instant::now();
-    let control = Control::new();
+    let control = interrupt::control();
     let bar = ProgressBar::watch(&control);
     let inputs = open(args, &control)?;
 
@@ -136,6 +145,9 @@ fn to_dataset(args: &Args, folder: &Path, format: FileFormat) -> Result<Exit> {
     options.format = format;
     options.compression = args.compression.into();
     options.replace = args.replace;
+    options.compatible = args.compatible;
+    options.skip_sync = args.no_sync;
+    options.dropped_labels = args.drop_label.clone();
     let outcome = inputs.export_with(folder, &options, &control)?;
     drop(bar);
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch, StringArray};
 use clap::builder::NonEmptyStringValueParser;
 use serde::Deserialize;
-use steplake::{Error, InputFile, InputType, Inputs, ListedFile, Result};
+use steplake::{Error, InputFile, InputType, ListedFile, Result};
 
 use super::args::ReadArgs;
 use super::output::OutputArgs;
@@ -37,7 +37,7 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let mut options = args.read.options();
     options.run = args.run.clone();
-    let inputs = Inputs::open(&args.sources, &options)?;
+    let inputs = super::args::open(&args.sources, &options)?;
     args.output.check(inputs.local_files())?;
     if inputs.has_dataset() {
         let message = "`list` shows raw files. For a dataset, run: steplake query \"SELECT * FROM \

@@ -9,21 +9,26 @@
 mod advice;
 mod analyze;
 mod args;
+mod choice;
 mod diff;
 mod export;
+mod interrupt;
 mod list;
 mod output;
 mod progress;
 mod query;
 #[cfg(test)]
 mod reference;
+mod remove;
 pub(crate) mod render;
 mod report;
+mod runs;
 mod schema;
 mod shell;
 mod summary;
 mod terminal;
 mod timeline;
+mod verify;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -66,6 +71,9 @@ enum Command {
     Shell(shell::Args),
     Schema(schema::Args),
     List(list::Args),
+    Runs(runs::Args),
+    Remove(remove::Args),
+    Verify(verify::Args),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  steplake completions bash > ~/.local/share/bash-completion/completions/steplake"
@@ -84,6 +92,8 @@ enum Exit {
     Damaged = 3,
     Regression = 4,
     Inconclusive = 5,
+    /// As a shell reports a command that Ctrl-C ended.
+    Interrupted = 130,
 }
 
 impl Exit {
@@ -98,7 +108,12 @@ impl Exit {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let exit = match run(Cli::parse().command) {
+    let command = Cli::parse().command;
+    if !matches!(command, Command::Shell(_)) {
+        interrupt::cancel_on_signals();
+    }
+    let exit = match run(command) {
+        _ if interrupt::control().is_cancelled() => Exit::Interrupted,
         Ok(exit) => exit,
         // The reader has what it wanted, as with `| head`.
         Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::BrokenPipe => Exit::Done,
@@ -125,6 +140,9 @@ fn run(command: Command) -> Result<Exit> {
         Command::Query(args) => query::run(args),
         Command::Schema(args) => schema::run(&args),
         Command::List(args) => list::run(&args),
+        Command::Runs(args) => runs::run(&args),
+        Command::Remove(args) => remove::run(&args),
+        Command::Verify(args) => verify::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "steplake", &mut script);

@@ -27,6 +27,9 @@ pub(super) struct OutputArgs {
     /// Write to a file: .csv, .json, .ndjson, .md, .txt, .parquet or .arrow
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// In CSV, leave text that starts with =, +, - or @ as it is. A spreadsheet would run it as a formula
+    #[arg(long)]
+    pub raw_text: bool,
 }
 
 impl OutputArgs {
@@ -78,6 +81,7 @@ impl OutputArgs {
             return write(Target {
                 out: &mut BufWriter::new(std::io::stdout()),
                 name: STANDARD_OUTPUT,
+                keeps_formulas: self.raw_text,
                 terminal_width: std::io::stdout().is_terminal().then(terminal::width),
             });
         };
@@ -86,6 +90,7 @@ impl OutputArgs {
                 out,
                 name: &path.display().to_string(),
                 terminal_width: None,
+                keeps_formulas: self.raw_text,
             })
         })
     }

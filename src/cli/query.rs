@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use steplake::{Control, Error, Result};
+use steplake::{Error, Result};
 
-use super::args::{SessionArgs, read_text};
+use super::args::{SessionArgs, open, read_text};
+use super::choice::ChoiceArgs;
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
-use super::{Exit, terminal};
+use super::{Exit, interrupt, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,6 +30,8 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "FILE")]
     file: Option<PathBuf>,
     #[command(flatten)]
+    choice: ChoiceArgs,
+    #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
     session: SessionArgs,
@@ -46,8 +49,10 @@ pub(super) fn run(mut args: Args) -> Result<Exit> {
                 .into(),
         ));
     }
-    let session = args.session.open(&args.arguments)?;
-    let control = Control::new();
+    let mut options = args.session.read.options_with(args.choice.selection());
+    options.needed_runs = steplake::runs_named_in(&sql);
+    let session = args.session.start(open(&args.arguments, &options)?)?;
+    let control = interrupt::control();
     let bar = ProgressBar::watch(&control);
     args.output
         .check(session.inputs().local_files().chain(args.file))?;

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use steplake::report::{self, MAX_RUNS, ReportOptions};
-use steplake::{Control, Error, Inputs, Result};
+use steplake::{Error, Inputs, Result};
 
 use super::args::SessionArgs;
+use super::choice::ChoiceArgs;
 use super::output::{refuse_input_as_output, write_file};
 use super::progress::ProgressBar;
-use super::{Exit, terminal};
+use super::{Exit, interrupt, terminal};
 use crate::display::units;
 
 const EXAMPLES: &str = "\
@@ -27,18 +28,19 @@ pub(super) struct Args {
     /// The HTML file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Show only this run; repeat for more, up to 8
-    #[arg(long, value_name = "NAME")]
-    run: Vec<String>,
+    #[command(flatten)]
+    choice: ChoiceArgs,
     #[command(flatten)]
     session: SessionArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let started = Instant::now();
-    let mut inputs = args.session.read.open(&args.sources)?;
+    let mut inputs = args
+        .session
+        .read
+        .open(&args.sources, args.choice.selection())?;
     refuse_input_as_output(&args.output, inputs.local_files())?;
-    inputs.keep_runs(&args.run)?;
     let mut options = ReportOptions::default();
     if let Some(note) = keep_runs_that_fit(&mut inputs)? {
         terminal::note(&format!("warning: {note}"));
@@ -46,7 +48,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     }
 
     let session = args.session.start(inputs)?;
-    let control = Control::new();
+    let control = interrupt::control();
     let bar = ProgressBar::watch(&control);
     // The file is opened first, so that a wrong path fails before the long work.
     let size_bytes = write_file(&args.output, |out| {

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use steplake::Result;
 use steplake::summary::{self, Summary};
-use steplake::{Control, Result};
 
 use super::args::SessionArgs;
+use super::choice::ChoiceArgs;
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
 use super::render::{self, Format};
-use super::{Exit, terminal};
+use super::{Exit, interrupt, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,6 +30,8 @@ pub(super) struct Args {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
+    choice: ChoiceArgs,
+    #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
     session: SessionArgs,
@@ -39,9 +42,9 @@ const MAX_DETAILED_RUNS: usize = 3;
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let started = Instant::now();
-    let session = args.session.open(&args.sources)?;
+    let session = args.session.open(&args.sources, &args.choice)?;
     args.output.check(session.inputs().local_files())?;
-    let control = Control::new();
+    let control = interrupt::control();
     let summary = {
         let _bar = ProgressBar::watch(&control);
         summary::summarise(&session, &control)?

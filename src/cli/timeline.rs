@@ -7,12 +7,12 @@ use std::time::Instant;
 
 use flate2::write::GzEncoder;
 use steplake::timeline::{self, TimelineOptions};
-use steplake::{Control, Error, Result};
+use steplake::{Error, Result, Selection};
 
 use super::args::ReadArgs;
 use super::output::{refuse_input_as_output, write_file};
 use super::progress::ProgressBar;
-use super::{Exit, terminal};
+use super::{Exit, interrupt, terminal};
 use crate::display::units;
 
 /// A trace is very repetitive, so a quick level already shrinks it well.
@@ -28,14 +28,15 @@ pub(super) fn run(
     steps: &[RangeInclusive<i64>],
 ) -> Result<Exit> {
     let started = Instant::now();
-    let mut inputs = read.open(sources)?;
+    let mut selection = Selection::default();
+    selection.runs = runs.to_vec();
+    let inputs = read.open(sources, selection)?;
     refuse_input_as_output(path, inputs.local_files())?;
-    inputs.keep_runs(runs)?;
 
     let mut options = TimelineOptions::default();
     options.steps = steps.to_vec();
     options.output_name = Some(path.display().to_string());
-    let control = Control::new();
+    let control = interrupt::control();
     let bar = ProgressBar::watch(&control);
     let drawn = write_file_by_extension(path, |out| {
         timeline::write(&inputs, &options, out, &control)

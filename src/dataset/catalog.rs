@@ -1,7 +1,6 @@
 //! What a dataset holds at one moment: its commits, and the files that are really there.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
 
 use bytes::Bytes;
 
@@ -12,6 +11,7 @@ use crate::parallel;
 use crate::storage::store::Address;
 use crate::tables::shared::Sources;
 use crate::tables::{Builder, SourceRecord, TABLES, Table};
+use crate::write::self_check;
 
 /// Listing and reading small files waits on storage far more than it computes.
 const IO_THREADS: usize = 8;
@@ -114,10 +114,7 @@ impl Dataset {
         // never taken for whole with some of its files missing.
         let mut catalog = Catalog::default();
         catalog.add(self.list_table(Sources::TABLE)?);
-        let threads = match self.address("") {
-            Address::Local(_) => IO_THREADS.min(catalog.entries.len() / LOCAL_SOURCES_PER_THREAD),
-            Address::Bucket(_) => IO_THREADS,
-        };
+        let threads = self.io_threads(catalog.entries.len());
         let source_ids = catalog.entries.keys().copied();
         let commits = parallel::collect_in_order(threads, source_ids, |id| self.read_commit(id));
         for (entry, commit) in catalog.entries.values_mut().zip(commits) {
@@ -131,6 +128,83 @@ impl Dataset {
             catalog.add(listing?);
         }
         Ok(catalog)
+    }
+
+    /// The sources of the runs that `is_wanted` accepts, and the names of all runs. No file of another run is opened.
+    pub(super) fn catalog_of_runs(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<(Catalog, Vec<String>)> {
+        let (index, source_ids) = (self.run_index()?, self.source_ids()?);
+        let mut runs: Vec<_> = source_ids
+            .iter()
+            .filter_map(|id| index.get(id))
+            .cloned()
+            .collect();
+        let may_be_wanted = |id: &&i64| index.get(id).is_none_or(|run| is_wanted(run));
+        let candidates: Vec<_> = source_ids.iter().filter(may_be_wanted).copied().collect();
+
+        let mut catalog = Catalog::default();
+        if candidates.len() == source_ids.len() {
+            catalog = self.catalog()?;
+        } else {
+            let threads = self.io_threads(candidates.len());
+            let entries =
+                parallel::collect_in_order(threads, candidates.iter(), |id| self.look_up(*id));
+            for (source_id, entry) in candidates.iter().zip(entries) {
+                catalog.entries.insert(*source_id, entry?);
+            }
+        }
+        let commits = catalog
+            .entries
+            .values()
+            .filter_map(|entry| entry.commit.as_ref());
+        runs.extend(commits.map(|commit| commit.run.clone()));
+        catalog.entries.retain(|_, entry| {
+            entry
+                .commit
+                .as_ref()
+                .is_none_or(|commit| is_wanted(&commit.run))
+        });
+        Ok((catalog, runs))
+    }
+
+    /// A source's commit, and those of the files that it lists which are there.
+    fn look_up(&self, source_id: i64) -> Result<Entry> {
+        let mut entry = Entry {
+            commit: self.read_commit(source_id)?,
+            ..Entry::default()
+        };
+        for path in entry.committed_paths().to_vec() {
+            let size_bytes = self
+                .store
+                .size_bytes(&path)
+                .map_err(Error::io("read", self.describe(&path)))?;
+            entry
+                .files
+                .extend(size_bytes.map(|size_bytes| (path, size_bytes)));
+        }
+        Ok(entry)
+    }
+
+    /// Those that have a commit, sound or not.
+    pub(super) fn source_ids(&self) -> Result<BTreeSet<i64>> {
+        let folder = Sources::TABLE.name;
+        let names = self
+            .store
+            .names(folder)
+            .map_err(Error::io("list", self.describe(folder)))?;
+        Ok(names
+            .iter()
+            .filter_map(|name| self.source_id_of(name))
+            .collect())
+    }
+
+    fn io_threads(&self, source_count: usize) -> usize {
+        match self.address("") {
+            Address::Local(_) => IO_THREADS.min(source_count / LOCAL_SOURCES_PER_THREAD),
+            Address::Bucket(_) => IO_THREADS,
+        }
     }
 
     fn list_table(&self, table: &'static Table) -> Result<Listing> {
@@ -160,15 +234,14 @@ impl Dataset {
 
     /// The source's commit as it is now. `None` if it is missing or damaged.
     pub(crate) fn read_commit(&self, source_id: i64) -> Result<Option<SourceRecord>> {
-        let path = self.commit_path(source_id);
-        match self.store.read(&path) {
-            Ok(bytes) => Ok(self.decode_commit(bytes, source_id)),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(Error::io("read", self.describe(&path))(error)),
-        }
+        let file = self.read_if_present(&self.commit_path(source_id))?;
+        Ok(file.and_then(|bytes| self.decode_commit(bytes, source_id)))
     }
 
     fn decode_commit(&self, bytes: Bytes, source_id: i64) -> Option<SourceRecord> {
+        if self_check::is_intact(&bytes) == Some(false) {
+            return None;
+        }
         let mut batches = self.decode(bytes, |_column| true).ok()?;
         let first_batch = batches.next()?.ok()?;
         let record = SourceRecord::from_batch(&first_batch)?;

@@ -4,19 +4,27 @@
 //! process stops in between, the source has no commit, so it counts as incomplete and the next
 //! export redoes it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hasher as _;
 use std::io::{self, ErrorKind, Write};
+
+use std::sync::{Arc, Mutex};
 
 use super::Dataset;
 use super::catalog::Entry;
+use super::names::table_of;
 use crate::error::{Error, Result};
 use crate::hash;
+use crate::parallel::{self, lock};
 use crate::storage::store::Staged;
-use crate::tables::{SourceRecord, Table};
-use crate::write::{self, Compression, Encoded, TableFile};
+use crate::tables::shared::Profiles;
+use crate::tables::{Builder, SourceRecord, Table};
+use crate::write::{self, Encoded, PageOptions, TableFile};
 
 /// A Parquet footer is held in memory until its file ends, so long sources go into several files.
 const BATCHES_PER_FILE: usize = 32;
+
+const SYNC_THREADS: usize = 4;
 
 /// Adds the way out to an error about a lack of room.
 fn with_advice(error: io::Error) -> io::Error {
@@ -28,10 +36,13 @@ fn with_advice(error: io::Error) -> io::Error {
     }
 }
 
-/// A staged file that counts the bytes written to it.
+/// A staged file that counts and hashes the bytes written to it.
 struct MeasuredFile {
     staged: Box<dyn Staged>,
     size_bytes: u64,
+    hasher: hash::Hasher,
+    /// The last bytes of the file, from when it began to be finished.
+    ending: Arc<Mutex<Option<Vec<u8>>>>,
 }
 
 impl Write for MeasuredFile {
@@ -39,6 +50,10 @@ impl Write for MeasuredFile {
         // The advice is added here, since the Parquet writer may pass on only an error's text.
         let count = self.staged.write(bytes).map_err(with_advice)?;
         self.size_bytes += count as u64;
+        self.hasher.write(&bytes[..count]);
+        if let Some(ending) = &mut *lock(&self.ending) {
+            ending.extend_from_slice(&bytes[..count]);
+        }
         Ok(count)
     }
 
@@ -47,23 +62,69 @@ impl Write for MeasuredFile {
     }
 }
 
+struct OpenFile {
+    writer: TableFile<MeasuredFile>,
+    /// That of the file inside `writer`.
+    ending: Arc<Mutex<Option<Vec<u8>>>>,
+    batch_count: usize,
+}
+
+struct FinishedFile {
+    staged: Box<dyn Staged>,
+    size_bytes: u64,
+    hash: u64,
+    /// `None` for an Arrow file.
+    footer_hash: Option<u64>,
+}
+
+impl OpenFile {
+    fn start(table: &'static Table, dataset: &Dataset) -> io::Result<OpenFile> {
+        let ending = Arc::default();
+        let out = MeasuredFile {
+            staged: dataset.store.stage()?,
+            size_bytes: 0,
+            hasher: hash::Hasher::new(),
+            ending: Arc::clone(&ending),
+        };
+        Ok(OpenFile {
+            writer: TableFile::new(table, dataset.format, out)?,
+            ending,
+            batch_count: 0,
+        })
+    }
+
+    fn finish(self) -> io::Result<FinishedFile> {
+        *lock(&self.ending) = matches!(self.writer, TableFile::Parquet(_)).then(Vec::new);
+        let file = self.writer.finish()?;
+        let ending = lock(&self.ending);
+        Ok(FinishedFile {
+            staged: file.staged,
+            size_bytes: file.size_bytes,
+            hash: file.hasher.finish(),
+            footer_hash: ending
+                .as_deref()
+                .and_then(write::parquet_footer)
+                .map(hash::of_bytes),
+        })
+    }
+}
+
 /// One source's files of one table.
 #[derive(Default)]
 struct TableParts {
-    finished: Vec<MeasuredFile>,
-    open: Option<TableFile<MeasuredFile>>,
-    batches_in_open: usize,
+    finished: Vec<FinishedFile>,
+    open: Option<OpenFile>,
 }
 
 impl TableParts {
     fn append(&mut self, encoded: Encoded, dataset: &Dataset) -> io::Result<()> {
         let file = match &mut self.open {
             Some(file) => file,
-            None => self.open.insert(dataset.start_file(encoded.table)?),
+            None => self.open.insert(OpenFile::start(encoded.table, dataset)?),
         };
-        file.append(encoded)?;
-        self.batches_in_open += 1;
-        if self.batches_in_open == BATCHES_PER_FILE {
+        file.writer.append(encoded)?;
+        file.batch_count += 1;
+        if file.batch_count == BATCHES_PER_FILE {
             self.finish_open()?;
         }
         Ok(())
@@ -73,7 +134,6 @@ impl TableParts {
         if let Some(file) = self.open.take() {
             self.finished.push(file.finish()?);
         }
-        self.batches_in_open = 0;
         Ok(())
     }
 }
@@ -106,14 +166,10 @@ impl<'a> Staging<'a> {
 
     /// Finishes the files and stages the commit. So all the writing that can fill a disk is done
     /// before anything is removed.
-    pub(crate) fn seal(
-        self,
-        record: &SourceRecord,
-        compression: Compression,
-    ) -> Result<Sealed<'a>> {
+    pub(crate) fn seal(self, record: &SourceRecord, pages: PageOptions) -> Result<Sealed<'a>> {
         let dataset = self.dataset;
-        let version = file_version(record, compression);
-        let mut files = Vec::new();
+        let version = file_version(record, pages);
+        let (mut files, mut file_hashes, mut footer_hashes) = (Vec::new(), Vec::new(), Vec::new());
         let mut data_bytes = 0;
         for (table_name, mut parts) in self.parts_by_table {
             parts
@@ -121,6 +177,8 @@ impl<'a> Staging<'a> {
                 .map_err(|error| dataset.write_error(table_name, error))?;
             for (part, file) in parts.finished.into_iter().enumerate() {
                 data_bytes += file.size_bytes;
+                file_hashes.push(file.hash.cast_signed());
+                footer_hashes.push(file.footer_hash.map(u64::cast_signed));
                 files.push(NamedFile {
                     path: dataset.data_path(table_name, record.source_id, version, part),
                     staged: file.staged,
@@ -131,25 +189,26 @@ impl<'a> Staging<'a> {
         let record = SourceRecord {
             files: Some(files.iter().map(|file| file.path.clone()).collect()),
             stored_bytes: Some(data_bytes as i64),
+            file_hashes: Some(file_hashes),
+            footer_hashes: footer_hashes.into_iter().collect(),
             ..record.clone()
         };
-        let commit = dataset.stage_commit(&record, compression)?;
+        let (mut commit, commit_bytes) = dataset.stage_commit(&record, pages)?;
+        dataset.sync_files(files.iter_mut().chain([&mut commit]))?;
         Ok(Sealed {
             dataset,
             files,
-            size_bytes: data_bytes + commit.size_bytes,
-            commit: NamedFile {
-                path: dataset.commit_path(record.source_id),
-                staged: commit.staged,
-            },
+            size_bytes: data_bytes + commit_bytes,
+            commit,
         })
     }
 }
 
 /// A hash of everything that decides the bytes of a source's files. Two exports of the same thing
 /// therefore write the same names, and cannot double its rows.
-fn file_version(record: &SourceRecord, compression: Compression) -> u64 {
-    let mut settings = hash::of_pair(record.importer_version as u64, compression as u64);
+fn file_version(record: &SourceRecord, pages: PageOptions) -> u64 {
+    let mut settings = hash::of_pair(record.importer_version as u64, pages.compression as u64);
+    settings = hash::of_pair(settings, pages.is_compatible.into());
     if let Some(name) = &record.step_marker {
         settings = hash::of_pair(settings, hash::of_bytes(name.as_bytes()));
     }
@@ -186,7 +245,15 @@ impl Sealed<'_> {
         }
         if old.commit.is_some() || !old.files.is_empty() {
             dataset.remove(&self.commit.path)?;
+            dataset.sync_folders_of([&self.commit.path])?;
         }
+        let changed_paths: Vec<_> = (self
+            .files
+            .iter()
+            .map(|file| &file.path)
+            .chain(stale_paths.iter().copied()))
+        .cloned()
+        .collect();
         for file in self.files {
             // A table's old rows go before its new ones come, so that other engines never see both.
             let folder_with_slash = file.path.split_inclusive('/').next().unwrap_or_default();
@@ -199,7 +266,8 @@ impl Sealed<'_> {
         for path in stale_paths {
             dataset.remove(path)?;
         }
-        dataset.publish(self.commit)
+        dataset.sync_folders_of(&changed_paths)?;
+        dataset.publish_commit(self.commit)
     }
 }
 
@@ -209,51 +277,115 @@ impl Dataset {
     /// Here the commit goes last. It is void as soon as one of its files is gone, and if the
     /// removal is cut short, nothing else could tell the next export which run the rest belong to.
     pub(crate) fn drop_source(&self, source_id: i64, entry: &Entry) -> Result<()> {
-        for path in entry.all_paths() {
+        // The profiles hold the source's date, by which a second removal would find it again.
+        let mut paths = Vec::from_iter(entry.all_paths());
+        paths.sort_by_key(|path| table_of(path) == Some(Profiles::TABLE));
+        for path in &paths {
             self.remove(path)?;
         }
-        self.remove(&self.commit_path(source_id))
+        self.sync_folders_of(paths)?;
+        let commit_path = self.commit_path(source_id);
+        self.remove(&commit_path)?;
+        self.sync_folders_of([&commit_path])
     }
 
-    /// Gives a table a file with no rows, so that any engine can read it while it is empty.
-    pub(crate) fn start_table(&self, table: &'static Table) -> Result<()> {
-        let path = format!("{}/{}", table.name, self.empty_file_name());
-        self.stage_whole_file(table, None)
-            .and_then(|file| file.staged.publish(&path, false))
-            .map_err(|error| self.write_error(&path, error))
+    /// Replaces a source's commit by one that lists the same files. The caller holds the lock.
+    pub(crate) fn recommit(&self, record: &SourceRecord, pages: PageOptions) -> Result<u64> {
+        let (mut commit, size_bytes) = self.stage_commit(record, pages)?;
+        self.sync_files([&mut commit].into_iter())?;
+        self.publish_commit(commit).map(|()| size_bytes)
     }
 
-    fn stage_commit(
-        &self,
-        record: &SourceRecord,
-        compression: Compression,
-    ) -> Result<MeasuredFile> {
+    /// Gives each table a file with no rows, so that any engine can read it while it is empty.
+    pub(crate) fn start_tables(&self, tables: &[&'static Table]) -> Result<()> {
+        let mut files = Vec::new();
+        for table in tables {
+            let path = format!("{}/{}", table.name, self.empty_file_name());
+            files.push(self.stage_small_file(table, None, path)?.0);
+        }
+        self.sync_files(files.iter_mut())?;
+        let mut paths = Vec::new();
+        for NamedFile { path, staged } in files {
+            staged
+                .publish(&path, false)
+                .map_err(|error| self.write_error(&path, error))?;
+            paths.push(path);
+        }
+        // The tables' folders are new in the dataset's own.
+        paths.extend((!tables.is_empty()).then(String::new));
+        self.sync_folders_of(&paths)
+    }
+
+    fn stage_commit(&self, record: &SourceRecord, pages: PageOptions) -> Result<(NamedFile, u64)> {
         let Some(batch) = SourceRecord::to_batch([record]) else {
             return Err(Error::encoding("a source has no row"));
         };
-        let encoded = write::encode(&batch, self.format, compression)?;
-        self.stage_whole_file(batch.table, Some(encoded))
-            .map_err(|error| self.write_error(batch.table.name, error))
+        let encoded = write::encode(&batch, self.format, pages)?;
+        self.stage_small_file(
+            batch.table,
+            Some(encoded),
+            self.commit_path(record.source_id),
+        )
     }
 
-    fn stage_whole_file(
+    /// The file, and its size in bytes.
+    fn stage_small_file(
         &self,
         table: &'static Table,
         rows: Option<Encoded>,
-    ) -> io::Result<MeasuredFile> {
-        let mut file = self.start_file(table)?;
-        if let Some(rows) = rows {
-            file.append(rows)?;
-        }
-        file.finish()
+        path: String,
+    ) -> Result<(NamedFile, u64)> {
+        let stage = || -> io::Result<_> {
+            let (bytes, mut staged) = (
+                write::small_file(table, self.format, rows)?,
+                self.store.stage()?,
+            );
+            staged.write_all(&bytes)?;
+            Ok((staged, bytes.len() as u64))
+        };
+        let (staged, size_bytes) = stage().map_err(|error| self.write_error(&path, error))?;
+        Ok((NamedFile { path, staged }, size_bytes))
     }
 
-    fn start_file(&self, table: &'static Table) -> io::Result<TableFile<MeasuredFile>> {
-        let out = MeasuredFile {
-            staged: self.store.stage()?,
-            size_bytes: 0,
+    fn sync_files<'f>(&self, files: impl Iterator<Item = &'f mut NamedFile> + Send) -> Result<()> {
+        let sync = |file: &mut NamedFile| {
+            file.staged
+                .sync()
+                .map_err(|error| self.write_error(&file.path, error))
         };
-        TableFile::new(table, self.format, out)
+        self.sync_each(Vec::from_iter(files), sync)
+    }
+
+    fn sync_folders_of<'p>(&self, paths: impl IntoIterator<Item = &'p String>) -> Result<()> {
+        let folder_of = |path: &'p String| path.split_once('/').map_or("", |(folder, _)| folder);
+        let folders: BTreeSet<_> = paths.into_iter().map(folder_of).collect();
+        let sync = |folder| {
+            self.store
+                .sync_folder(folder)
+                .map_err(|error| self.write_error(folder, error))
+        };
+        self.sync_each(Vec::from_iter(folders), sync)
+    }
+
+    /// A disk serves the syncs that reach it together with one flush.
+    fn sync_each<T: Send>(
+        &self,
+        items: Vec<T>,
+        sync: impl Fn(T) -> Result<()> + Sync,
+    ) -> Result<()> {
+        if !self.syncs {
+            return Ok(());
+        }
+        let threads = SYNC_THREADS.min(items.len());
+        parallel::collect_in_order(threads, items.into_iter(), sync)
+            .into_iter()
+            .collect()
+    }
+
+    fn publish_commit(&self, commit: NamedFile) -> Result<()> {
+        let path = commit.path.clone();
+        self.publish(commit)?;
+        self.sync_folders_of([&path])
     }
 
     fn publish(&self, file: NamedFile) -> Result<()> {

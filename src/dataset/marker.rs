@@ -30,16 +30,21 @@ enum FileFormatInJson {
     Arrow,
 }
 
-/// Writes the marker, unless there is one already.
-pub(super) fn write(store: &dyn Store, file_format: FileFormat) -> io::Result<()> {
+pub(super) fn content(file_format: FileFormat) -> String {
     let marker = Marker {
         format_version: FORMAT_VERSION,
         file_format,
     };
-    let line = serde_json::to_string(&marker)? + "\n";
+    serde_json::to_string(&marker).expect("a number and a word are JSON") + "\n"
+}
+
+/// Writes the marker, unless there is one already.
+pub(super) fn write(store: &dyn Store, file_format: FileFormat) -> io::Result<()> {
     let mut staged = store.stage()?;
-    staged.write_all(line.as_bytes())?;
-    staged.publish(MARKER_FILE, false)
+    staged.write_all(content(file_format).as_bytes())?;
+    staged.sync()?;
+    staged.publish(MARKER_FILE, false)?;
+    store.sync_folder("")
 }
 
 /// The kind of files that the dataset holds, or `None` if there is no marker.
@@ -63,7 +68,11 @@ pub(super) fn read(store: &dyn Store) -> Result<Option<FileFormat>> {
     match serde_json::from_slice::<Marker>(&bytes) {
         Ok(marker) => Ok(Some(marker.file_format)),
         Err(error) => {
-            let problem = format!("damaged ({error}). Export to a new folder");
+            let line = content(FileFormat::Parquet);
+            let problem = format!(
+                "damaged ({error}). For Parquet files, make it hold the line {}",
+                line.trim_end()
+            );
             Err(Error::dataset(path, problem))
         }
     }

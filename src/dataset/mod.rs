@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! _steplake.json                     the marker: the format's version and the kind of files
+//! _runs.json                         the run of each source, as a short cut
 //! sources/ID.parquet                 a source's commit: its row of `sources`, listing its files
 //! TABLE/ID-VERSION-PART.parquet      some of a source's rows of one table
 //! TABLE/empty.parquet                no rows, so that any engine finds the table's schema
@@ -13,14 +14,18 @@
 //! `docs/dataset.md` gives the rules that users can rely on.
 
 mod catalog;
+mod checks;
 mod commit;
 mod marker;
 mod names;
+mod run_index;
 mod stored;
 
 pub(crate) use self::catalog::{Catalog, Entry};
+pub(crate) use self::checks::Finding;
 pub(crate) use self::commit::Staging;
 pub(crate) use self::marker::MARKER_FILE;
+pub(crate) use self::run_index::RunIndex;
 pub(crate) use self::stored::Stored;
 #[cfg(feature = "query")]
 pub(crate) use self::stored::StoredFile;
@@ -31,6 +36,8 @@ use crate::write::FileFormat;
 pub(crate) struct Dataset {
     store: Box<dyn Store>,
     pub format: FileFormat,
+    /// Whether what it writes and removes is made to outlast a power cut.
+    pub syncs: bool,
 }
 
 impl Dataset {
@@ -39,7 +46,11 @@ impl Dataset {
             let problem = format!("not a dataset: it has no {MARKER_FILE}. Export to it first");
             return Err(Error::dataset(store.describe(""), problem));
         };
-        Ok(Dataset { store, format })
+        Ok(Dataset {
+            store,
+            format,
+            syncs: true,
+        })
     }
 
     /// Opens the dataset, or starts one in an empty place.

@@ -11,11 +11,12 @@ use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
-use super::catalog::Entry;
+use super::catalog::{Catalog, Entry};
 use super::names::table_of;
 use super::{Dataset, MARKER_FILE};
 use crate::diagnostic::{Code, Diagnostic, Problem, Setting};
 use crate::error::{Error, Result};
+use crate::hash;
 use crate::outcome::Outcome;
 use crate::storage::store::Address;
 use crate::tables::{Batch, SourceRecord, Table, Wanted};
@@ -36,46 +37,61 @@ pub(crate) struct StoredFile {
     pub table: &'static Table,
     /// Relative to the dataset.
     pub path: String,
+    pub size_bytes: u64,
+    /// These two are `None` if an older version wrote it.
+    pub hash: Option<u64>,
     #[cfg_attr(
         not(feature = "query"),
         expect(dead_code, reason = "only queries read it")
     )]
-    pub size_bytes: u64,
+    pub footer_hash: Option<u64>,
 }
 
 type DecodedBatches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>>>;
 
 impl Dataset {
     /// The sources that are whole, in order of run and path. The others are reported to `outcome`.
-    pub(crate) fn committed_sources(self, outcome: &mut Outcome) -> Result<Vec<Stored>> {
+    pub(crate) fn committed_sources(
+        self: &Arc<Self>,
+        outcome: &mut Outcome,
+    ) -> Result<Vec<Stored>> {
         let catalog = self.catalog()?;
-        let dataset = Arc::new(self);
+        Ok(self.whole_sources(catalog, outcome))
+    }
+
+    /// Those of [`Dataset::committed_sources`] whose run is wanted, and the names of all runs.
+    pub(crate) fn sources_of_runs(
+        self: &Arc<Self>,
+        is_wanted: impl Fn(&str) -> bool,
+        outcome: &mut Outcome,
+    ) -> Result<(Vec<Stored>, Vec<String>)> {
+        let (catalog, runs) = self.catalog_of_runs(is_wanted)?;
+        Ok((self.whole_sources(catalog, outcome), runs))
+    }
+
+    fn whole_sources(self: &Arc<Self>, catalog: Catalog, outcome: &mut Outcome) -> Vec<Stored> {
         let mut sources = Vec::new();
         for (source_id, entry) in catalog.entries {
             match entry.whole() {
-                Some(record) if !entry.is_torn() => sources.push(Stored {
-                    dataset: Arc::clone(&dataset),
-                    record: record.clone(),
-                    files: committed_files(&entry),
-                }),
-                _ => outcome.add_loss(dataset.incomplete(source_id, &entry)),
+                Some(record) if !entry.is_torn() => sources.push(Stored::of(self, record, &entry)),
+                _ => outcome.add_loss(self.incomplete(source_id, &entry)),
             }
         }
         sources.sort_by(|a, b| {
             let by_run = a.record.run.cmp(&b.record.run);
             by_run.then_with(|| a.record.path.cmp(&b.record.path))
         });
-        Ok(sources)
+        sources
     }
 
-    fn incomplete(&self, source_id: i64, entry: &Entry) -> Diagnostic {
+    pub(crate) fn incomplete(&self, source_id: i64, entry: &Entry) -> Diagnostic {
         let name = match &entry.commit {
             Some(commit) => commit.path.clone(),
             None => format!("{source_id:016x}"),
         };
         let message = format!(
             "source {name} is incomplete, and is left out: its export was cut short or is still \
-             running, or some of its files are gone or cut off. Export it again; to clear what is \
+             running, or some of its files are gone, cut off or damaged. Export it again; to clear what is \
              left of it too, replace its run"
         );
         Problem::new(Code::IncompleteSource, message)
@@ -104,23 +120,33 @@ impl Dataset {
     }
 }
 
-fn committed_files(entry: &Entry) -> Vec<StoredFile> {
-    let mut files = Vec::new();
-    for path in entry.committed_paths() {
-        if let Some(table) = table_of(path)
-            && let Some(size_bytes) = entry.files.get(path)
-        {
-            files.push(StoredFile {
-                table,
+impl Stored {
+    /// With those of its files that are there.
+    pub(crate) fn of(dataset: &Arc<Dataset>, commit: &SourceRecord, entry: &Entry) -> Stored {
+        let hash_at = |hashes: &Option<Vec<i64>>, position: usize| {
+            Some(hashes.as_ref()?.get(position)?.cast_unsigned())
+        };
+        let describe = |(position, path): (usize, &String)| {
+            Some(StoredFile {
+                table: table_of(path)?,
                 path: path.clone(),
-                size_bytes: *size_bytes,
-            });
+                size_bytes: *entry.files.get(path)?,
+                hash: hash_at(&commit.file_hashes, position),
+                footer_hash: hash_at(&commit.footer_hashes, position),
+            })
+        };
+        Stored {
+            dataset: Arc::clone(dataset),
+            record: commit.clone(),
+            files: entry
+                .committed_paths()
+                .iter()
+                .enumerate()
+                .filter_map(describe)
+                .collect(),
         }
     }
-    files
-}
 
-impl Stored {
     /// Hands over the rows of the wanted tables. Its row of `sources` is not among them, since
     /// that is `record`.
     pub(crate) fn stream(
@@ -154,6 +180,9 @@ impl Stored {
             .store
             .read(&file.path)
             .map_err(Error::io("read", dataset.describe(&file.path)))?;
+        if file.hash.is_some_and(|hash| hash != hash::of_bytes(&bytes)) {
+            return Err(self.damaged(file, &"it does not have the hash that its commit records"));
+        }
         let batches = dataset
             .decode(bytes, |column| wanted.has_any(file.table, &[column]))
             .map_err(|error| self.damaged(file, &error))?;
@@ -161,7 +190,7 @@ impl Stored {
     }
 
     /// The error for one of its files that cannot be decoded.
-    pub(crate) fn damaged(&self, file: &StoredFile, cause: &ArrowError) -> Error {
+    pub(crate) fn damaged(&self, file: &StoredFile, cause: &dyn std::fmt::Display) -> Error {
         let problem = format!(
             "damaged ({cause}). Delete it, and export {} again",
             self.record.path

@@ -25,6 +25,7 @@ mod spark;
 use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::dataset::Dataset;
 use crate::display::units;
@@ -105,7 +106,7 @@ impl fmt::Display for Warning {
 /// way to spell its path.
 pub fn script(location: impl AsRef<Path>, engine: Engine) -> Result<Script> {
     let store = store_at(location.as_ref())?;
-    let dataset = Dataset::open(store_at(location.as_ref())?)?;
+    let dataset = Arc::new(Dataset::open(store_at(location.as_ref())?)?);
     let root = store.describe("");
     if dataset.format != FileFormat::Parquet {
         return Err(Error::dataset(root, NEEDS_PARQUET));

@@ -66,6 +66,18 @@ pub(crate) fn csv(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Text that a spreadsheet would run gets an apostrophe first, which keeps it text (OWASP, "CSV
+/// Injection"). A number stays as it is.
+#[cfg(feature = "cli")]
+pub(crate) fn formula(text: &str) -> Cow<'_, str> {
+    // Some spreadsheets pass over white space first.
+    let would_run = text.trim_start().starts_with(['=', '+', '-', '@']);
+    match would_run && text.parse::<f64>().is_err() {
+        true => Cow::Owned(format!("'{text}")),
+        false => Cow::Borrowed(text),
+    }
+}
+
 /// Finished JSON, with the characters escaped that JSON allows raw but a terminal acts on.
 #[cfg(feature = "cli")]
 pub(crate) fn json(encoded: &str) -> Cow<'_, str> {

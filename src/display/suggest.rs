@@ -43,3 +43,12 @@ pub(crate) fn question(wrong: &str, candidates: &[String]) -> String {
         None => String::new(),
     }
 }
+
+/// The candidates that are near to `wrong`, the nearest first, and then the others in their order.
+pub(crate) fn nearest_first(wrong: &str, candidates: &[String]) -> Vec<String> {
+    let similarity =
+        |candidate: &String| strsim::jaro_winkler(wrong, candidate).max(MIN_SIMILARITY);
+    let mut sorted = candidates.to_vec();
+    sorted.sort_by(|a, b| similarity(b).total_cmp(&similarity(a)));
+    sorted
+}

@@ -7,7 +7,6 @@ struct Unit {
 }
 
 /// Largest first.
-#[cfg(feature = "analysis")]
 const BYTE_UNITS: [Unit; 4] = [
     Unit {
         symbol: "TiB",
@@ -44,7 +43,6 @@ const TIME_UNITS: [Unit; 3] = [
 ];
 
 /// `512 B`, `27.4 MiB`.
-#[cfg(feature = "analysis")]
 pub(crate) fn bytes(count: f64) -> String {
     in_largest_unit(count, &BYTE_UNITS, "B")
 }

@@ -8,6 +8,7 @@ use crate::dataset::{Catalog, Dataset, Entry, Staging, Stored};
 use crate::diagnostic::{Code, Status};
 use crate::error::Result;
 use crate::import::{self, ImportSettings, Imported, Sink, Source};
+use crate::inputs::Inputs;
 use crate::tables::{Batch, SourceRecord, Wanted};
 use crate::write::{self, Encoded};
 
@@ -22,6 +23,8 @@ pub(super) enum Done {
     },
     /// The dataset has the same already.
     Unchanged(SourceRecord),
+    /// Only its labels have changed, and so only its commit was written.
+    Relabelled { size_bytes: u64 },
     /// The dataset has more of it than this copy does.
     KeptBetter(Imported),
 }
@@ -47,9 +50,7 @@ impl<'a> Exporter<'a> {
     ) -> Result<Exporter<'a>> {
         dataset.sweep()?;
         let catalog = dataset.catalog()?;
-        for table in &catalog.tables_to_start {
-            dataset.start_table(table)?;
-        }
+        dataset.start_tables(&catalog.tables_to_start)?;
         let mut ids_by_path = HashMap::<String, Vec<i64>>::new();
         for entry in catalog.entries.values() {
             if let Some(commit) = &entry.commit {
@@ -69,6 +70,62 @@ impl<'a> Exporter<'a> {
 
     pub(super) fn sources_at_start(&self) -> impl Iterator<Item = &SourceRecord> {
         self.catalog.entries.values().filter_map(Entry::whole)
+    }
+
+    pub(super) fn update_run_index(&self, inputs: &Inputs) -> Result<()> {
+        let at_start = self
+            .catalog
+            .entries
+            .values()
+            .filter_map(|entry| entry.commit.as_ref());
+        let stored = at_start.chain(inputs.stored.iter().map(|stored| &stored.record));
+        let raw = inputs
+            .sources
+            .iter()
+            .map(|source| (source.id, source.run.clone()));
+        self.dataset.update_run_index(
+            stored
+                .map(|it| (it.source_id, it.run.clone()))
+                .chain(raw)
+                .collect(),
+        )
+    }
+
+    /// The labels that a source has after this export, from those of its copies, the weakest first.
+    fn labels_after<'r>(
+        &self,
+        copies: impl IntoIterator<Item = &'r SourceRecord>,
+    ) -> BTreeMap<String, String> {
+        let mut labels: BTreeMap<_, _> = copies
+            .into_iter()
+            .flat_map(|copy| copy.labels.clone())
+            .collect();
+        labels.retain(|key, _| !self.options.dropped_labels.contains(key));
+        labels.extend(self.labels.clone());
+        labels
+    }
+
+    /// For a source whose rows the dataset has already. `new` has the labels that it brings.
+    fn keep_rows(&self, new: SourceRecord) -> Result<Done> {
+        let has_its_labels = |old: &SourceRecord| self.labels_after([old, &new]) == old.labels;
+        if self
+            .commit_at_start(new.source_id)
+            .is_some_and(has_its_labels)
+        {
+            return Ok(Done::Unchanged(new));
+        }
+        let _lock = self.dataset.lock()?;
+        let Some(mut commit) = self.dataset.read_commit(new.source_id)? else {
+            // It has been removed since, which is as if that had come after this export.
+            return Ok(Done::Unchanged(new));
+        };
+        commit.labels = self.labels_after([&commit, &new]);
+        let size_bytes = self.dataset.recommit(&commit, self.options.pages())?;
+        Ok(Done::Relabelled { size_bytes })
+    }
+
+    fn commit_at_start(&self, source_id: i64) -> Option<&SourceRecord> {
+        self.catalog.entries.get(&source_id)?.commit.as_ref()
     }
 
     /// Drops the sources of these runs, but for those that are about to be exported. What is left
@@ -100,7 +157,7 @@ impl<'a> Exporter<'a> {
             Some(record) => {
                 source.content().release();
                 self.control.advance(source.content().size_bytes);
-                Done::Unchanged(record)
+                self.keep_rows(record)?
             }
             None => {
                 let mut staging = Staging::new(&self.dataset);
@@ -129,12 +186,11 @@ impl<'a> Exporter<'a> {
     pub(super) fn copy(&self, stored: &Stored) -> Result<Done> {
         self.control.check()?;
         let mut record = stored.record.clone();
-        record.labels.extend(self.labels.clone());
         if let Some(old) = self.current_commit_like(&record)
             && old.content_hash == record.content_hash
         {
             record.status = Status::Ok;
-            return Ok(Done::Unchanged(record));
+            return self.keep_rows(record);
         }
 
         let mut staging = Staging::new(&self.dataset);
@@ -185,6 +241,7 @@ impl<'a> Exporter<'a> {
         }
         Some(SourceRecord {
             path: new.path,
+            labels: new.labels,
             ..old.clone()
         })
     }
@@ -192,9 +249,8 @@ impl<'a> Exporter<'a> {
     /// The commit of this source, if nothing but a change of content calls for a new one.
     fn current_commit_like(&self, new: &SourceRecord) -> Option<&SourceRecord> {
         let entry = self.catalog.entries.get(&new.source_id)?;
-        let old = entry.whole()?;
-        let is_alike = old.labels == new.labels
-            && old.step_marker == new.step_marker
+        let old = entry.whole().filter(|_| !self.options.replace)?;
+        let is_alike = old.step_marker == new.step_marker
             && old.size_bytes == new.size_bytes
             && old.status != Status::Unreadable;
         // No file has lost bytes, and none is left over from another export.
@@ -245,22 +301,25 @@ impl<'a> Exporter<'a> {
     }
 
     fn encode(&self, batch: &Batch) -> Result<Encoded> {
-        write::encode(batch, self.options.format, self.options.compression)
+        write::encode(batch, self.options.format, self.options.pages())
     }
 
     /// Puts the staged files in the place of every stored copy, unless one of those holds more.
     fn commit(
         &self,
         staging: Staging<'_>,
-        imported: Imported,
+        mut imported: Imported,
         earlier_ids: &[i64],
     ) -> Result<Done> {
         // After a cancellation, the search for earlier copies may have missed one.
         self.control.check()?;
+        let stored_ids = earlier_ids.iter().chain([&imported.record.source_id]);
+        let stored = stored_ids.filter_map(|id| self.commit_at_start(*id));
+        imported.record.labels = self.labels_after(stored.chain([&imported.record]));
         let new = &imported.record;
         // The commit is a row too, of `sources`.
         let rows = staging.rows + 1;
-        let sealed = staging.seal(new, self.options.compression)?;
+        let sealed = staging.seal(new, self.options.pages())?;
 
         let _lock = self.dataset.lock()?;
         let old = self.current_entry(new.source_id)?;

@@ -1,10 +1,12 @@
-//! Exports with a failure injected at each file operation in turn.
+//! Exports and removals with a failure injected at each file operation in turn.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
 use prost::Message;
@@ -18,6 +20,7 @@ use crate::inputs::{Inputs, ReadOptions};
 use crate::outcome::Outcome;
 use crate::proto::{self, event::What};
 use crate::storage::store::{Address, Staged, Store, local_store};
+use crate::upkeep::{RemoveOptions, remove_from};
 
 struct Fault {
     operations: AtomicUsize,
@@ -55,6 +58,14 @@ impl Store for Faulty<Box<dyn Store>> {
 
     fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
         self.1.pass().and_then(|()| self.0.list(folder))
+    }
+
+    fn size_bytes(&self, path: &str) -> io::Result<Option<u64>> {
+        self.1.pass().and_then(|()| self.0.size_bytes(path))
+    }
+
+    fn sync_folder(&self, _folder: &str) -> io::Result<()> {
+        self.1.pass()
     }
 
     fn read(&self, path: &str) -> io::Result<Bytes> {
@@ -100,6 +111,11 @@ impl Write for Faulty<Box<dyn Staged>> {
 }
 
 impl Staged for Faulty<Box<dyn Staged>> {
+    /// No power is cut here, and syncs are most of a small export's time.
+    fn sync(&mut self) -> io::Result<()> {
+        self.1.pass()
+    }
+
     fn publish(self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()> {
         self.1
             .pass()
@@ -195,13 +211,20 @@ fn files_in(lake: &Path) -> Files {
         .collect()
 }
 
+fn write_files(files: &Files, lake: &Path) {
+    for (name, bytes) in files {
+        std::fs::create_dir_all(lake.join(name).parent().unwrap()).unwrap();
+        std::fs::write(lake.join(name), bytes).unwrap();
+    }
+}
+
 /// The files of the sources that steplake takes for whole, and whether it reported any other.
 fn committed(lake: &Path) -> (Vec<String>, bool) {
     let (Ok(dataset), mut outcome) = (Dataset::open(local_store(lake.into())), Outcome::default())
     else {
         return (Vec::new(), false);
     };
-    let sources = dataset.committed_sources(&mut outcome).unwrap();
+    let sources = Arc::new(dataset).committed_sources(&mut outcome).unwrap();
     (
         sources
             .into_iter()
@@ -227,10 +250,7 @@ fn fail_each_operation(before: Option<&[u8]>, after: &[u8], replace: bool) {
             format!("operation {failing}, fatal: {is_fatal}"),
         );
         let lake = folder.path();
-        for (name, bytes) in &old_files {
-            std::fs::create_dir_all(lake.join(name).parent().unwrap()).unwrap();
-            std::fs::write(lake.join(name), bytes).unwrap();
-        }
+        write_files(&old_files, lake);
         let fault = Arc::new(Fault {
             operations: AtomicUsize::new(0),
             failing,
@@ -314,4 +334,61 @@ fn the_export_of_a_finished_message_survives_a_failure_at_every_operation() {
 #[test]
 fn replacing_a_run_survives_a_failure_at_every_operation() {
     fail_each_operation(Some(&log(2)), &step(5), true);
+}
+
+#[test]
+fn a_removal_survives_a_failure_at_every_operation() {
+    let export_sample = |lake: &Path, name: &str| {
+        let inputs = Inputs::open(
+            [format!("samples/recorded/{name}")],
+            &ReadOptions::default(),
+        );
+        let options = ExportOptions {
+            skip_sync: true,
+            ..ExportOptions::default()
+        };
+        inputs.unwrap().export(lake, &options).unwrap();
+    };
+    let (before, after) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    ["config", "while_loop"]
+        .iter()
+        .for_each(|name| export_sample(before.path(), name));
+    export_sample(after.path(), "config");
+    let (old_files, kept) = (files_in(before.path()), committed(after.path()).0);
+    // The config has no time, and so stays.
+    let options = RemoveOptions {
+        before: Some(UNIX_EPOCH + Duration::from_secs(1 << 33)),
+        ..RemoveOptions::default()
+    };
+
+    for failing in 0.. {
+        let folder = tempfile::tempdir().unwrap();
+        let lake = folder.path();
+        write_files(&old_files, lake);
+        let fault = Arc::new(Fault {
+            operations: AtomicUsize::new(0),
+            failing,
+            is_fatal: true,
+        });
+        let store = Faulty(local_store(lake.into()), fault);
+        let is_done = remove_from(Box::new(store), &options, &Control::new()).is_ok();
+
+        let (whole, files) = (committed(lake).0, files_in(lake));
+        assert!(kept.iter().all(|path| whole.contains(path)), "{failing}");
+        assert!(
+            whole
+                .iter()
+                .all(|path| files.get(path) == old_files.get(path)),
+            "{failing}"
+        );
+        remove_from(local_store(lake.into()), &options, &Control::new()).unwrap();
+        assert!(
+            files_in(lake) == files_in(after.path()),
+            "{failing}: {:?}",
+            files_in(lake).keys()
+        );
+        if is_done {
+            return assert!(failing > 20);
+        }
+    }
 }

@@ -19,7 +19,7 @@ use crate::outcome::Outcome;
 use crate::parallel;
 use crate::storage::store::{self, Store};
 use crate::tables::{SourceRecord, Wanted};
-use crate::write::{Compression, FileFormat};
+use crate::write::{Compression, FileFormat, PageOptions};
 
 /// How to write a dataset. Start from `ExportOptions::default()` and set what you need.
 #[derive(Debug, Clone, Default)]
@@ -29,8 +29,26 @@ pub struct ExportOptions {
     pub format: FileFormat,
     /// Applies to Parquet.
     pub compression: Compression,
-    /// First drops whatever else the dataset holds of the runs being exported.
+    /// First drops whatever else the dataset holds of the runs being exported, and writes their
+    /// sources again even if they are unchanged.
     pub replace: bool,
+    /// Writes only the encodings of Parquet 1.0, which fastparquet and Spark before 3.3 need. Choose
+    /// [`Compression::Snappy`] with it for the oldest readers.
+    pub compatible: bool,
+    /// Does not wait for the disk, so a power cut can undo a finished export.
+    pub skip_sync: bool,
+    /// The keys of stored labels to take off the sources being exported. The others are kept, but
+    /// where [`ReadOptions::labels`](crate::ReadOptions::labels) gives a new value.
+    pub dropped_labels: Vec<String>,
+}
+
+impl ExportOptions {
+    fn pages(&self) -> PageOptions {
+        PageOptions {
+            compression: self.compression,
+            is_compatible: self.compatible,
+        }
+    }
 }
 
 impl Inputs {
@@ -75,7 +93,8 @@ fn export(
         // There is nothing to start a dataset for. This pass only collects the causes.
         return inputs.stream_raw_files(&Wanted::default(), control, &mut |_| Ok(()));
     }
-    let dataset = Dataset::open_or_create(store, options.format)?;
+    let mut dataset = Dataset::open_or_create(store, options.format)?;
+    dataset.syncs = !options.skip_sync;
     let mut exporter = Exporter::start(dataset, options, &inputs.options.labels, control)?;
     if options.replace {
         exporter.drop_others_of_runs(&runs_by_id)?;
@@ -102,6 +121,7 @@ fn export(
         |stored| exporter.copy(stored),
         |done| totals.add(done?),
     )?;
+    exporter.update_run_index(inputs)?;
     require_some_input(totals.outcome)
 }
 
@@ -150,6 +170,11 @@ impl Totals<'_> {
                 if record.status != Status::Ok {
                     self.repeat_damage(&record)?;
                 }
+            }
+            Done::Relabelled { size_bytes } => {
+                self.outcome.sources_read += 1;
+                self.outcome.rows_written += 1;
+                self.outcome.bytes_written += size_bytes;
             }
             Done::KeptBetter(mut imported) => {
                 let message = "the dataset holds more of this file than this copy does, and keeps \

@@ -12,6 +12,10 @@ pub(super) fn beyond_repair(head: &Head<'_>) -> Option<&'static str> {
              capture fewer steps",
         );
     }
+    // A reader of records would find those of the files inside, and take them for one run.
+    if is_archive(head.bytes) {
+        return Some("this is an archive. Unpack it first");
+    }
     if !head.is_text() && (has_replaced_bytes(head.bytes) || is_binary_as_utf16(head)) {
         return Some(
             "this is a binary file that went through a text tool, which replaced bytes for good. \
@@ -32,10 +36,8 @@ pub(super) fn describe(head: &Head<'_>) -> Option<&'static str> {
          XLA_FLAGS='--xla_dump_to=FOLDER --xla_dump_hlo_as_proto', and pass that folder"
     } else if is_pickle(bytes) {
         "this is a Python pickle. Load it in Python, and save the message with SerializeToString()"
-    } else if is_archive(bytes) {
-        "this is an archive. Unpack it first"
     } else if bytes.starts_with(b"BZh") || bytes.starts_with(b"\xfd7zXZ") {
-        "this is compressed with bzip2 or xz. Decompress it first; gzip, zlib and zstd are read \
+        "this is compressed with bzip2 or xz. Decompress it first, and unpack it if it is an archive; gzip, zlib and zstd are read \
          as they are"
     } else if bytes.starts_with(b"PAR1") || bytes.starts_with(b"ARROW1") {
         "this is a Parquet or Arrow file. To query a dataset, pass the folder that holds \
@@ -85,5 +87,5 @@ fn is_pickle(bytes: &[u8]) -> bool {
 
 /// A zip file's first local header, or the magic field of a POSIX tar header.
 fn is_archive(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"PK\x03\x04") || bytes.get(257..262) == Some(b"ustar")
+    bytes.starts_with(b"PK\x03\x04") || matches!(bytes.get(257..263), Some(b"ustar\0" | b"ustar "))
 }

@@ -62,6 +62,7 @@ impl Inputs {
         for source in &mut inputs.sources {
             source.set_run(runs_by_path[&source.path()].clone());
         }
+        inputs.choose(&[], control)?;
         inputs.keep_one_copy_of_each();
         Ok(inputs)
     }

@@ -1,5 +1,6 @@
 //! All the sources of a call: finding them, naming their runs, and reading them in order.
 
+mod choose;
 mod discover;
 mod files;
 mod listed;
@@ -9,6 +10,7 @@ mod runs;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
+use std::sync::Arc;
 
 use self::discover::{Discovery, Found};
 pub use self::files::{InputFile, Listing, is_profile};
@@ -21,6 +23,7 @@ use crate::formats::{self, InputType};
 use crate::import::Source;
 use crate::outcome::Outcome;
 use crate::parallel;
+use crate::selection::Selection;
 use crate::storage::location::Location;
 
 /// Content is kept in memory between identifying a file and reading it, if all the files but the
@@ -44,6 +47,11 @@ pub struct ReadOptions {
     /// The name of the event or function that marks the steps of an XSpace, in place of the usual
     /// rules. It has no effect on the sources of a dataset, whose steps are already stored.
     pub step_marker: Option<String>,
+    /// What to keep of the inputs.
+    pub selection: Selection,
+    /// The only runs that the caller will ask about, so that no other need be opened. Unlike those
+    /// of `selection` they need not exist, and other runs may still be there.
+    pub needed_runs: Option<Vec<String>>,
 }
 
 /// Profile files and datasets that have been found and recognised, but not yet decoded.
@@ -73,7 +81,7 @@ impl Inputs {
     /// standard input. Credentials for buckets are looked up anew by each call.
     ///
     /// # Errors
-    /// If a dataset cannot be used. A file that cannot be is reported in the later [`Outcome`].
+    /// If a dataset cannot be used, or a chosen run or label is not there. A file that cannot be is reported in the later [`Outcome`].
     pub fn open(
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
         options: &ReadOptions,
@@ -104,11 +112,10 @@ impl Inputs {
         let mut inputs = Inputs::inspect(discovery, !stores.is_empty(), options);
         // Cancelling makes reads fail, and that must not be taken for unreadable files.
         control.check()?;
-        for store in stores {
-            let stored = Dataset::open(store)?.committed_sources(&mut inputs.found)?;
-            inputs.stored.extend(stored);
-            control.check()?;
-        }
+        let datasets = stores
+            .into_iter()
+            .map(|store| Dataset::open(store).map(Arc::new));
+        inputs.choose(&datasets.collect::<Result<Vec<_>>>()?, control)?;
         inputs.keep_one_copy_of_each();
         Ok(inputs)
     }
@@ -150,10 +157,7 @@ impl Inputs {
             return Ok(());
         }
         if let Some(missing) = kept.iter().find(|name| !present.contains(name)) {
-            return Err(Error::UnknownRun {
-                name: (*missing).to_owned(),
-                known: present.into_iter().map(str::to_owned).collect(),
-            });
+            return Err(Error::unknown_run(missing, &present));
         }
         self.sources
             .retain(|source| kept.contains(&source.run.as_str()));

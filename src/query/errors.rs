@@ -15,8 +15,7 @@ use crate::tables::ops::OPS;
 /// Columns such as `run` are in every table, and a list of them all would not help.
 const MAX_NAMED_TABLES: usize = 4;
 
-const ADVICE_ON_FILES: &str =
-    "If an export is running, try again; otherwise export the source again";
+const ADVICE_ON_FILES: &str = "If an export is running, try again. Otherwise run `steplake verify`, and `export --replace` the sources that it names";
 
 /// The error for any failure of DataFusion.
 pub(super) fn from_engine(error: DataFusionError) -> Error {
@@ -65,8 +64,7 @@ pub(super) fn from_planner(
     from_engine(error)
 }
 
-/// The error for a file that a [`Scan`](super::Scan) cannot read.
-#[cfg(feature = "analysis")]
+/// The error for a file of a snapshot that cannot be read.
 pub(super) fn unreadable_file(
     file: &super::parquet_file::ParquetFile,
     failure: &super::parquet_file::ReadFailure,
@@ -100,7 +98,9 @@ pub(super) fn untyped(error: Error) -> Error {
 fn invalid_sql(cause: &ParserError) -> Error {
     let problem = match cause {
         ParserError::TokenizerError(problem) | ParserError::ParserError(problem) => problem,
-        ParserError::RecursionLimitExceeded => "recursion limit exceeded",
+        ParserError::RecursionLimitExceeded => {
+            "recursion limit exceeded: brackets and subqueries nest 50 deep at most. Use WITH"
+        }
     };
     Error::Query(format!("the SQL is not valid: {problem}"))
 }

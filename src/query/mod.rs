@@ -21,6 +21,9 @@ mod catalog;
 mod computed;
 mod engine;
 mod errors;
+mod limits;
+mod named_runs;
+mod narrowing;
 mod parquet_file;
 mod provider;
 #[cfg(feature = "analysis")]
@@ -36,6 +39,7 @@ pub use self::answer::{Answer, NextBatch};
 pub(crate) use self::built_in::OptimisedPlan;
 #[cfg(feature = "analysis")]
 pub(crate) use self::computed::ComputedTable;
+pub use self::named_runs::runs_named_in;
 #[cfg(feature = "analysis")]
 pub(crate) use self::scan::{Reservation, Scan};
 pub use self::session::{QueryOptions, Session};

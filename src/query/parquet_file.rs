@@ -20,6 +20,7 @@ use parquet::file::statistics::Statistics;
 
 use crate::storage::store::Address;
 use crate::tables::{Batch, ColumnSpec, ColumnType, Table, coded_text_type};
+use crate::{hash, write};
 
 /// This much of a file's end is read at once, so that its footer usually takes one request.
 pub(super) const FOOTER_HINT_BYTES: usize = 64 << 10;
@@ -88,6 +89,24 @@ impl ParquetFile {
             metadata: with_coded_text(footer)?,
             tail,
         })
+    }
+
+    /// Fails unless its footer has this hash.
+    pub(super) fn check_footer(&self, expected_hash: u64) -> Result<(), ReadFailure> {
+        let mut length_bytes = FOOTER_HINT_BYTES as u64;
+        loop {
+            let range = self.size_bytes.saturating_sub(length_bytes)..self.size_bytes;
+            let end = self.fetch(std::slice::from_ref(&range))?.remove(0);
+            match write::parquet_footer(&end).map(hash::of_bytes) {
+                Some(hash) if hash == expected_hash => return Ok(()),
+                None if range.start > 0 => length_bytes *= 8,
+                _ => {
+                    return Err(damaged(
+                        "its footer does not have the hash that its commit records",
+                    ));
+                }
+            }
+        }
     }
 
     fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>, ReadFailure> {
@@ -159,6 +178,10 @@ impl OpenFile<'_> {
                 continue;
             };
             let statistics = description.column(leaf).statistics();
+            let is_flat = schema.column(leaf).max_rep_level() == 0;
+            if is_flat && statistics.and_then(Statistics::null_count_opt) == Some(rows as u64) {
+                continue;
+            }
             match statistics.and_then(|known| only_value(known, &self.table.columns[position])) {
                 Some(value) => constants.push((position, value)),
                 None => varying_leaves.push(leaf),

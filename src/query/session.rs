@@ -9,7 +9,7 @@ use datafusion::execution::context::SQLOptions;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan};
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::SessionContext;
-use datafusion::sql::parser::{DFParser, Statement};
+use datafusion::sql::parser::Statement;
 
 use super::answer::Answer;
 use super::cache::SnapshotCache;
@@ -17,7 +17,7 @@ use super::engine::{self, Engine};
 use super::errors::{self, from_engine};
 use super::snapshot::Snapshot;
 use super::workarounds::{repeated_rows, running_windows};
-use super::{provider, wait};
+use super::{limits, provider, wait};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::inputs::Inputs;
@@ -111,7 +111,7 @@ impl Session {
     /// fails if nothing could be read, on damage in strict mode, and if it is cancelled. The
     /// session can be used again after any of these.
     pub fn sql(&self, sql: &str, control: &Control) -> Result<Answer> {
-        let mut statements = DFParser::parse_sql(sql).map_err(from_engine)?;
+        let mut statements = limits::parse(sql)?;
         let Some(last) = statements.pop_back() else {
             return Err(Error::Query("there is no statement to run".into()));
         };

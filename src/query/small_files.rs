@@ -81,6 +81,11 @@ fn read_group(
     let mut large_files = Vec::new();
     for stored in files {
         let file = stored.to_parquet_file();
+        // In a bucket, that would add a request for each file before any other could start.
+        if let (Some(hash), Address::Local(_)) = (stored.file.footer_hash, &file.address) {
+            file.check_footer(hash)
+                .map_err(|failure| stored.explain(failure))?;
+        }
         match read_if_small(&file, table, columns).map_err(|failure| stored.explain(failure))? {
             Some(read) => batches.extend(read),
             None => large_files.push(file),

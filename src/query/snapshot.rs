@@ -17,6 +17,8 @@ use arrow::array::{Array, AsArray};
 use datafusion::common::{DataFusionError, internal_err};
 use tempfile::{NamedTempFile, TempPath};
 
+use super::errors::unreadable_file;
+use super::narrowing::Narrowing;
 use super::parquet_file::ParquetFile;
 use super::small_files::{self, DatasetFile};
 use crate::control::Control;
@@ -25,7 +27,7 @@ use crate::inputs::Inputs;
 use crate::outcome::Outcome;
 use crate::storage::store::Address;
 use crate::tables::{Batch, TABLES, Table, Wanted};
-use crate::write::{self, Compression, FileFormat, TableFile};
+use crate::write::{self, FileFormat, PageOptions, TableFile};
 
 #[derive(Clone)]
 pub(super) struct Snapshot {
@@ -47,6 +49,52 @@ pub(super) struct TableRows {
 impl Snapshot {
     /// Makes a pass over the inputs, and keeps up to `budget_bytes` of the wanted rows in memory.
     pub(super) fn decode(
+        inputs: &Arc<Inputs>,
+        wanted: Wanted,
+        budget_bytes: usize,
+        control: &Control,
+    ) -> Result<(Snapshot, Outcome)> {
+        let Some(mut narrowing) = Narrowing::of(&inputs.options.selection) else {
+            return Snapshot::decode_whole(inputs, wanted, budget_bytes, control);
+        };
+        // Both are held at once, so they share the budget.
+        let wanted = narrowing.needs(&wanted);
+        let (whole, outcome) =
+            Snapshot::decode_whole(inputs, wanted.clone(), budget_bytes / 2, control)?;
+        narrowing.survey(&|table, visit| whole.each_batch(table, control, visit))?;
+        let mut collector = BatchCollector::new(budget_bytes / 2);
+        for table in TABLES.iter().filter(|table| wanted.has_table(table)) {
+            whole.each_batch(table, control, &mut |batch| match narrowing.apply(batch)? {
+                Batch { rows: 0, .. } => Ok(()),
+                narrowed => collector.add(narrowed),
+            })?;
+        }
+        Ok((
+            Snapshot::assemble(inputs, wanted, collector, Vec::new())?,
+            outcome,
+        ))
+    }
+
+    fn each_batch(
+        &self,
+        table: &'static Table,
+        control: &Control,
+        visit: &mut dyn FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        let (rows, columns) = (self.rows(table), self.wanted.positions(table));
+        rows.batches.iter().cloned().try_for_each(&mut *visit)?;
+        for file in &rows.files {
+            let explain = |failure| unreadable_file(file, &failure);
+            let open = file.open(table).map_err(explain)?;
+            for row_group in 0..open.row_group_count() {
+                control.check()?;
+                visit(open.read(row_group, &columns).map_err(explain)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn decode_whole(
         inputs: &Arc<Inputs>,
         wanted: Wanted,
         budget_bytes: usize,
@@ -202,7 +250,7 @@ impl BatchCollector {
                 entry.insert(start_spill_file(batch.table).map_err(cannot_spill)?)
             }
         };
-        let encoded = write::encode(batch, FileFormat::Parquet, Compression::Zstd)?;
+        let encoded = write::encode(batch, FileFormat::Parquet, PageOptions::default())?;
         writer.append(encoded).map_err(cannot_spill)
     }
 }

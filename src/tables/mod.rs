@@ -25,7 +25,7 @@ mod table;
 // Rows, from being pushed to being read.
 mod batch;
 pub(crate) mod device;
-#[cfg(feature = "timeline")]
+#[cfg(any(feature = "analysis", feature = "timeline"))]
 mod read;
 mod rows;
 mod source_record;
@@ -40,17 +40,15 @@ pub(crate) use self::batch::{Batch, coded_text_type};
 pub(crate) use self::column_type::ColumnType;
 pub(crate) use self::declare::Builder;
 pub(crate) use self::ops::Kind;
-#[cfg(feature = "timeline")]
+#[cfg(any(feature = "analysis", feature = "timeline"))]
 pub(crate) use self::read::Columns;
 pub(crate) use self::rows::{Rows, Tally, invalid_utf8};
 pub(crate) use self::source_record::SourceRecord;
 pub(crate) use self::strings::{Strings, Sym};
 pub(crate) use self::table::OpsOverride;
 pub use self::table::{ColumnSpec, Table};
-#[cfg(feature = "analysis")]
-pub(crate) use self::typed::IntColumn;
 #[cfg(feature = "query")]
-pub(crate) use self::typed::TextColumn;
+pub(crate) use self::typed::{IntColumn, TextColumn};
 pub(crate) use self::wanted::Wanted;
 
 /// No Unix time in a profile is earlier than 1973, and no relative one is that late.

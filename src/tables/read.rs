@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 
-use super::{Batch, Table, Wanted};
+use super::{Batch, Table};
 use crate::error::{Error, Result};
 
 /// Some integer and text columns, by name. A row arrives as an array of the integers and an array
@@ -18,7 +18,8 @@ pub(crate) struct Columns<const INTS: usize, const TEXTS: usize> {
 
 impl<const INTS: usize, const TEXTS: usize> Columns<INTS, TEXTS> {
     /// Adds these columns of `table` to `wanted`.
-    pub(crate) fn want(&self, table: &'static Table, wanted: &mut Wanted) {
+    #[cfg(feature = "timeline")]
+    pub(crate) fn want(&self, table: &'static Table, wanted: &mut super::Wanted) {
         wanted.add(table, self.positions(table));
     }
 

@@ -38,6 +38,10 @@ table! {
         stored_bytes: OptInt,
         /// The event that was chosen to mark the steps, if one was.
         step_marker: Text,
+        /// The XXH3 hash of each of `files` (uint64, stored bit for bit). NULL from an older version.
+        file_hashes: IntList,
+        /// The same of each one's Parquet footer, which the checksums of its pages do not cover.
+        footer_hashes: IntList,
     }
 }
 

@@ -29,6 +29,8 @@ pub(crate) struct SourceRecord {
     pub files: Option<Vec<String>>,
     pub stored_bytes: Option<i64>,
     pub step_marker: Option<String>,
+    pub file_hashes: Option<Vec<i64>>,
+    pub footer_hashes: Option<Vec<i64>>,
 }
 
 impl SourceRecord {
@@ -66,6 +68,8 @@ impl SourceRecord {
                 files: files.as_deref(),
                 stored_bytes: record.stored_bytes,
                 step_marker: strings.optional(record.step_marker.as_ref()),
+                file_hashes: record.file_hashes.as_deref(),
+                footer_hashes: record.footer_hashes.as_deref(),
             });
         }
         rows.finish().0.pop()
@@ -91,6 +95,8 @@ impl SourceRecord {
             files: row.list("files"),
             stored_bytes: row.number("stored_bytes"),
             step_marker: row.text("step_marker"),
+            file_hashes: row.numbers("file_hashes"),
+            footer_hashes: row.numbers("footer_hashes"),
         })
     }
 }
@@ -115,6 +121,11 @@ impl FirstRow<'_> {
 
     fn list(&self, name: &str) -> Option<Vec<String>> {
         all_texts(&self.column(name)?.as_list_opt::<i32>()?.value(0))
+    }
+
+    fn numbers(&self, name: &str) -> Option<Vec<i64>> {
+        let items = self.column(name)?.as_list_opt::<i32>()?.value(0);
+        Some(items.as_primitive_opt::<Int64Type>()?.values().to_vec())
     }
 
     fn map(&self, name: &str) -> Option<BTreeMap<String, String>> {

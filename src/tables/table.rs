@@ -54,7 +54,6 @@ impl Table {
     }
 
     /// Where the columns of these names are, in the table's order.
-    #[cfg(any(feature = "analysis", feature = "timeline"))]
     pub(crate) fn positions_of(&self, names: &[&str]) -> Vec<usize> {
         debug_assert!(names.iter().all(|name| self.position_of(name).is_some()));
         let positions = 0..self.columns.len();

@@ -39,11 +39,9 @@ impl<T: ArrowNativeType> Cells<T> {
 }
 
 /// A column of integers. Booleans read as 0 and 1.
-#[cfg(feature = "analysis")]
 #[derive(Clone)]
 pub(crate) struct IntColumn(Cells<i64>);
 
-#[cfg(feature = "analysis")]
 impl IntColumn {
     pub(crate) const NULL: IntColumn = IntColumn(Cells::Same(None));
 
@@ -58,6 +56,7 @@ impl IntColumn {
         Ok(IntColumn(Cells::new(values, array.nulls())))
     }
 
+    #[cfg(feature = "analysis")]
     pub(crate) fn from_values(values: Vec<i64>) -> IntColumn {
         IntColumn(Cells::new(&values.into(), None))
     }
@@ -68,6 +67,7 @@ impl IntColumn {
     }
 
     /// Whether it is known to be NULL in every row.
+    #[cfg(feature = "analysis")]
     pub(crate) fn is_null(&self) -> bool {
         matches!(self.0, Cells::Same(None))
     }
@@ -141,7 +141,6 @@ impl TextColumn {
     }
 }
 
-#[cfg(feature = "analysis")]
 impl TextColumn {
     #[inline]
     pub(crate) fn get(&self, row: usize) -> Option<&str> {
@@ -149,11 +148,13 @@ impl TextColumn {
     }
 
     /// Whether it is known to be the same in every row.
+    #[cfg(feature = "analysis")]
     pub(crate) fn is_constant(&self) -> bool {
         matches!(self.positions, Cells::Same(_))
     }
 
     /// The first row before `end` with another text than `start` has, or else `end`.
+    #[cfg(feature = "analysis")]
     pub(crate) fn end_of_run(&self, start: usize, end: usize) -> usize {
         if self.is_constant() {
             return end;

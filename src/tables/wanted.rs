@@ -56,7 +56,6 @@ impl Wanted {
     }
 
     /// Adds a table, with the columns at these positions. With none, its rows are still counted.
-    #[cfg(any(feature = "query", feature = "timeline"))]
     pub(crate) fn add(&mut self, table: &'static Table, columns: impl IntoIterator<Item = usize>) {
         let mask = self.by_table.entry(table.name).or_default();
         for position in columns {

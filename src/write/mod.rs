@@ -4,6 +4,7 @@
 //! [`TableFile::append`] then adds the results to a file, in their order.
 
 mod parquet;
+pub(crate) mod self_check;
 
 use std::io::{self, Write};
 
@@ -51,6 +52,14 @@ pub enum Compression {
     None,
 }
 
+/// How the pages of a Parquet file are written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct PageOptions {
+    pub compression: Compression,
+    /// Whether to keep to the encodings of Parquet 1.0.
+    pub is_compatible: bool,
+}
+
 /// A batch that only needs appending to a file.
 pub(crate) struct Encoded {
     pub table: &'static Table,
@@ -64,14 +73,10 @@ enum EncodedRows {
 }
 
 /// Prepares a batch for a file of `format`. Arrow files are never compressed.
-pub(crate) fn encode(
-    batch: &Batch,
-    format: FileFormat,
-    compression: Compression,
-) -> Result<Encoded> {
+pub(crate) fn encode(batch: &Batch, format: FileFormat, pages: PageOptions) -> Result<Encoded> {
     let content = match format {
         FileFormat::Parquet => {
-            let row_group = RowGroup::encode(batch, compression).map_err(Error::encoding)?;
+            let row_group = RowGroup::encode(batch, pages).map_err(Error::encoding)?;
             EncodedRows::Parquet(row_group)
         }
         FileFormat::Arrow => {
@@ -84,6 +89,35 @@ pub(crate) fn encode(
         rows: batch.rows,
         content,
     })
+}
+
+/// A whole file of at most one batch, which carries a hash of itself.
+pub(crate) fn small_file(
+    table: &'static Table,
+    format: FileFormat,
+    rows: Option<Encoded>,
+) -> io::Result<Vec<u8>> {
+    let mut file = TableFile::new(table, format, Vec::new())?;
+    if let Some(rows) = rows {
+        file.append(rows)?;
+    }
+    match &mut file {
+        TableFile::Parquet(file) => file.add_metadata(self_check::KEY, self_check::UNFILLED),
+        TableFile::Arrow(file) => file.write_metadata(self_check::KEY, self_check::UNFILLED),
+    }
+    let mut bytes = file.finish()?;
+    self_check::fill_in(&mut bytes);
+    Ok(bytes)
+}
+
+/// The footer of a Parquet file, from the file's end. `None` if that does not hold all of it.
+pub(crate) fn parquet_footer(end_of_file: &[u8]) -> Option<&[u8]> {
+    let (before_magic, _) = end_of_file.split_last_chunk::<4>()?;
+    let (before_length, length) = before_magic.split_last_chunk()?;
+    let start = before_length
+        .len()
+        .checked_sub(u32::from_le_bytes(*length) as usize)?;
+    Some(&end_of_file[start..])
 }
 
 /// One file of one table, while it is being written.

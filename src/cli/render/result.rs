@@ -44,6 +44,8 @@ pub(crate) struct Target<'a> {
     pub name: &'a str,
     /// Set if `out` is a terminal.
     pub terminal_width: Option<usize>,
+    /// Whether CSV may hold text that a spreadsheet would run.
+    pub keeps_formulas: bool,
 }
 
 impl Target<'_> {
@@ -137,27 +139,31 @@ fn grid_cells(row: TextRow, is_markdown: bool) -> Vec<String> {
 }
 
 fn write_csv(schema: &SchemaRef, batches: Batches<'_>, target: &mut Target<'_>) -> Result<()> {
-    let is_terminal = target.terminal_width.is_some();
-    target.write_text(&csv_line(&header(schema), is_terminal))?;
+    target.write_text(&csv_line(&header(schema), target))?;
     for batch in batches {
         for row in text_rows(&batch?)? {
-            target.write_text(&csv_line(&row, is_terminal))?;
+            target.write_text(&csv_line(&row, target))?;
         }
     }
     Ok(())
 }
 
-fn csv_line(row: &TextRow, is_terminal: bool) -> String {
+fn csv_line(row: &TextRow, target: &Target<'_>) -> String {
     let mut line = String::new();
     for (position, cell) in row.iter().enumerate() {
         if position > 0 {
             line.push(',');
         }
-        // A file or a pipe gets the exact text. Only a terminal would act on it.
-        match cell {
-            None => {}
-            Some(text) if is_terminal => line += &escape::csv(&escape::terminal(text)),
-            Some(text) => line += &escape::csv(text),
+        let Some(text) = cell else { continue };
+        let text = if target.keeps_formulas {
+            text.into()
+        } else {
+            escape::formula(text)
+        };
+        // Only a terminal would act on control characters.
+        match target.terminal_width {
+            Some(_) => line += &escape::csv(&escape::terminal(&text)),
+            None => line += &escape::csv(&text),
         }
     }
     line + "\n"

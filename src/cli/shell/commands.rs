@@ -155,6 +155,7 @@ fn save_next_result(shell: &mut Shell, file: &str) -> Result<()> {
     let output = OutputArgs {
         format: None,
         output: Some(file.into()),
+        raw_text: shell.output.raw_text,
     };
     output.check(shell.session.inputs().local_files())?;
     shell.next_output = Some(output);

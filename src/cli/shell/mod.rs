@@ -19,6 +19,7 @@ use steplake::{Answer, Control, Diagnostic, Error, Result, Session};
 use self::interrupt::Interrupts;
 use self::split::{Input, Splitter};
 use crate::cli::args::SessionArgs;
+use crate::cli::choice::ChoiceArgs;
 use crate::cli::output::{OutputArgs, STANDARD_OUTPUT};
 use crate::cli::progress::ProgressBar;
 use crate::cli::render::Format;
@@ -47,6 +48,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "FORMAT", default_value = "table")]
     format: Format,
     #[command(flatten)]
+    choice: ChoiceArgs,
+    #[command(flatten)]
     session: SessionArgs,
 }
 
@@ -56,7 +59,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
             "the shell reads its statements from standard input, so `-` cannot be a source".into(),
         ));
     }
-    let session = args.session.open(&args.sources)?;
+    let session = args.session.open(&args.sources, &args.choice)?;
     // This first query also finds out, before any prompt, whether the sources can be read at all.
     let run_count = count_runs(&session)?;
     let mut shell = Shell::new(session, args.format);
@@ -115,6 +118,7 @@ impl Shell {
             output: OutputArgs {
                 format: Some(format),
                 output: None,
+                raw_text: false,
             },
             next_output: None,
             max_rows: std::io::stdout()

@@ -70,7 +70,13 @@ pub(super) fn read(
 ) -> Result<()> {
     // Offsets are kept in 32 bits. Protobuf itself cannot write a message over 2 GiB.
     let file = &file[..file.len().min(u32::MAX as usize)];
-    let space = Space::index(file, origin.threads);
+    let space = match Space::index(file, origin.threads) {
+        Ok(space) => space,
+        Err(refusal) => {
+            scheduler.problems().push(refusal);
+            return Ok(());
+        }
+    };
     let mut profile = Profile::new(&space, profile_id, origin);
     problems::add_from_index(&profile, &mut problems);
 

@@ -9,6 +9,9 @@ use std::io::{self, ErrorKind};
 /// The kind of a failure in which the connection broke part way.
 pub(super) const CUT_OFF: ErrorKind = ErrorKind::ConnectionAborted;
 
+/// The kind of a refusal whose cause is not known.
+pub(super) const UNEXPLAINED: ErrorKind = ErrorKind::InvalidInput;
+
 /// The store that an `object_store::Error` names when it carries a [`BucketFailure`].
 const STORE_NAME: &str = "bucket";
 

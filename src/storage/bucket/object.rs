@@ -9,7 +9,7 @@ use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use super::download::Download;
-use super::failure::{CUT_OFF, to_io_error};
+use super::failure::{BucketFailure, CUT_OFF, UNEXPLAINED, to_io_error};
 use crate::runtime::BackgroundRuntime;
 
 const RETRIES_WHEN_CUT_OFF: usize = 3;
@@ -99,7 +99,7 @@ impl Object {
         }
         match self.request(|store, key| async move { store.head(&key).await }) {
             // Some servers answer for a folder as if it were an empty object.
-            Ok(found) if found.size == 0 && self.is_folder().unwrap_or(false) => Ok(None),
+            Ok(found) if found.size == 0 && self.is_folder_if_listable()? => Ok(None),
             Ok(found) => Ok(Some(found.size)),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             // Access is often granted to `logs/*`, which leaves out `logs` itself. And if the keys
@@ -107,7 +107,17 @@ impl Object {
             Err(error) if error.kind() == ErrorKind::PermissionDenied && self.is_folder()? => {
                 Ok(None)
             }
+            // That body also tells an expired token from any other bad request.
+            Err(error) if error.kind() == UNEXPLAINED => self.is_folder().and(Err(error)),
             Err(error) => Err(error),
+        }
+    }
+
+    /// Access to one object need not include the right to list.
+    fn is_folder_if_listable(&self) -> io::Result<bool> {
+        match self.is_folder() {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(false),
+            listed => listed,
         }
     }
 
@@ -161,10 +171,21 @@ async fn unless_folder_marker(
     store: Arc<dyn ObjectStore>,
     object: ObjectMeta,
 ) -> object_store::Result<Option<ObjectMeta>> {
-    if object.size == 0 && store.head(&object.location).await.is_err() {
-        return Ok(None);
+    if object.size > 0 {
+        return Ok(Some(object));
     }
-    Ok(Some(object))
+    // A policy for `name/*` denies `name`, where another would say that it is not there.
+    let is_absent = |failure: &BucketFailure| {
+        matches!(
+            failure.kind,
+            ErrorKind::NotFound | ErrorKind::PermissionDenied
+        )
+    };
+    match store.head(&object.location).await {
+        Ok(_) => Ok(Some(object)),
+        Err(error) if BucketFailure::find_in(&error).is_some_and(is_absent) => Ok(None),
+        Err(error) => Err(error),
+    }
 }
 
 impl fmt::Display for Object {

@@ -46,6 +46,15 @@ impl Store for BucketStore {
         Ok(files)
     }
 
+    fn size_bytes(&self, path: &str) -> io::Result<Option<u64>> {
+        self.prefix.join(path).size_bytes()
+    }
+
+    /// An upload is durable once it is answered.
+    fn sync_folder(&self, _folder: &str) -> io::Result<()> {
+        Ok(())
+    }
+
     fn read(&self, path: &str) -> io::Result<Bytes> {
         let object = self.prefix.join(path);
         object.request(|store, key| async move { store.get(&key).await?.bytes().await })
@@ -93,6 +102,10 @@ impl Write for StagedUpload {
 }
 
 impl Staged for StagedUpload {
+    fn sync(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
     fn publish(mut self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()> {
         let target = self.prefix.join(path);
         let size_bytes = self.file.stream_position()?;

@@ -87,6 +87,22 @@ impl Store for LocalStore {
         Ok(files)
     }
 
+    fn names(&self, folder: &str) -> io::Result<Vec<String>> {
+        names_in(&self.folder.join(folder))
+    }
+
+    fn size_bytes(&self, path: &str) -> io::Result<Option<u64>> {
+        Ok(unless_missing(fs::metadata(self.folder.join(path)))?.map(|found| found.len()))
+    }
+
+    fn sync_folder(&self, folder: &str) -> io::Result<()> {
+        // Windows cannot open a folder as a file, and journals its renames.
+        if cfg!(windows) {
+            return Ok(());
+        }
+        unless_unsupported(File::open(self.folder.join(folder))?.sync_all())
+    }
+
     fn read(&self, path: &str) -> io::Result<Bytes> {
         fs::read(self.folder.join(path)).map(Bytes::from)
     }
@@ -160,6 +176,10 @@ impl Write for StagedFile {
 }
 
 impl Staged for StagedFile {
+    fn sync(&mut self) -> io::Result<()> {
+        unless_unsupported(self.file.as_file().sync_data())
+    }
+
     fn publish(self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()> {
         let staged = self.file.into_temp_path();
         let target = self.dataset_folder.join(path);
@@ -184,6 +204,21 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Ok(value) => Ok(Some(value)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
+    }
+}
+
+/// Some network file systems and mounted buckets cannot sync.
+fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
+    match synced {
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::Unsupported | ErrorKind::InvalidInput
+            ) =>
+        {
+            Ok(())
+        }
+        other => other,
     }
 }
 

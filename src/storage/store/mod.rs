@@ -24,6 +24,18 @@ pub(crate) trait Store: Send + Sync {
     fn is_empty(&self) -> io::Result<bool>;
     /// The name and the size in bytes of each file in a folder. A missing folder has none.
     fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>>;
+    /// The names alone, which a disk gives far more quickly.
+    fn names(&self, folder: &str) -> io::Result<Vec<String>> {
+        Ok(self
+            .list(folder)?
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect())
+    }
+    /// `None` if there is no such file.
+    fn size_bytes(&self, path: &str) -> io::Result<Option<u64>>;
+    /// Makes what was published in a folder, or removed from it, outlast a power cut.
+    fn sync_folder(&self, folder: &str) -> io::Result<()>;
     /// The whole of a file.
     fn read(&self, path: &str) -> io::Result<Bytes>;
     /// Starts a file that no reader can see yet.
@@ -39,6 +51,8 @@ pub(crate) trait Store: Send + Sync {
 
 /// A file being written. Dropping it discards it.
 pub(crate) trait Staged: Write + Send {
+    /// Makes what was written outlast a power cut.
+    fn sync(&mut self) -> io::Result<()>;
     /// Makes the file appear whole at `path`. An existing file stays unless `may_replace`.
     fn publish(self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()>;
 }

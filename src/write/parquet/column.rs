@@ -6,18 +6,17 @@ use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use arrow::buffer::OffsetBuffer;
 use arrow::compute::take;
 use bytes::Bytes;
-use parquet::basic::Encoding;
-use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::basic::{Encoding, PageType};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 
-use super::compress::{codec, compress, is_incompressible};
+use super::compress::{codec, is_incompressible};
 use super::levels::{self, Levels};
+use super::page::Page;
 use super::values::{self, Counts, ValueLayout};
-use crate::write::Compression;
+use crate::write::{Compression, PageOptions};
 
 /// A smaller chunk is stored as it is. Compressing it gains little, and every reader would have to
 /// set up a decompressor for it.
@@ -53,8 +52,12 @@ struct DataPage {
 }
 
 impl Leaf<'_> {
-    pub(super) fn encode(self, compression: Compression) -> Result<ColumnChunk> {
-        let page = self.data_page()?;
+    pub(super) fn encode(self, options: PageOptions) -> Result<ColumnChunk> {
+        let PageOptions {
+            compression,
+            is_compatible,
+        } = options;
+        let page = self.data_page(is_compatible)?;
         let dictionary_bytes = match &page.layout.dictionary {
             Some(dictionary) => dictionary.bytes.len(),
             None => 0,
@@ -79,7 +82,7 @@ impl Leaf<'_> {
         self.descriptor.max_rep_level() > 0
     }
 
-    fn data_page(&self) -> Result<DataPage> {
+    fn data_page(&self, is_compatible: bool) -> Result<DataPage> {
         let Flattened { levels, items } = match self.column {
             Some(column) => self.flatten(column)?,
             None => self.without_items(levels::NULL),
@@ -91,9 +94,9 @@ impl Leaf<'_> {
                 let repeats = if is_constant { self.rows } else { 1 };
                 let present = (items.len() - items.null_count()) * repeats;
                 let nulls = (levels.count - present) as u64;
-                values::put(&items, Counts { repeats, nulls }, &mut bytes)?
+                values::put(&items, Counts { repeats, nulls }, is_compatible, &mut bytes)?
             }
-            _ => ValueLayout::PLAIN,
+            _ => values::none(self.descriptor.physical_type(), levels.count as u64),
         };
         Ok(DataPage {
             bytes,
@@ -156,39 +159,41 @@ impl Leaf<'_> {
     }
 
     fn write_pages(self, page: DataPage, compression: Compression) -> Result<ColumnChunk> {
-        let mut out = TrackedWrite::new(Vec::new());
-        let mut writer = SerializedPageWriter::new(&mut out);
+        let encoding = page.layout.encoding;
         let mut metadata = ColumnChunkMetaData::builder(self.descriptor);
-        let mut encodings = vec![Encoding::RLE, page.layout.encoding];
-        let mut uncompressed_bytes = 0;
+        let (mut encodings, mut page_statistics) = (vec![Encoding::RLE, encoding], Vec::new());
+        let (mut out, mut uncompressed_bytes) = (Vec::new(), 0);
 
         if let Some(dictionary) = page.layout.dictionary {
-            let plain_bytes = dictionary.bytes.len();
-            let compressed = Page::DictionaryPage {
-                buf: compress(dictionary.bytes, compression)?,
-                num_values: dictionary.entry_count as u32,
-                encoding: Encoding::PLAIN,
-                is_sorted: false,
+            // Parquet 1.0 has one name for a dictionary's entries and for the indices into it.
+            let is_of_version_1 = encoding == Encoding::PLAIN_DICTIONARY;
+            encodings.extend((!is_of_version_1).then_some(Encoding::PLAIN));
+            let entries = Page {
+                page_type: PageType::DICTIONARY_PAGE,
+                encoding: if is_of_version_1 {
+                    encoding
+                } else {
+                    Encoding::PLAIN
+                },
+                value_count: dictionary.entry_count,
+                bytes: dictionary.bytes,
             };
-            let written = writer.write_page(CompressedPage::new(compressed, plain_bytes))?;
-            uncompressed_bytes += written.uncompressed_size;
+            page_statistics.push(entries.statistics());
+            uncompressed_bytes += entries.put(compression, &mut out)?;
             // Offsets count from the chunk's start. The file's writer adds the chunk's position.
             metadata = metadata.set_dictionary_page_offset(Some(0));
-            encodings.push(Encoding::PLAIN);
         }
 
-        let plain_bytes = page.bytes.len();
-        let compressed = Page::DataPage {
-            buf: compress(page.bytes, compression)?,
-            num_values: page.level_count as u32,
-            encoding: page.layout.encoding,
-            def_level_encoding: Encoding::RLE,
-            rep_level_encoding: Encoding::RLE,
-            statistics: None,
+        let data_offset = out.len();
+        let data = Page {
+            page_type: PageType::DATA_PAGE,
+            encoding,
+            value_count: page.level_count,
+            bytes: page.bytes,
         };
-        let written = writer.write_page(CompressedPage::new(compressed, plain_bytes))?;
-        uncompressed_bytes += written.uncompressed_size;
-        let pages = Bytes::from(out.into_inner()?);
+        page_statistics.push(data.statistics());
+        uncompressed_bytes += data.put(compression, &mut out)?;
+        let pages = Bytes::from(out);
 
         if let Some(statistics) = page.layout.statistics {
             metadata = metadata.set_statistics(statistics);
@@ -197,7 +202,8 @@ impl Leaf<'_> {
             .set_encodings(encodings)
             .set_compression(codec(compression))
             .set_num_values(page.level_count as i64)
-            .set_data_page_offset(written.offset as i64)
+            .set_data_page_offset(data_offset as i64)
+            .set_page_encoding_stats(page_statistics)
             .set_total_compressed_size(pages.len() as i64)
             .set_total_uncompressed_size(uncompressed_bytes as i64)
             .build()?;

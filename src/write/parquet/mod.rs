@@ -1,5 +1,4 @@
-//! Parquet files. The `parquet` crate writes the page headers and the footer, and the content of
-//! the pages is encoded here.
+//! Parquet files. The `parquet` crate writes the footer, and the pages are encoded here.
 //!
 //! The crate's own writer would hash every string again and visit every row of a constant column,
 //! while a [`Batch`] already has both in the form that Parquet stores.
@@ -8,6 +7,7 @@
 //! file          "PAR1", a row group for each batch, the footer, "PAR1"
 //! row group     a column chunk for each leaf of the schema. A map has two leaves
 //! column chunk  a dictionary page if the values need one, then one data page   (column.rs)
+//! page          a header with a checksum, then the content                     (page.rs)
 //! data page     repetition levels if nested, then definition levels            (levels.rs)
 //!               the values that are not NULL                                   (values.rs)
 //! ```
@@ -19,6 +19,7 @@ mod compress;
 mod delta;
 mod hybrid;
 mod levels;
+mod page;
 #[cfg(test)]
 mod round_trip;
 mod values;
@@ -29,12 +30,13 @@ use std::sync::{Arc, LazyLock};
 
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::SchemaDescriptor;
 
 use self::column::{ColumnChunk, Leaf};
-use super::Compression;
+use super::PageOptions;
 use crate::tables::{Batch, TABLES, Table};
 
 /// The table's Parquet schema. It is converted once, since every batch needs it.
@@ -56,7 +58,7 @@ pub(super) struct RowGroup {
 }
 
 impl RowGroup {
-    pub(super) fn encode(batch: &Batch, compression: Compression) -> Result<RowGroup> {
+    pub(super) fn encode(batch: &Batch, options: PageOptions) -> Result<RowGroup> {
         let schema = schema_of(batch.table);
         let mut chunks = Vec::with_capacity(schema.num_columns());
         for index in 0..schema.num_columns() {
@@ -67,7 +69,7 @@ impl RowGroup {
                 descriptor: schema.column(index),
                 rows: batch.rows,
             };
-            chunks.push(leaf.encode(compression)?);
+            chunks.push(leaf.encode(options)?);
         }
         Ok(RowGroup { chunks })
     }
@@ -99,6 +101,11 @@ impl<W: Write + Send> ParquetFile<W> {
         }
         writer.close().map_err(to_io_error)?;
         Ok(())
+    }
+
+    pub(super) fn add_metadata(&mut self, key: &str, value: &str) {
+        self.writer
+            .append_key_value_metadata(KeyValue::new(key.to_owned(), value.to_owned()));
     }
 
     pub(super) fn finish(self) -> io::Result<W> {

@@ -265,7 +265,14 @@ fn check_round_trip(cases: &[Case], compression: Compression) -> ColumnChunkMeta
             rows,
             columns,
         };
-        let row_group = RowGroup::encode(&batch, compression).unwrap();
+        let row_group = RowGroup::encode(
+            &batch,
+            crate::write::PageOptions {
+                compression,
+                is_compatible: compression == Compression::Snappy,
+            },
+        )
+        .unwrap();
         file.append(row_group).unwrap();
     }
     let bytes = Bytes::from(file.finish().unwrap());

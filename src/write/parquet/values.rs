@@ -3,9 +3,10 @@
 //! | Type | Encoding | Statistics |
 //! |---|---|---|
 //! | Integer or timestamp, with few distinct values | Dictionary | Bounds and NULL count |
-//! | Other integer or timestamp | Delta packing | Bounds and NULL count |
+//! | Other integer or timestamp | Delta packing, or plain for old readers | Bounds and NULL count |
 //! | Text | Dictionary | NULL count, and bounds if they are short |
-//! | Float, boolean, binary | Plain | None |
+//! | Float, boolean | Plain | NULL count, and bounds unless a value is NaN |
+//! | Binary | Plain | None |
 //!
 //! The plain encoding, which a dictionary's entries use too, stores a number as little-endian
 //! bytes, a boolean as one bit, and a byte string after its length in four bytes.
@@ -17,9 +18,9 @@ use std::ops::RangeInclusive;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, LargeStringArray};
 use arrow::buffer::NullBuffer;
-use arrow::compute::cast;
+use arrow::compute::{cast, max, max_boolean, min, min_boolean};
 use arrow::datatypes::{DataType, Int64Type, UInt32Type};
-use parquet::basic::Encoding;
+use parquet::basic::{Encoding, Type};
 use parquet::data_type::ByteArray;
 use parquet::errors::Result;
 use parquet::file::statistics::Statistics;
@@ -50,11 +51,24 @@ pub(super) struct ValueLayout {
 }
 
 impl ValueLayout {
-    pub(super) const PLAIN: ValueLayout = ValueLayout {
-        encoding: Encoding::PLAIN,
-        dictionary: None,
-        statistics: None,
-    };
+    fn plain(statistics: impl Into<Option<Statistics>>) -> ValueLayout {
+        ValueLayout {
+            encoding: Encoding::PLAIN,
+            dictionary: None,
+            statistics: statistics.into(),
+        }
+    }
+}
+
+/// The layout of a chunk that has only NULLs.
+pub(super) fn none(physical_type: Type, null_count: u64) -> ValueLayout {
+    let nulls = Some(null_count);
+    ValueLayout::plain(match physical_type {
+        Type::INT64 => Statistics::int64(None, None, None, nulls, false),
+        Type::DOUBLE => Statistics::double(None, None, None, nulls, false),
+        Type::BOOLEAN => Statistics::boolean(None, None, None, nulls, false),
+        _ => Statistics::byte_array(None, None, None, nulls, false),
+    })
 }
 
 pub(super) struct DictionaryPage {
@@ -63,21 +77,53 @@ pub(super) struct DictionaryPage {
 }
 
 /// Appends the values of `array` that are not NULL. There must be at least one.
-pub(super) fn put(array: &ArrayRef, counts: Counts, page: &mut Vec<u8>) -> Result<ValueLayout> {
+pub(super) fn put(
+    array: &ArrayRef,
+    counts: Counts,
+    is_compatible: bool,
+    page: &mut Vec<u8>,
+) -> Result<ValueLayout> {
+    let mut layout = put_values(array, counts, is_compatible, page)?;
+    if is_compatible && layout.dictionary.is_some() {
+        layout.encoding = Encoding::PLAIN_DICTIONARY;
+    }
+    Ok(layout)
+}
+
+fn put_values(
+    array: &ArrayRef,
+    counts: Counts,
+    is_compatible: bool,
+    page: &mut Vec<u8>,
+) -> Result<ValueLayout> {
     match array.data_type() {
         DataType::Int64 => {
             let values = present(array.as_primitive::<Int64Type>().values(), array.nulls());
-            Ok(put_integers(&values, counts, page))
+            Ok(put_integers(&values, counts, is_compatible, page))
         }
-        DataType::Timestamp(..) => put(&cast(array, &DataType::Int64)?, counts, page),
+        DataType::Timestamp(..) => {
+            put_values(&cast(array, &DataType::Int64)?, counts, is_compatible, page)
+        }
         DataType::Float64 => {
             put_floats(array.as_primitive(), counts.repeats, page);
-            // Floats get no bounds, because engines disagree on how NaN fits them.
-            Ok(ValueLayout::PLAIN)
+            Ok(ValueLayout::plain(float_statistics(
+                array.as_primitive(),
+                counts.nulls,
+            )))
         }
         DataType::Boolean => {
             put_booleans(array.as_boolean(), counts.repeats, page);
-            Ok(ValueLayout::PLAIN)
+            let (min, max) = (
+                min_boolean(array.as_boolean()),
+                max_boolean(array.as_boolean()),
+            );
+            Ok(ValueLayout::plain(Statistics::boolean(
+                min,
+                max,
+                None,
+                Some(counts.nulls),
+                false,
+            )))
         }
         DataType::Binary | DataType::LargeBinary => {
             let array = cast(array, &DataType::LargeBinary)?;
@@ -86,7 +132,7 @@ pub(super) fn put(array: &ArrayRef, counts: Counts, page: &mut Vec<u8>) -> Resul
                     put_byte_string(value, page);
                 }
             }
-            Ok(ValueLayout::PLAIN)
+            Ok(ValueLayout::plain(None))
         }
         // Only text is left. A format's reader delivers it in this very type, so the cast is free.
         _ => {
@@ -123,6 +169,16 @@ fn put_floats(array: &Float64Array, repeats: usize, page: &mut Vec<u8>) {
             page.extend_from_slice(&value.to_le_bytes());
         }
     }
+}
+
+fn float_statistics(array: &Float64Array, null_count: u64) -> Statistics {
+    // Engines disagree on where NaN sorts, and would skip rows by bounds that leave it out.
+    let has_nan = array.iter().flatten().any(f64::is_nan);
+    // parquet.thrift asks that a bound of zero take in both zeros.
+    let least = min(array).map(|it| if it == 0.0 { -0.0 } else { it });
+    let most = max(array).map(|it| if it == 0.0 { 0.0 } else { it });
+    let [least, most] = [least, most].map(|bound| bound.filter(|_| !has_nan));
+    Statistics::double(least, most, None, Some(null_count), false)
 }
 
 fn put_booleans(array: &BooleanArray, repeats: usize, page: &mut Vec<u8>) {
@@ -193,8 +249,20 @@ fn text_statistics(entries: &[&str], null_count: u64) -> Statistics {
     Statistics::byte_array(None, None, None, Some(null_count), false)
 }
 
-fn put_integers(values: &[i64], counts: Counts, page: &mut Vec<u8>) -> ValueLayout {
+fn put_integers(
+    values: &[i64],
+    counts: Counts,
+    is_compatible: bool,
+    page: &mut Vec<u8>,
+) -> ValueLayout {
     let Some(IntegerDictionary { entries, indices }) = IntegerDictionary::of(values) else {
+        if is_compatible {
+            page.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+            let widen =
+                |(least, most): (i64, i64), value: &i64| (least.min(*value), most.max(*value));
+            let (least, most) = values.iter().fold((i64::MAX, i64::MIN), widen);
+            return ValueLayout::plain(integer_statistics(least..=most, counts.nulls));
+        }
         let bounds = delta::put_deltas(values, page);
         return ValueLayout {
             encoding: Encoding::DELTA_BINARY_PACKED,

@@ -18,6 +18,9 @@ use crate::tables::EARLIEST_UNIX_NS;
 /// One hour. A longer wait means that `scheduled` is on another clock.
 const LONGEST_QUEUE_NS: i64 = 3_600_000_000_000;
 
+/// A year. No op runs for longer, and a few such figures would overflow every sum that they join.
+const LONGEST_OP_NS: i64 = 365 * 24 * 3_600_000_000_000;
+
 const NS_PER_MICROSECOND: i64 = 1000;
 
 #[derive(Debug, Clone, Copy)]
@@ -51,7 +54,9 @@ impl Timing {
         } else {
             readings.all_end_rel
         };
-        let duration_ns = clock.elapsed_ns(readings.op_start_rel, op_end_rel);
+        let duration_ns = clock
+            .elapsed_ns(readings.op_start_rel, op_end_rel)
+            .filter(|duration_ns| *duration_ns <= LONGEST_OP_NS);
 
         // Queries add the duration to the start, so a start is only kept if the end fits as well.
         let kernel = clock.interval(readings.op_start_rel, op_end_rel);
@@ -64,7 +69,13 @@ impl Timing {
             .filter(|wait_ns| is_scheduled && *wait_ns < LONGEST_QUEUE_NS);
 
         let whole = if duration_ns.is_some() {
-            clock.interval(0, op_end_rel.max(readings.all_end_rel))
+            let is_plausible = |end_rel: &i64| {
+                clock
+                    .elapsed_ns(0, *end_rel)
+                    .is_some_and(|it| it <= LONGEST_OP_NS)
+            };
+            let end_rel = Some(op_end_rel.max(readings.all_end_rel)).filter(is_plausible);
+            end_rel.and_then(|end_rel| clock.interval(0, end_rel))
         } else {
             None
         };

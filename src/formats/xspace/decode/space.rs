@@ -4,8 +4,16 @@
 
 use super::line::Line;
 use super::plane::Plane;
+use crate::diagnostic::{Code, Problem};
+use crate::display::units;
 use crate::parallel;
 use crate::wire::{Break, Fields, Value};
+
+/// A file has a plane for each device of one host, and a few more.
+const MAX_PLANES: usize = 10_000;
+
+/// A line is a thread or a stream. A job that starts threads for every batch has thousands.
+const MAX_LINES: usize = 1_000_000;
 
 /// An XSpace whose events are still encoded.
 #[derive(Default)]
@@ -28,8 +36,9 @@ struct EncodedLine<'a> {
 }
 
 impl<'a> Space<'a> {
-    /// Reads the planes and lines of `file`, which must be shorter than 4 GiB.
-    pub(crate) fn index(file: &'a [u8], threads: usize) -> Space<'a> {
+    /// Reads the planes and lines of `file`, which must be shorter than 4 GiB. Fails if it has too
+    /// many, since an empty one takes two bytes in the file and hundreds in memory.
+    pub(crate) fn index(file: &'a [u8], threads: usize) -> Result<Space<'a>, Problem> {
         let mut space = Space {
             file,
             ..Space::default()
@@ -41,7 +50,7 @@ impl<'a> Space<'a> {
             let Some(field) = fields.next() else { break };
             match (field.number, field.value) {
                 // A plane that is cut off is still read, for the whole events in it.
-                (1, Value::Bytes(message)) => space.add_plane(message, &mut lines),
+                (1, Value::Bytes(message)) => space.add_plane(message, &mut lines)?,
                 _ if !field.is_whole => {}
                 (2, Value::Bytes(text)) => space.errors.push(text),
                 (3, Value::Bytes(text)) => space.warnings.push(text),
@@ -54,11 +63,22 @@ impl<'a> Space<'a> {
             space.breaks.push(broken);
         }
         space.add_lines(&lines, threads);
-        space
+        Ok(space)
     }
 
-    fn add_plane(&mut self, message: &'a [u8], lines: &mut Vec<EncodedLine<'a>>) {
+    fn add_plane(
+        &mut self,
+        message: &'a [u8],
+        lines: &mut Vec<EncodedLine<'a>>,
+    ) -> Result<(), Problem> {
         let plane_index = self.planes.len();
+        if plane_index == MAX_PLANES {
+            return Err(too_many("planes", MAX_PLANES));
+        }
+        let mut own_lines = Fields::new(message).filter(|field| field.number == 3);
+        if own_lines.nth(MAX_LINES - lines.len()).is_some() {
+            return Err(too_many("lines", MAX_LINES));
+        }
         let (plane, line_messages) = Plane::index(message, &mut self.breaks);
         self.planes.push(plane);
         for message in line_messages {
@@ -67,6 +87,7 @@ impl<'a> Space<'a> {
                 message,
             });
         }
+        Ok(())
     }
 
     /// Reading a line means stepping over all of its events, so lines are read in parallel.
@@ -104,4 +125,12 @@ impl<'a> Space<'a> {
             .find_map(|plane| plane.stat(stat_name).quantity())
             .filter(|time_ns| *time_ns > 0)
     }
+}
+
+fn too_many(what: &str, limit: usize) -> Problem {
+    let message = format!(
+        "it has more than {} {what}, which is the limit for one XSpace. Capture fewer steps, or one host to a file",
+        units::number(limit as u64)
+    );
+    Problem::new(Code::Unreadable, message)
 }

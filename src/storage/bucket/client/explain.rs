@@ -5,13 +5,13 @@
 
 use std::fmt;
 use std::io::ErrorKind;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use object_store::client::{HttpError, HttpErrorKind};
 use object_store::{CredentialProvider, Error};
 
-use crate::storage::bucket::failure::{BucketFailure, CUT_OFF, causes};
+use crate::storage::bucket::failure::{BucketFailure, CUT_OFF, UNEXPLAINED, causes};
 
 /// What messages say about a connection.
 pub(super) struct ConnectionNames {
@@ -20,6 +20,8 @@ pub(super) struct ConnectionNames {
     pub endpoint: String,
     /// Where the credentials come from, in words that can follow "Check".
     pub credentials: String,
+    /// The region that the server says the bucket is in.
+    pub region: Arc<OnceLock<String>>,
 }
 
 fn failure(kind: ErrorKind, message: impl Into<String>) -> BucketFailure {
@@ -80,10 +82,15 @@ impl ConnectionNames {
             bucket,
             endpoint,
             credentials,
+            region,
         } = self;
         let mut kind = ErrorKind::Other;
         let message = if refusal.code == "NoSuchBucket" {
             format!("there is no bucket `{bucket}` at {endpoint}. Check its name, or create it")
+        } else if matches!(refusal.code, "ExpiredToken" | "TokenRefreshRequired") {
+            format!(
+                "the session token has expired ({refusal}). Sign in again, or renew {credentials}"
+            )
         } else if refusal.is_of_credentials() {
             format!("{endpoint} does not accept the credentials ({refusal}). Check {credentials}")
         } else if refusal.code == "NoSuchUpload" {
@@ -93,7 +100,14 @@ impl ConnectionNames {
         } else if refusal.code == "RequestTimeTooSkewed" {
             format!("{endpoint} finds this machine's clock wrong ({refusal}). Set the clock")
         } else if refusal.code == "AuthorizationHeaderMalformed" || refusal.is_bare_redirect {
-            format!("bucket `{bucket}` is in another region. Set AWS_REGION to its region")
+            match region.get() {
+                Some(region) => {
+                    format!("bucket `{bucket}` is in the region {region}. Set AWS_REGION={region}")
+                }
+                None => {
+                    format!("bucket `{bucket}` is in another region. Set AWS_REGION to its region")
+                }
+            }
         } else {
             return self.explain_status(refusal);
         };
@@ -118,7 +132,7 @@ impl ConnectionNames {
                 format!("{endpoint} keeps failing ({refusal}). Try again later"),
             ),
             _ => failure(
-                ErrorKind::Other,
+                UNEXPLAINED,
                 format!(
                     "{endpoint} refuses the request ({refusal}). \
                      Check the endpoint, the region and {credentials}"
@@ -162,11 +176,10 @@ impl<'a> Refusal<'a> {
     }
 
     fn is_of_credentials(&self) -> bool {
-        const CODES: [&str; 4] = [
+        const CODES: [&str; 3] = [
             "InvalidAccessKeyId",
             "SignatureDoesNotMatch",
             "InvalidToken",
-            "ExpiredToken",
         ];
         self.status == Some(401) || CODES.contains(&self.code)
     }
@@ -233,6 +246,7 @@ mod tests {
             bucket: "logs".into(),
             endpoint: "S3".into(),
             credentials: "the keys".into(),
+            region: Arc::default(),
         };
         names.explain(error).message
     }

@@ -19,6 +19,7 @@ const CREDENTIALS: &str = "the Google credentials, from GOOGLE_APPLICATION_CREDE
 
 pub(super) fn connect(bucket: &str, variables: &Variables) -> Result<RawStore, String> {
     let endpoint = endpoint(variables)?;
+    check_kind_of_credentials(variables)?;
     let mut builder = GoogleCloudStorageBuilder::new()
         // Google's metadata service speaks plain HTTP.
         .with_client_options(settings::client_options().with_allow_http(true))
@@ -52,8 +53,44 @@ pub(super) fn connect(bucket: &str, variables: &Variables) -> Result<RawStore, S
             bucket: bucket.to_owned(),
             endpoint: endpoint.unwrap_or_else(|| "Google Cloud Storage".to_owned()),
             credentials: CREDENTIALS.to_owned(),
+            region: Arc::default(),
         },
     })
+}
+
+/// `object_store` takes only a service account's key or a user's login. The other
+/// kinds are those of google-auth, google/auth/_default.py.
+fn check_kind_of_credentials(variables: &Variables) -> Result<(), String> {
+    const UNUSABLE_KINDS: [&str; 4] = [
+        "external_account",
+        "external_account_authorized_user",
+        "impersonated_service_account",
+        "gdch_service_account",
+    ];
+
+    let of_gcloud = || {
+        Some(format!(
+            "{}/.config/gcloud/application_default_credentials.json",
+            variables.get("HOME")?
+        ))
+    };
+    let path = variables
+        .get("GOOGLE_APPLICATION_CREDENTIALS")
+        .map(str::to_owned)
+        .or_else(of_gcloud);
+    let file = path
+        .and_then(|path| std::fs::read(path).ok())
+        .unwrap_or_default();
+    let json: serde_json::Value = serde_json::from_slice(&file).unwrap_or_default();
+    match UNUSABLE_KINDS
+        .into_iter()
+        .find(|kind| json["type"] == *kind)
+    {
+        Some(kind) if variables.first_of(&[BEARER_TOKEN, EMULATOR_HOST]).is_none() => Err(format!(
+            "the Google credentials are of the kind `{kind}`, which steplake cannot use. Set {BEARER_TOKEN} to the output of `gcloud auth print-access-token`, or use a service account's key"
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// The server that takes the place of Google's, if one is named.

@@ -6,6 +6,7 @@
 //! that it does not know. Source: aws-config 1.15, src/default_provider/region.rs and
 //! retry_config.rs.
 
+mod answers;
 mod credentials;
 mod profile;
 mod sign_in;
@@ -53,13 +54,20 @@ pub(super) fn connect(bucket: &str, variables: &Variables) -> Result<RawStore, S
         builder = builder.with_config(AmazonS3ConfigKey::S3Endpoint, endpoint);
     }
 
+    let connector = answers::Connector::default();
     let names = ConnectionNames {
+        region: Arc::clone(&connector.region),
         bucket: bucket.to_owned(),
         endpoint: endpoint.unwrap_or_else(|| "Amazon S3".to_owned()),
         credentials: sign_in.description.clone(),
     };
     let store = credentials::provider(sign_in, region, &builder)
-        .and_then(|provider| builder.with_credentials(provider).build())
+        .and_then(|provider| {
+            builder
+                .with_http_connector(connector)
+                .with_credentials(provider)
+                .build()
+        })
         .map_err(|error| format!("{error}. Check the AWS_* variables"))?;
     Ok(RawStore {
         store: Arc::new(store),
@@ -98,15 +106,19 @@ fn endpoint(variables: &Variables, profile: &Profile) -> Result<Option<String>, 
     }
 }
 
+/// A region becomes part of a host name and of a header.
+fn is_region_name(text: &str) -> bool {
+    text.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}
+
 /// The order is that of AWS CLI 2, awscli/botocore/configprovider.py.
 fn region(variables: &Variables, profile: &Profile) -> Result<String, String> {
     let region = variables
         .first_of(&["AWS_REGION", "AWS_DEFAULT_REGION"])
         .or(profile.get("region"))
         .unwrap_or(DEFAULT_REGION);
-    // It becomes part of a host name and of a header.
-    let mut bytes = region.bytes();
-    if !bytes.all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+    if !is_region_name(region) {
         return Err("the region is not a name such as us-east-1. Check AWS_REGION".to_owned());
     }
     Ok(region.to_owned())
