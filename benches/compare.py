@@ -208,6 +208,30 @@ def shapes(suite: Suite) -> None:
     row("`top_ops` on their dataset", once, "", tenfold)
 
 
+def one_run(suite: Suite) -> None:
+    bench, inputs = suite.bench, suite.inputs
+    tree = inputs.small_files(1000)
+    among_many, alone = inputs.dataset(tree), inputs.dataset(tree / "run_7")
+    totals = "SELECT op_type, sum(self_ns) FROM ops WHERE run = 'run_7' GROUP BY op_type"
+    heading("Work", "One run of 1,000", "That run alone", "Ratio", "Target")
+    for work, words in {
+        "`summary --run`": ["summary", "--run=run_7"],
+        "`analyze top_ops --run`": ["analyze", "top_ops", "--run=run_7"],
+        "`query` with `WHERE run = …`": ["query", totals],
+    }.items():
+        commands: list[Command] = [[bench.steplake, *words, lake] for lake in (among_many, alone)]
+        chosen, whole = bench.race(*commands, repeats=CLOSE_REPEATS)
+        ratio = chosen.seconds / whole.seconds
+        row(work, chosen, whole, f"{ratio:.2f}", suite.target(work, "at most 2", ratio <= 2))
+
+
+def syncing(suite: Suite) -> None:
+    bench, inputs = suite.bench, suite.inputs
+    heading("Export", "As usual", "With `--no-sync`")
+    for title, source in {"The log": inputs.log, "1,000 small files": inputs.small_files(1000)}.items():
+        row(title, *bench.race(bench.export(source), [*bench.export(source), "--no-sync"]))
+
+
 def memory_limit(suite: Suite) -> None:
     bench, inputs = suite.bench, suite.inputs
     sources = {
@@ -233,7 +257,10 @@ def memory_limit(suite: Suite) -> None:
         row(title, f"`{largest}`: {finished[largest].peak_mib:.0f} MiB", target, stopped)
 
 
-TABLES = {table.__name__: table for table in (against_peers, traces, analyses, whole_commands, shapes, memory_limit)}
+TABLES = {
+    table.__name__: table
+    for table in (against_peers, traces, analyses, whole_commands, shapes, one_run, syncing, memory_limit)
+}
 
 
 def main() -> None:

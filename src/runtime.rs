@@ -10,6 +10,8 @@ pub(crate) struct BackgroundRuntime {
     handle: Handle,
     /// Only `None` while it is being dropped.
     runtime: Option<Runtime>,
+    /// For the temporary files of its tasks. The process may end before a task drops its own.
+    pub folder: Option<tempfile::TempDir>,
 }
 
 impl BackgroundRuntime {
@@ -19,6 +21,7 @@ impl BackgroundRuntime {
         Ok(BackgroundRuntime {
             handle: runtime.handle().clone(),
             runtime: Some(runtime),
+            folder: None,
         })
     }
 
@@ -32,5 +35,6 @@ impl Drop for BackgroundRuntime {
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
+        drop(self.folder.take());
     }
 }

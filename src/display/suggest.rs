@@ -44,10 +44,13 @@ pub(crate) fn question(wrong: &str, candidates: &[String]) -> String {
     }
 }
 
-/// The candidates that are near to `wrong`, the nearest first, and then the others in their order.
+/// The candidates that hold `wrong` or are near to it, the nearest first, and then the others in
+/// their order.
 pub(crate) fn nearest_first(wrong: &str, candidates: &[String]) -> Vec<String> {
-    let similarity =
-        |candidate: &String| strsim::jaro_winkler(wrong, candidate).max(MIN_SIMILARITY);
+    let similarity = |candidate: &String| {
+        f64::from(candidate.contains(wrong))
+            + strsim::jaro_winkler(wrong, candidate).max(MIN_SIMILARITY)
+    };
     let mut sorted = candidates.to_vec();
     sorted.sort_by(|a, b| similarity(b).total_cmp(&similarity(a)));
     sorted

@@ -1,5 +1,6 @@
 //! Sets up DataFusion: its settings, its memory limit, the workarounds and the tables.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
@@ -8,6 +9,7 @@ use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
 use datafusion::optimizer::Optimizer;
 use datafusion::prelude::{SessionConfig, SessionContext};
+use tempfile::TempDir;
 
 use super::catalog::Catalog;
 use super::errors::from_engine;
@@ -53,10 +55,14 @@ impl Engine {
         builder
             .worker_threads(threads)
             .thread_stack_size(THREAD_STACK_BYTES);
-        let runtime = BackgroundRuntime::start(&mut builder)
+        let mut runtime = BackgroundRuntime::start(&mut builder)
             .map_err(Error::io("start", "the query engine"))?;
 
-        let context = new_context(threads, memory_limit_bytes).map_err(from_engine)?;
+        // If there is no room for it, only a query that spills need fail.
+        runtime.folder = memory_limit_bytes.and_then(|_| tempfile::tempdir().ok());
+        let spill_folder = runtime.folder.as_ref().map(TempDir::path);
+        let context =
+            new_context(threads, memory_limit_bytes, spill_folder).map_err(from_engine)?;
         let text_type = text_type(memory_limit_bytes);
         let catalog = wait::to_the_end(Catalog::set_up(&context, &text_type), &Control::new())?;
         Ok(Engine {
@@ -82,11 +88,18 @@ pub(super) fn text_type(memory_limit_bytes: Option<usize>) -> DataType {
 }
 
 /// A context that has no tables yet.
-fn new_context(threads: usize, memory_limit_bytes: Option<usize>) -> Result<SessionContext> {
+fn new_context(
+    threads: usize,
+    memory_limit_bytes: Option<usize>,
+    spill_folder: Option<&Path>,
+) -> Result<SessionContext> {
     let mut config = SessionConfig::new()
         .with_target_partitions(threads)
         .with_information_schema(true);
     let mut environment = RuntimeEnvBuilder::new();
+    if let Some(folder) = spill_folder {
+        environment = environment.with_temp_file_path(folder);
+    }
 
     if let Some(limit_bytes) = memory_limit_bytes {
         let pool = memory_pool::SpillEarlyPool::new(

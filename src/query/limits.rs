@@ -15,6 +15,12 @@ const MAX_SQL_BYTES: usize = 1 << 20;
 /// Each operator of `a OR b OR c` nests what came before it, and so does each `UNION` or `JOIN`.
 const MAX_CHAINED_OPERATORS: usize = 1000;
 
+/// Statements are copied and planned by recursion, and the caller's thread may have a small stack.
+/// Only the part of this one that is used takes memory.
+pub(super) fn with_enough_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(MAX_CHAINED_OPERATORS * (64 << 10), work)
+}
+
 pub(super) fn parse(sql: &str) -> Result<VecDeque<Statement>> {
     if sql.len() > MAX_SQL_BYTES {
         let limit = units::bytes(MAX_SQL_BYTES as f64);

@@ -111,6 +111,10 @@ impl Session {
     /// fails if nothing could be read, on damage in strict mode, and if it is cancelled. The
     /// session can be used again after any of these.
     pub fn sql(&self, sql: &str, control: &Control) -> Result<Answer> {
+        limits::with_enough_stack(|| self.run_statements(sql, control))
+    }
+
+    fn run_statements(&self, sql: &str, control: &Control) -> Result<Answer> {
         let mut statements = limits::parse(sql)?;
         let Some(last) = statements.pop_back() else {
             return Err(Error::Query("there is no statement to run".into()));

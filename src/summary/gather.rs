@@ -28,7 +28,8 @@ SELECT run, format, capture, loop_name, loop_rank, profile_id, host, step_index,
 FROM step_slots ORDER BY profile_id, step_index NULLS LAST";
 
 const TRACE_FAULTS_SQL: &str = "SELECT profile_id, code, device, cut_ns, message
-FROM diagnostics WHERE code IN ('incomplete_trace', 'out_of_memory') ORDER BY profile_id, message";
+FROM diagnostics WHERE code IN ('incomplete_trace', 'out_of_memory')
+ORDER BY profile_id, message, device";
 
 const TOP_OPS_SQL: &str = "WITH
 -- @include _ranked_ops

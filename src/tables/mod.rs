@@ -42,7 +42,7 @@ pub(crate) use self::declare::Builder;
 pub(crate) use self::ops::Kind;
 #[cfg(any(feature = "analysis", feature = "timeline"))]
 pub(crate) use self::read::Columns;
-pub(crate) use self::rows::{Rows, Tally, invalid_utf8};
+pub(crate) use self::rows::{Rows, Tally, invalid_utf8, plausible_size};
 pub(crate) use self::source_record::SourceRecord;
 pub(crate) use self::strings::{Strings, Sym};
 pub(crate) use self::table::OpsOverride;

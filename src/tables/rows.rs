@@ -36,10 +36,7 @@ impl Rows {
     /// Notes that a derived value did not fit its column.
     #[cold]
     pub(crate) fn out_of_range(&mut self, what: &str) {
-        let message = format!(
-            "{what} is negative or too large to be true, so the columns derived from it are NULL"
-        );
-        self.problems.push(Problem::new(Code::OutOfRange, message));
+        self.problems.push(out_of_range(what));
     }
 
     /// A batch for each table that has rows, with the chunk's problems and its tally.
@@ -57,4 +54,23 @@ pub(crate) fn invalid_utf8() -> Problem {
         Code::InvalidUtf8,
         "some text is not valid UTF-8; it is kept with U+FFFD in place of the bad bytes",
     )
+}
+
+#[cold]
+fn out_of_range(what: &str) -> Problem {
+    let message = format!(
+        "{what} is negative or too large to be true, so the columns derived from it are NULL"
+    );
+    Problem::new(Code::OutOfRange, message)
+}
+
+/// A size that analyses add up, unless it is over 1 PiB. No memory holds that, and a few such
+/// figures would overflow every sum that they join.
+#[inline]
+pub(crate) fn plausible_size(size_bytes: Option<i64>, problems: &mut Problems) -> Option<i64> {
+    if size_bytes?.unsigned_abs() > 1 << 50 {
+        problems.push(out_of_range("a size"));
+        return None;
+    }
+    size_bytes
 }

@@ -160,7 +160,8 @@ table! {
         allocator_name: Text,
         /// Time as recorded in an AllocationRecord.
         alloc_micros: OptInt,
-        /// Bytes taken; negative for a free. NULL for a sizeless free of an unseen allocation.
+        /// Bytes taken; negative for a free. NULL for a sizeless free of an unseen allocation,
+        /// and past 1 PiB.
         alloc_bytes: OptInt,
         /// When it happened, on the axis of `start_ns`.
         time_ns: OptInt,

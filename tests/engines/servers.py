@@ -117,7 +117,7 @@ CUT_BODY = "hang up half way through the answer's body"
 
 
 class Proxy(ThreadingHTTPServer):
-    """`fault(request)` returns None, one of the three faults above, or a status and a body to answer with."""
+    """`fault(request)` returns None, one of the three faults above, or a status, a body and any headers."""
 
     request_queue_size = 128
 
@@ -152,7 +152,7 @@ class Relay(BaseHTTPRequestHandler):
         if isinstance(fault, tuple):
             status = fault[0]
             content = fault[1].encode()
-            headers = [("content-length", len(content))]
+            headers = [("content-length", len(content)), *fault[2:]]
         else:
             # The Host header is kept, since it is signed.
             with contextlib.closing(http.client.HTTPConnection(HOST, self.server.upstream_port)) as upstream:

@@ -89,6 +89,27 @@ def test_an_endpoint_that_is_down(profile):
 
 
 @pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ((301, "<Code>PermanentRedirect</Code>", ("x-amz-bucket-region", "eu-north-1")), "Set AWS_REGION=eu-north-1"),
+        ((400, "<Code>ExpiredToken</Code>"), "the session token has expired"),
+    ],
+)
+def test_a_refusal_of_every_request_is_explained(proxy, profile, answer, expected):
+    proxy.fault = lambda request: answer
+    assert_every_use_says(expected, "s3://test/logs", profile, environment(proxy.port))
+
+
+def test_google_credentials_of_an_unusable_kind_are_named(proxy, profile, tmp_path):
+    key = made.write(tmp_path / "key.json", '{"type": "external_account"}')
+    env = environment(
+        proxy.port, GOOGLE_APPLICATION_CREDENTIALS=str(key), GOOGLE_BASE_URL=f"http://{HOST}:{proxy.port}"
+    )
+    assert_every_use_says("the kind `external_account`", "gs://test/logs", profile, env)
+    assert proxy.requests == []
+
+
+@pytest.mark.parametrize(
     ("status", "code", "expected"),
     [
         (403, "SignatureDoesNotMatch", "does not accept the credentials"),

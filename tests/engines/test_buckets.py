@@ -116,6 +116,43 @@ def test_a_log_is_streamed(s3, prefix, tmp_path):
     assert int(peak_kib) < 150 << 10
 
 
+def test_choosing_a_run_fetches_nothing_of_another(s3, proxy, prefix, tmp_path):
+    for micros in range(1, 6):
+        made.write(tmp_path / f"run{micros}/a.pb", made.step_stats([micros]))
+    lake = f"s3://{prefix}/lake"
+    steplake("export", "--parquet", lake, tmp_path, env=environment(s3.port))
+    own = query("SELECT source_id FROM sources WHERE run = 'run3'", lake, env=environment(s3.port))["source_id"][0]
+    for arguments in [(TOTALS, "--run=run3"), (f"{TOTALS} WHERE run = 'run3'",)]:
+        proxy.requests.clear()
+        assert query(*arguments, lake, env=environment(proxy.port)).to_pylist() == [{"n": 1, "ns": 3000}]
+        fetched = {found for it in proxy.requests for found in re.findall(r"/lake/\w+/([0-9a-f]{16})", it.path)}
+        assert fetched == {f"{own.as_py():016x}"}
+    steplake("remove", lake, "--run", "run[12]", env=environment(s3.port))
+    steplake("verify", lake, env=environment(s3.port))
+    assert totals(lake, env=environment(s3.port)) == (3, 12_000)
+
+
+def test_an_upload_that_timed_out_is_retried(s3, proxy, prefix):
+    def time_out_once(request):
+        if request.method == "PUT" and "/node_stats/" in request.path and next(attempts[request.path]) == 0:
+            return 400, "<Error><Code>RequestTimeout</Code></Error>"
+
+    attempts = collections.defaultdict(itertools.count)
+    proxy.fault = time_out_once
+    source = SAMPLES / "made/gpu_streams.pbtxt"
+    steplake("export", "--parquet", f"s3://{prefix}/lake", source, env=environment(proxy.port))
+    assert attempts and totals(f"s3://{prefix}/lake", env=environment(s3.port)) == totals(source)
+
+
+def test_an_object_whose_head_fails_is_not_taken_for_a_folder(s3, proxy, prefix):
+    s3.put(f"{prefix}/logs/a.pb", made.step_stats([5]))
+    s3.put(f"{prefix}/logs/empty.pb", b"")
+    proxy.fault = lambda request: (500, "") if request.method == "HEAD" and request.path.endswith(".pb") else None
+    env = environment(proxy.port, AWS_MAX_ATTEMPTS="1")
+    for key in ["logs/a.pb", "logs"]:
+        assert "keeps failing" in steplake("query", TOTALS, f"s3://{prefix}/{key}", env=env, exits=(1,)).stderr
+
+
 @pytest.mark.parametrize("fault", [(503, "<Code>SlowDown</Code>"), (500, ""), HANG_UP, LOSE_ANSWER, CUT_BODY], ids=str)
 def test_passing_errors_are_retried(s3, proxy, prefix, large, fault):
     def fail_first_of_each_kind(request):

@@ -1,5 +1,6 @@
 """steplake encodes Parquet pages itself, so every engine must be seen to read the same values from them."""
 
+import fastparquet
 import made
 import pandas as pd
 import polars as pl
@@ -42,9 +43,41 @@ def test_the_files_use_every_codec_and_encoding(folder, expected):
     assert [name for name, table in expected.items() if table.num_rows == 0] == []
 
 
+def test_chunks_have_what_engines_filter_by(folder):
+    for path in [*folder.glob("parquet/event_stats/*-*.parquet"), *folder.glob("parquet/steps/*-*.parquet")]:
+        group, rows = pq.read_metadata(path).row_group(0), pq.ParquetFile(path).read_row_group(0)
+        # Only fastparquet shows `encoding_stats`.
+        assert all(it.meta_data.encoding_stats for it in fastparquet.ParquetFile(path).row_groups[0].columns)
+        for index, column in enumerate(rows.columns):
+            statistics = group.column(index).statistics
+            assert statistics.null_count == column.null_count
+            if column.type in (pa.bool_(), pa.float64()):
+                values = [value for value in column.drop_null().to_pylist() if value == value]  # noqa: PLR0124
+                if values and len(values) == len(column.drop_null()):
+                    assert (statistics.min, statistics.max) == (min(values), max(values))
+
+
+def test_fastparquet_reads_a_compatible_dataset_to_the_same_values(folder, tmp_path):
+    for name, flags in [("usual", []), ("compatible", ["--compatible"])]:
+        steplake("export", "--parquet", tmp_path / name, *flags, SAMPLES, folder / "hard")
+    for path in tmp_path.glob("compatible/*/*-*.parquet"):
+        group = pq.read_metadata(path).row_group(0)
+        for chunk in map(group.column, range(group.num_columns)):
+            assert chunk.compression == "SNAPPY" and set(chunk.encodings) <= {"PLAIN", "PLAIN_DICTIONARY", "RLE"}
+        table = pq.read_table(path)
+        flat = [it.name for it in table.schema if not pa.types.is_nested(it.type)]
+        frame = fastparquet.ParquetFile(path).to_pandas(flat)
+        for name in flat:
+            # pandas has one value for NULL and NaN, so both sides pass through it.
+            wanted = pa.array(table[name].to_pylist(), table[name].type, from_pandas=True)
+            assert pa.array(frame[name], from_pandas=True).cast(wanted.type) == wanted, f"{path}: {name}"
+    for name in set(table_names(tmp_path / "usual")) - {"sources"}:
+        assert_same_rows(pq.read_table(tmp_path / "compatible" / name), pq.read_table(tmp_path / "usual" / name), name)
+
+
 def test_parquet_holds_what_arrow_holds(folder, expected):
     for name, table in expected.items():
-        about_files = ["files", "stored_bytes"] if name == "sources" else []
+        about_files = ["files", "stored_bytes", "file_hashes", "footer_hashes"] if name == "sources" else []
         parts = [pa.ipc.open_file(path).read_all() for path in folder.glob(f"arrow/{name}/*.arrow")]
         assert_same_rows(table.drop_columns(about_files), pa.concat_tables(parts).drop_columns(about_files), name)
 

@@ -14,7 +14,7 @@ fn contents(source: &Path) -> BTreeMap<&'static str, Vec<String>> {
     let session = session(source);
     let of_table = |table: &&'static steplake::Table| {
         let columns = if table.name() == "sources" {
-            "* EXCEPT (files, stored_bytes)"
+            "* EXCEPT (files, stored_bytes, file_hashes, footer_hashes)"
         } else {
             "*"
         };

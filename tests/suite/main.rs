@@ -8,6 +8,7 @@ mod export;
 mod formats;
 mod gate;
 mod hlo;
+mod lake;
 mod layers;
 mod library_inputs;
 mod library_query;

@@ -23,7 +23,7 @@ use super::{ParquetFile, RowGroup};
 use crate::hash;
 use crate::tables::{Batch, TABLES, Table};
 use crate::testing::seeded;
-use crate::write::Compression;
+use crate::write::{Compression, PageOptions};
 
 const COMPRESSIONS: [Compression; 4] = [
     Compression::Zstd,
@@ -254,6 +254,16 @@ fn column_of_type(data_type: &DataType) -> (&'static Table, usize) {
 /// Writes a file with one row group for each case, and checks its values and statistics.
 /// Returns the description of the column's last chunk.
 fn check_round_trip(cases: &[Case], compression: Compression) -> ColumnChunkMetaData {
+    check_pages(
+        cases,
+        PageOptions {
+            compression,
+            is_compatible: false,
+        },
+    )
+}
+
+fn check_pages(cases: &[Case], options: PageOptions) -> ColumnChunkMetaData {
     let (table, position) = column_of_type(cases[0].expected.data_type());
     let mut file = ParquetFile::new(table, Vec::new()).unwrap();
     for case in cases {
@@ -265,14 +275,7 @@ fn check_round_trip(cases: &[Case], compression: Compression) -> ColumnChunkMeta
             rows,
             columns,
         };
-        let row_group = RowGroup::encode(
-            &batch,
-            crate::write::PageOptions {
-                compression,
-                is_compatible: compression == Compression::Snappy,
-            },
-        )
-        .unwrap();
+        let row_group = RowGroup::encode(&batch, options).unwrap();
         file.append(row_group).unwrap();
     }
     let bytes = Bytes::from(file.finish().unwrap());
@@ -313,34 +316,52 @@ fn items_by_leaf(column: &ArrayRef) -> Vec<ArrayRef> {
 fn check_statistics(chunk: &ColumnChunkMetaData, items: &ArrayRef) {
     let present = items.len() - items.null_count();
     let null_count = Some(chunk.num_values() as u64 - present as u64);
-    match chunk.statistics() {
-        Some(Statistics::Int64(statistics)) => {
+    let Some(statistics) = chunk.statistics() else {
+        return assert_eq!(
+            items.data_type(),
+            &DataType::Binary,
+            "statistics are missing"
+        );
+    };
+    assert_eq!(statistics.null_count_opt(), null_count);
+    match statistics {
+        _ if present == 0 => assert_eq!(statistics.min_bytes_opt(), None),
+        Statistics::Int64(statistics) => {
             let items = cast(items, &DataType::Int64).unwrap();
             let items = items.as_primitive::<Int64Type>();
             assert_eq!(statistics.min_opt().copied(), min(items));
             assert_eq!(statistics.max_opt().copied(), max(items));
-            assert_eq!(statistics.null_count_opt(), null_count);
         }
-        Some(Statistics::ByteArray(statistics)) => {
+        Statistics::ByteArray(statistics) => {
             let least = min_string(items.as_string::<i32>()).unwrap().as_bytes();
             let greatest = max_string(items.as_string::<i32>()).unwrap().as_bytes();
-            if least.len() <= 128 && greatest.len() <= 128 {
-                assert_eq!(statistics.min_bytes_opt(), Some(least));
-                assert_eq!(statistics.max_bytes_opt(), Some(greatest));
-            } else {
-                assert_eq!(statistics.min_bytes_opt(), None);
-                assert_eq!(statistics.max_bytes_opt(), None);
-            }
-            assert_eq!(statistics.null_count_opt(), null_count);
+            let is_short = least.len() <= 128 && greatest.len() <= 128;
+            assert_eq!(statistics.min_bytes_opt(), is_short.then_some(least));
+            assert_eq!(statistics.max_bytes_opt(), is_short.then_some(greatest));
         }
-        Some(other) => panic!("unexpected statistics: {other}"),
-        None => {
-            let needs_none = matches!(
-                items.data_type(),
-                DataType::Float64 | DataType::Boolean | DataType::Binary
+        Statistics::Double(statistics) => {
+            let values = || {
+                items
+                    .as_primitive::<arrow::datatypes::Float64Type>()
+                    .iter()
+                    .flatten()
+            };
+            let has_bounds = |_: &f64| !values().any(f64::is_nan);
+            assert_eq!(
+                statistics.min_opt().copied(),
+                values().reduce(f64::min).filter(has_bounds)
             );
-            assert!(needs_none || present == 0, "statistics are missing");
+            assert_eq!(
+                statistics.max_opt().copied(),
+                values().reduce(f64::max).filter(has_bounds)
+            );
         }
+        Statistics::Boolean(statistics) => {
+            let values = || items.as_boolean().iter().flatten();
+            assert_eq!(statistics.min_opt().copied(), values().min());
+            assert_eq!(statistics.max_opt().copied(), values().max());
+        }
+        other => panic!("unexpected statistics: {other}"),
     }
 }
 
@@ -353,6 +374,7 @@ proptest! {
         pool_size in select(&[1_usize, 2, 7, 256, 600][..]),
         null_percent in select(&[0_usize, 0, 0, 2, 50, 98, 100][..]),
         compression in select(&COMPRESSIONS[..]),
+        is_compatible in any::<bool>(),
         seed in any::<u64>(),
     ) {
         let mut dice = Dice::new(seed);
@@ -363,7 +385,7 @@ proptest! {
                 let picks = dice.picks(rows, pool_size, null_percent);
                 cases.push(Case::new(form, &pool, &picks));
             }
-            check_round_trip(&cases, compression);
+            check_pages(&cases, PageOptions { compression, is_compatible });
         }
     }
 }

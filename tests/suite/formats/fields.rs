@@ -139,7 +139,8 @@ proptest! {
                 // An unnamed allocator takes its device's name.
                 prop_assert!(used.allocator_name.is_empty() || tables.0["node_memory"][memory.len()]["allocator_name"] == used.allocator_name);
                 memory.push(cells);
-                records.extend(used.allocation_records.iter().map(|record| row![id, it.node_name, record.alloc_micros, record.alloc_bytes]));
+                let up_to_a_pebibyte = |bytes: i64| or_null(Some(bytes).filter(|it| it.unsigned_abs() <= 1 << 50));
+                records.extend(used.allocation_records.iter().map(|record| row![id, it.node_name, record.alloc_micros, up_to_a_pebibyte(record.alloc_bytes)]));
             }
             for output in &it.output {
                 let tensor = output.tensor_description.as_ref();

@@ -50,9 +50,13 @@ fn after_a_kill_or_ctrl_c_sources_are_whole_or_absent_and_the_next_export_heals(
             std::thread::sleep(std::time::Duration::from_micros(200));
         }
         child.wait().unwrap();
+        let is_staged = |path: &std::path::PathBuf| {
+            path.starts_with("_tmp") && path.extension().is_some_and(|it| it != "lock")
+        };
+        assert!(signal == "KILL" || !snapshot(&lake).keys().any(is_staged));
         for (path, bytes) in snapshot(&lake)
             .iter()
-            .filter(|(path, _)| !path.starts_with("_tmp"))
+            .filter(|(path, _)| !path.starts_with("_tmp") && !path.ends_with("_runs.json"))
         {
             assert!(expected.get(path) == Some(bytes), "{path:?} is torn");
         }
@@ -89,4 +93,35 @@ fn a_write_that_the_system_refuses_keeps_the_old_rows() {
         .args(export.get_args());
     finish(&mut limited).exits(1).says("Make room");
     assert!(snapshot(&lake) == before);
+}
+
+#[test]
+fn ctrl_c_stops_a_query_and_removes_what_it_spilled() {
+    let folder = tempdir().unwrap();
+    let sql = "SELECT * FROM generate_series(1, 10000000000) ORDER BY value % 1000, value";
+    let source = crate::support::sample("made/gpu_streams.pbtxt");
+    let mut child = command(&[
+        &"query",
+        &"--memory-limit=64M",
+        &"--threads=1",
+        &sql,
+        &source,
+    ])
+    .env("TMPDIR", folder.path())
+    .stderr(Stdio::null())
+    .spawn()
+    .unwrap();
+    let has_files = || {
+        walkdir::WalkDir::new(&folder)
+            .into_iter()
+            .flatten()
+            .any(|entry| entry.file_type().is_file())
+    };
+    while !has_files() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    finish(Command::new("sh").args(["-c", &format!("kill -s INT {}", child.id())])).exits(0);
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }

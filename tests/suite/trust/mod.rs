@@ -7,6 +7,7 @@ mod hostile_text;
 mod interrupted;
 mod limits;
 mod mutations;
+mod out_of_bounds;
 mod places;
 mod released;
 mod saved_forms;

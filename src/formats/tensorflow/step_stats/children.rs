@@ -5,7 +5,7 @@ use super::view::{Execution, Output};
 use crate::formats::names::tensor;
 use crate::tables::shared::AllocationRow;
 use crate::tables::step_stats::{NodeMemoryRow, NodeOutputRow, ReferencedTensorRow};
-use crate::tables::{Rows, Strings, Sym};
+use crate::tables::{Rows, Strings, Sym, plausible_size};
 
 /// Pushes those rows. A step uses few allocators and element types, so it remembers their handles
 /// rather than looking each one up.
@@ -88,7 +88,7 @@ impl ChildRows {
                     device: keys.device,
                     allocator_name,
                     alloc_micros: Some(record.alloc_micros),
-                    alloc_bytes: Some(record.alloc_bytes),
+                    alloc_bytes: plausible_size(Some(record.alloc_bytes), &mut rows.problems),
                     time_ns,
                     ..AllocationRow::default()
                 });

@@ -9,7 +9,7 @@ use crate::formats::xspace::decode::{
 };
 use crate::formats::xspace::profile::{EventKeys, Profile};
 use crate::tables::shared::AllocationRow;
-use crate::tables::{Rows, device};
+use crate::tables::{Rows, device, plausible_size};
 
 pub(crate) fn push_row<'a>(
     profile: &Profile<'a>,
@@ -54,7 +54,7 @@ pub(crate) fn push_row<'a>(
         host: keys.host,
         device: strings.optional(device.as_deref()),
         allocator_name: strings.optional(allocator_name.as_deref().or(device.as_deref())),
-        alloc_bytes,
+        alloc_bytes: plausible_size(alloc_bytes, &mut rows.problems),
         time_ns: keys.start_ns,
         addr: own.id(KnownStat::Address),
         bytes_in_use: bytes_in_use(own),

@@ -6,8 +6,8 @@ use super::device_name;
 use crate::formats::chrome::kineto::Profile;
 use crate::formats::chrome::scan::description::Detail;
 use crate::formats::chrome::scan::trace::MemoryEvent;
-use crate::tables::Rows;
 use crate::tables::shared::AllocationRow;
+use crate::tables::{Rows, plausible_size};
 
 /// An allocation or a free.
 pub(super) struct Change<'a> {
@@ -97,7 +97,7 @@ pub(super) fn push(profile: &Profile<'_>, changes: &[Change<'_>], rows: &mut Row
             host,
             device,
             allocator_name: device,
-            alloc_bytes: recorded.size_bytes,
+            alloc_bytes: plausible_size(recorded.size_bytes, &mut rows.problems),
             time_ns: Some(change.time_ns),
             addr: recorded.address,
             bytes_in_use,
