@@ -16,6 +16,7 @@
 mod catalog;
 mod checks;
 mod commit;
+mod decode;
 mod marker;
 mod names;
 mod run_index;

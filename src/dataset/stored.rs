@@ -1,15 +1,9 @@
 //! Reading committed sources back.
 
-use std::io::Cursor;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::error::ArrowError;
-use arrow::ipc::reader::FileReader;
-use bytes::Bytes;
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use super::catalog::{Catalog, Entry};
 use super::names::table_of;
@@ -20,9 +14,6 @@ use crate::hash;
 use crate::outcome::Outcome;
 use crate::storage::store::Address;
 use crate::tables::{Batch, SourceRecord, Table, Wanted};
-use crate::write::FileFormat;
-
-const BATCH_ROWS: usize = 1 << 16;
 
 /// A source that a dataset holds whole.
 pub(crate) struct Stored {
@@ -46,8 +37,6 @@ pub(crate) struct StoredFile {
     )]
     pub footer_hash: Option<u64>,
 }
-
-type DecodedBatches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>>>;
 
 impl Dataset {
     /// The sources that are whole, in order of run and path. The others are reported to `outcome`.
@@ -97,26 +86,6 @@ impl Dataset {
         Problem::new(Code::IncompleteSource, message)
             .see(Setting::Replace)
             .in_file(self.describe(""))
-    }
-
-    /// The columns of a file whose names pass the test. An Arrow file gives all of its columns.
-    pub(super) fn decode(
-        &self,
-        file: Bytes,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Result<DecodedBatches, ArrowError> {
-        if self.format == FileFormat::Arrow {
-            return Ok(Box::new(FileReader::try_new(Cursor::new(file), None)?));
-        }
-        let builder = ParquetRecordBatchReaderBuilder::try_new(file)?;
-        let fields = builder.schema().fields();
-        let positions = (0..fields.len()).filter(|position| is_wanted(fields[*position].name()));
-        let projection = ProjectionMask::roots(builder.parquet_schema(), positions);
-        let reader = builder
-            .with_projection(projection)
-            .with_batch_size(BATCH_ROWS)
-            .build()?;
-        Ok(Box::new(reader))
     }
 }
 

@@ -219,8 +219,7 @@ def test_an_export_killed_at_any_write_is_left_out_and_then_redone(s3, proxy, pr
     source = made.write(tmp_path / "new/a.pb", made.step_stats([20]))
     seen = set()
     for nth in itertools.count():
-        # A new label makes each export rewrite the source.
-        export = ["export", "--parquet", lake, "--label", f"n={nth}", source]
+        export = ["export", "--parquet", lake, "--replace", source]
         writes = itertools.count()
         started = threading.Event()
         process = subprocess.Popen([STEPLAKE, *export], env=environment(proxy.port), stderr=subprocess.DEVNULL)
@@ -231,7 +230,8 @@ def test_an_export_killed_at_any_write_is_left_out_and_then_redone(s3, proxy, pr
         seen.add((ran.returncode, ran.stdout.split()[1], "is incomplete" in ran.stderr))
         steplake(*export, env=env)
         assert pq.read_table(f"{prefix}/node_stats", columns=["run"], filesystem=s3.files).num_rows == 2
-    assert seen == {(0, b"1,1000", False), (3, b"1,1000", True)}
+    # The source is not there yet, is incomplete, or is whole.
+    assert seen - {(0, b"2,21000", False)} == {(0, b"1,1000", False), (3, b"1,1000", True)}
     assert totals(lake, env=env) == (2, 21_000)
 
 

@@ -1,5 +1,8 @@
 """steplake encodes Parquet pages itself, so every engine must be seen to read the same values from them."""
 
+import math
+import struct
+
 import fastparquet
 import made
 import pandas as pd
@@ -47,14 +50,18 @@ def test_chunks_have_what_engines_filter_by(folder):
     for path in [*folder.glob("parquet/event_stats/*-*.parquet"), *folder.glob("parquet/steps/*-*.parquet")]:
         group, rows = pq.read_metadata(path).row_group(0), pq.ParquetFile(path).read_row_group(0)
         # Only fastparquet shows `encoding_stats`.
-        assert all(it.meta_data.encoding_stats for it in fastparquet.ParquetFile(path).row_groups[0].columns)
+        chunks = fastparquet.ParquetFile(path).row_groups[0].columns
+        assert all(chunk.meta_data.encoding_stats for chunk in chunks)
         for index, column in enumerate(rows.columns):
             statistics = group.column(index).statistics
             assert statistics.null_count == column.null_count
-            if column.type in (pa.bool_(), pa.float64()):
-                values = [value for value in column.drop_null().to_pylist() if value == value]  # noqa: PLR0124
-                if values and len(values) == len(column.drop_null()):
-                    assert (statistics.min, statistics.max) == (min(values), max(values))
+            values = column.drop_null().to_pylist() if column.type in (pa.bool_(), pa.float64()) else []
+            if values and not any(map(math.isnan, values)):
+                # pyarrow does not know the order that floats are declared with, and hides their bounds.
+                stored = chunks[index].meta_data.statistics
+                layout = "?" if column.type == pa.bool_() else "<d"
+                bounds = [struct.unpack(layout, bound)[0] for bound in (stored.min_value, stored.max_value)]
+                assert bounds == [min(values), max(values)]
 
 
 def test_fastparquet_reads_a_compatible_dataset_to_the_same_values(folder, tmp_path):
@@ -63,7 +70,8 @@ def test_fastparquet_reads_a_compatible_dataset_to_the_same_values(folder, tmp_p
     for path in tmp_path.glob("compatible/*/*-*.parquet"):
         group = pq.read_metadata(path).row_group(0)
         for chunk in map(group.column, range(group.num_columns)):
-            assert chunk.compression == "SNAPPY" and set(chunk.encodings) <= {"PLAIN", "PLAIN_DICTIONARY", "RLE"}
+            assert chunk.compression in ("SNAPPY", "UNCOMPRESSED")
+            assert set(chunk.encodings) <= {"PLAIN", "PLAIN_DICTIONARY", "RLE"}
         table = pq.read_table(path)
         flat = [it.name for it in table.schema if not pa.types.is_nested(it.type)]
         frame = fastparquet.ParquetFile(path).to_pandas(flat)

@@ -6,8 +6,14 @@ use steplake::{Control, Inputs, ReadOptions};
 const MARKER: &[u8] = b"{\"format_version\":1,\"file_format\":\"parquet\"}\n";
 const ARROW_MARKER: &[u8] = b"{\"format_version\":1,\"file_format\":\"arrow\"}\n";
 
+/// libFuzzer would abort at a panic of the Parquet decoder, which steplake turns into an error. One
+/// that gets out of steplake is still a crash.
+fn let_panics_unwind() {
+    std::panic::set_hook(Box::new(|panic| eprintln!("{panic}")));
+}
+
 // The first byte says which file the input is, so any of them is a seed as it is.
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: let_panics_unwind(), |bytes: &[u8]| {
     let (marker, path) = match bytes.first() {
         Some(b'{') => (bytes, "unused"),
         Some(b'"') => (MARKER, "_runs.json"),

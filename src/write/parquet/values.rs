@@ -23,7 +23,7 @@ use arrow::datatypes::{DataType, Int64Type, UInt32Type};
 use parquet::basic::{Encoding, Type};
 use parquet::data_type::ByteArray;
 use parquet::errors::Result;
-use parquet::file::statistics::Statistics;
+use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use super::{delta, hybrid};
 use crate::tables::coded_text_type;
@@ -173,12 +173,13 @@ fn put_floats(array: &Float64Array, repeats: usize, page: &mut Vec<u8>) {
 
 fn float_statistics(array: &Float64Array, null_count: u64) -> Statistics {
     // Engines disagree on where NaN sorts, and would skip rows by bounds that leave it out.
-    let has_nan = array.iter().flatten().any(f64::is_nan);
+    let nan_count = array.iter().flatten().filter(|it| it.is_nan()).count();
     // parquet.thrift asks that a bound of zero take in both zeros.
     let least = min(array).map(|it| if it == 0.0 { -0.0 } else { it });
     let most = max(array).map(|it| if it == 0.0 { 0.0 } else { it });
-    let [least, most] = [least, most].map(|bound| bound.filter(|_| !has_nan));
-    Statistics::double(least, most, None, Some(null_count), false)
+    let [least, most] = [least, most].map(|bound| bound.filter(|_| nan_count == 0));
+    let statistics = ValueStatistics::new(least, most, None, Some(null_count), false);
+    Statistics::Double(statistics.with_nan_count(Some(nan_count as u64)))
 }
 
 fn put_booleans(array: &BooleanArray, repeats: usize, page: &mut Vec<u8>) {

@@ -207,3 +207,27 @@ fn verify_says_what_it_cannot_check_in_a_released_dataset() {
     let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format_1");
     steplake!["verify", released].exits(0).says("no hash");
 }
+
+#[test]
+fn no_flip_in_a_commit_without_a_checksum_causes_a_panic() {
+    let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format_1");
+    let (lake, mut rng, commit) = (
+        tempdir().unwrap(),
+        seeded_rng(),
+        files_of(&released, "sources").remove(0),
+    );
+    let copy = |path: &Path| {
+        let name = path.strip_prefix(&released).unwrap().to_str().unwrap();
+        crate::support::files::write(&lake, name, std::fs::read(path).unwrap())
+    };
+    copy(&released.join("_steplake.json"));
+    let commit = copy(&commit);
+    let size_bytes = std::fs::read(&commit).unwrap().len();
+    for _ in 0..3000 {
+        with_a_flip(&commit, 0..size_bytes, &mut rng, |offset| {
+            // Its other files are missing, so it is damaged with any flip.
+            let found = steplake::verify(&lake, &Control::new()).unwrap();
+            assert!(!found.damage.is_empty(), "at {offset}");
+        });
+    }
+}

@@ -122,7 +122,7 @@ fn exporting_its_sources_again_doubles_nothing() {
         )
     };
     let before = ids();
-    // With a label, each source is written again rather than skipped.
+    // With a label, each commit is written again rather than skipped.
     for source in SOURCES {
         steplake![
             "export",
