@@ -51,6 +51,14 @@ struct DataPage {
     layout: ValueLayout,
 }
 
+impl ColumnChunk {
+    pub(super) fn clear_statistics(&mut self) -> Result<()> {
+        let metadata = &mut self.description.metadata;
+        *metadata = metadata.clone().into_builder().clear_statistics().build()?;
+        Ok(())
+    }
+}
+
 impl Leaf<'_> {
     pub(super) fn encode(self, options: PageOptions) -> Result<ColumnChunk> {
         let PageOptions {

@@ -69,7 +69,13 @@ impl RowGroup {
                 descriptor: schema.column(index),
                 rows: batch.rows,
             };
-            chunks.push(leaf.encode(options)?);
+            let mut chunk = leaf.encode(options)?;
+            // After a map, which has two leaves, fastparquet takes a column's count of NULLs from
+            // its neighbour, and then fails (fastparquet, `_dtypes` in api.py).
+            if options.is_compatible && index != position {
+                chunk.clear_statistics()?;
+            }
+            chunks.push(chunk);
         }
         Ok(RowGroup { chunks })
     }

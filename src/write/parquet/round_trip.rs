@@ -289,7 +289,9 @@ fn check_pages(cases: &[Case], options: PageOptions) -> ColumnChunkMetaData {
             .filter(|leaf| schema.get_column_root_idx(*leaf) == position)
             .map(|leaf| row_group.column(leaf));
         for (chunk, items) in leaves.zip(items_by_leaf(&case.expected)) {
-            check_statistics(chunk, &items);
+            if !options.is_compatible || chunk.statistics().is_some() {
+                check_statistics(chunk, &items);
+            }
             last_chunk = Some(chunk.clone());
         }
 
