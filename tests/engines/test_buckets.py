@@ -218,7 +218,7 @@ def test_an_export_killed_at_any_write_is_left_out_and_then_redone(s3, proxy, pr
     steplake("export", "--parquet", lake, made.write(tmp_path / "kept/a.pb", made.step_stats([1])), env=env)
     source = made.write(tmp_path / "new/a.pb", made.step_stats([20]))
     seen = set()
-    for nth in itertools.count():
+    for nth in itertools.count():  # noqa: B007 (the fault reads it)
         export = ["export", "--parquet", lake, "--replace", source]
         writes = itertools.count()
         started = threading.Event()
