@@ -7,7 +7,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hasher as _;
 use std::io::{self, ErrorKind, Write};
-
 use std::sync::{Arc, Mutex};
 
 use super::Dataset;
@@ -26,6 +25,9 @@ const BATCHES_PER_FILE: usize = 32;
 
 const SYNC_THREADS: usize = 4;
 
+/// A file goes to disk in parts of this size, while the rest is still being made.
+const EARLY_SYNC_BYTES: u64 = 2 << 20;
+
 /// Adds the way out to an error about a lack of room.
 fn with_advice(error: io::Error) -> io::Error {
     match error.kind() {
@@ -41,6 +43,8 @@ struct MeasuredFile {
     staged: Box<dyn Staged>,
     size_bytes: u64,
     hasher: hash::Hasher,
+    /// The size at which the next early sync starts. `None` if the dataset does not sync.
+    next_sync_bytes: Option<u64>,
     /// The last bytes of the file, from when it began to be finished.
     ending: Arc<Mutex<Option<Vec<u8>>>>,
 }
@@ -51,6 +55,13 @@ impl Write for MeasuredFile {
         let count = self.staged.write(bytes).map_err(with_advice)?;
         self.size_bytes += count as u64;
         self.hasher.write(&bytes[..count]);
+        if self
+            .next_sync_bytes
+            .is_some_and(|due| self.size_bytes >= due)
+        {
+            self.next_sync_bytes = Some(self.size_bytes + EARLY_SYNC_BYTES);
+            self.staged.start_sync().map_err(with_advice)?;
+        }
         if let Some(ending) = &mut *lock(&self.ending) {
             ending.extend_from_slice(&bytes[..count]);
         }
@@ -84,6 +95,7 @@ impl OpenFile {
             staged: dataset.store.stage()?,
             size_bytes: 0,
             hasher: hash::Hasher::new(),
+            next_sync_bytes: dataset.syncs.then_some(EARLY_SYNC_BYTES),
             ending: Arc::clone(&ending),
         };
         Ok(OpenFile {

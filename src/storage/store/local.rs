@@ -12,6 +12,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::thread::{self, JoinHandle};
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
@@ -113,6 +114,7 @@ impl Store for LocalStore {
         Ok(Box::new(StagedFile {
             file: create_in(&staging, &prefix, ".tmp")?,
             dataset_folder: self.folder.clone(),
+            early_sync: None,
         }))
     }
 
@@ -163,6 +165,18 @@ fn remove_if_abandoned(staging: &Path, owner_stem: &str, names: &[String]) -> io
 struct StagedFile {
     file: NamedTempFile,
     dataset_folder: PathBuf,
+    early_sync: Option<JoinHandle<io::Result<()>>>,
+}
+
+impl StagedFile {
+    /// The system reports a failed write to only one sync, so no result may be dropped.
+    fn wait_for_early_sync(&mut self) -> io::Result<()> {
+        match self.early_sync.take().map(JoinHandle::join) {
+            Some(Ok(synced)) => unless_unsupported(synced),
+            Some(Err(panic)) => std::panic::resume_unwind(panic),
+            None => Ok(()),
+        }
+    }
 }
 
 impl Write for StagedFile {
@@ -176,7 +190,17 @@ impl Write for StagedFile {
 }
 
 impl Staged for StagedFile {
+    fn start_sync(&mut self) -> io::Result<()> {
+        if self.early_sync.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.wait_for_early_sync()?;
+            let file = self.file.as_file().try_clone()?;
+            self.early_sync = Some(thread::Builder::new().spawn(move || file.sync_data())?);
+        }
+        Ok(())
+    }
+
     fn sync(&mut self) -> io::Result<()> {
+        self.wait_for_early_sync()?;
         unless_unsupported(self.file.as_file().sync_data())
     }
 

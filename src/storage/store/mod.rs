@@ -51,6 +51,10 @@ pub(crate) trait Store: Send + Sync {
 
 /// A file being written. Dropping it discards it.
 pub(crate) trait Staged: Write + Send {
+    /// Lets the disk start on what was written, so that [`Staged::sync`] has less to wait for.
+    fn start_sync(&mut self) -> io::Result<()> {
+        Ok(())
+    }
     /// Makes what was written outlast a power cut.
     fn sync(&mut self) -> io::Result<()>;
     /// Makes the file appear whole at `path`. An existing file stays unless `may_replace`.
