@@ -52,6 +52,8 @@ class Bench:
     def once(self, command: Command, allowed_failure: str | None = None) -> Measure | None:
         """None if it fails with the allowed message. A command that prints `seconds N` is taken at its word."""
         shutil.rmtree(self.out, ignore_errors=True)
+        # Otherwise an export that syncs would wait for what the command before it wrote, and for its removal.
+        os.sync()
         with tempfile.TemporaryFile("w+") as output:
             start = time.perf_counter()
             process = subprocess.Popen(command, stdout=output, stderr=output)
