@@ -1,5 +1,5 @@
 //! One element of `traceEvents`, as the Trace Event Format gives it
-//! (https://docs.google.com/document/d/1CvAClvFfyA5R-PhYUmn5OOQtYMH4h6I0nSsKchNAySU).
+//! (<https://docs.google.com/document/d/1CvAClvFfyA5R-PhYUmn5OOQtYMH4h6I0nSsKchNAySU>).
 
 use memchr::memmem;
 
