@@ -39,6 +39,8 @@ LONG_REPEATS = 3
 CLOSE_REPEATS = 9
 # The least times of one binary differ by up to this much.
 NOISE_RATIO = 1.05
+# What checksums, hashes and syncing together may add to a large export.
+MAX_SAFETY_RATIO = 1.1
 # What ten times the size may cost. Quadratic work costs 100, and linear work over 10 once it outgrows the caches.
 LINEAR_RATIO = 15
 
@@ -50,6 +52,7 @@ class Suite:
     peers: Path
     xprof_rs: Path
     earlier: Path | None
+    unchecked: Path | None
     missed: list[str] = field(default_factory=list)
 
     def target(self, work: str, text: str, is_met: bool) -> str:
@@ -89,7 +92,8 @@ def against_peers(suite: Suite) -> None:
         ratio = other.seconds / mine.seconds
         target = suite.target(work, f"{least_ratio}x", ratio >= least_ratio) if least_ratio else ""
         if is_held_level and suite.earlier:
-            now, before = bench.race(ours[0], [suite.earlier, *ours[0][1:]], repeats=CLOSE_REPEATS)
+            # The earlier build does not sync. What syncing may cost is checked in its own table.
+            now, before = bench.race([*ours[0], "--no-sync"], [suite.earlier, *ours[0][1:]], repeats=CLOSE_REPEATS)
             text = f"no slower than before ({duration(now.least_seconds)} against {duration(before.least_seconds)})"
             target = suite.target(work, text, now.least_seconds <= NOISE_RATIO * before.least_seconds)
         row(work, mine, f"{peer}: {other}", f"{ratio:.1f}x", target, suite.at_ten_times(ours[1]))
@@ -227,9 +231,18 @@ def one_run(suite: Suite) -> None:
 
 def syncing(suite: Suite) -> None:
     bench, inputs = suite.bench, suite.inputs
-    heading("Export", "As usual", "With `--no-sync`")
-    for title, source in {"The log": inputs.log, "1,000 small files": inputs.small_files(1000)}.items():
-        row(title, *bench.race(bench.export(source), [*bench.export(source), "--no-sync"]))
+    large = {"The log": inputs.log, "The CPU XSpace": inputs.xspace, "`gpu steps=150`": inputs.shape("gpu steps=150")}
+    heading("Export", "As usual", "With `--no-sync`", "Without checksums or syncing", "Ratio", "Target")
+    for title, source in (large | {"1,000 small files": inputs.small_files(1000)}).items():
+        export = bench.export(source)
+        commands: list[Command] = [export, [*export, "--no-sync"]]
+        if not suite.unchecked:
+            row(title, *bench.race(*commands), "", "", "")
+            continue
+        usual, unsynced, unchecked = bench.race(*commands, [suite.unchecked, *export[1:]], repeats=CLOSE_REPEATS)
+        ratio = usual.seconds / unchecked.seconds
+        target = suite.target(title, f"at most {MAX_SAFETY_RATIO}", ratio <= MAX_SAFETY_RATIO) if title in large else ""
+        row(title, usual, unsynced, unchecked, f"{ratio:.2f}", target)
 
 
 def memory_limit(suite: Suite) -> None:
@@ -267,7 +280,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ["--steplake", "--xprof-rs", "--tools", "--work"]:
         parser.add_argument(name, type=lambda text: Path(text).resolve(), required=True)
-    parser.add_argument("--earlier", type=Path, help="an earlier steplake, which exports must be no slower than")
+    parser.add_argument("--earlier", type=Path, help="a build of 7fdedd2, which exports must be no slower than")
+    parser.add_argument("--unchecked", type=Path, help="a build of 1ae0f31, the last without checksums and syncing")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--only", choices=TABLES, action="append", help="one table; may be repeated")
     args = parser.parse_args()
@@ -275,7 +289,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=args.work) as scratch:
         bench = Bench(args.steplake, Path(scratch), args.repeats)
         inputs = Inputs(bench, args.work / "large", args.work / "made", args.tools)
-        suite = Suite(bench, inputs, args.tools / "peers.py", args.xprof_rs, args.earlier)
+        suite = Suite(bench, inputs, args.tools / "peers.py", args.xprof_rs, args.earlier, args.unchecked)
         for name in args.only or TABLES:
             TABLES[name](suite)
     if suite.missed:

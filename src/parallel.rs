@@ -84,6 +84,21 @@ pub(crate) fn collect_in_order<T, R: Send>(
     results
 }
 
+/// Runs two jobs at the same time, or in turn if there is only one thread.
+pub(crate) fn both<A: Send, B: Send>(
+    threads: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    let (mut of_first, mut of_second) = (None, None);
+    let jobs: [Box<dyn FnOnce() + Send>; 2] = [
+        Box::new(|| of_first = Some(first())),
+        Box::new(|| of_second = Some(second())),
+    ];
+    for_each_in_order(threads, jobs.into_iter(), |job| job(), |()| {});
+    of_first.zip(of_second).expect("each job has run")
+}
+
 /// What the workers of one [`map_in_order`] share.
 struct Pool<Items, R, Accept, E> {
     /// The items that are left, each with its position.

@@ -4,151 +4,19 @@
 //! process stops in between, the source has no commit, so it counts as incomplete and the next
 //! export redoes it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::Hasher as _;
-use std::io::{self, ErrorKind, Write};
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use super::Dataset;
 use super::catalog::Entry;
 use super::names::table_of;
+use super::table_files::{TableParts, with_advice};
 use crate::error::{Error, Result};
 use crate::hash;
-use crate::parallel::{self, lock};
 use crate::storage::store::Staged;
 use crate::tables::shared::Profiles;
 use crate::tables::{Builder, SourceRecord, Table};
-use crate::write::{self, Encoded, PageOptions, TableFile};
-
-/// A Parquet footer is held in memory until its file ends, so long sources go into several files.
-const BATCHES_PER_FILE: usize = 32;
-
-const SYNC_THREADS: usize = 4;
-
-/// A file goes to disk in parts of this size, while the rest is still being made.
-const EARLY_SYNC_BYTES: u64 = 2 << 20;
-
-/// Adds the way out to an error about a lack of room.
-fn with_advice(error: io::Error) -> io::Error {
-    match error.kind() {
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
-            io::Error::other(format!("{error}. Make room, and export again"))
-        }
-        _ => error,
-    }
-}
-
-/// A staged file that counts and hashes the bytes written to it.
-struct MeasuredFile {
-    staged: Box<dyn Staged>,
-    size_bytes: u64,
-    hasher: hash::Hasher,
-    /// The size at which the next early sync starts. `None` if the dataset does not sync.
-    next_sync_bytes: Option<u64>,
-    /// The last bytes of the file, from when it began to be finished.
-    ending: Arc<Mutex<Option<Vec<u8>>>>,
-}
-
-impl Write for MeasuredFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        // The advice is added here, since the Parquet writer may pass on only an error's text.
-        let count = self.staged.write(bytes).map_err(with_advice)?;
-        self.size_bytes += count as u64;
-        self.hasher.write(&bytes[..count]);
-        if self
-            .next_sync_bytes
-            .is_some_and(|due| self.size_bytes >= due)
-        {
-            self.next_sync_bytes = Some(self.size_bytes + EARLY_SYNC_BYTES);
-            self.staged.start_sync().map_err(with_advice)?;
-        }
-        if let Some(ending) = &mut *lock(&self.ending) {
-            ending.extend_from_slice(&bytes[..count]);
-        }
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.staged.flush()
-    }
-}
-
-struct OpenFile {
-    writer: TableFile<MeasuredFile>,
-    /// That of the file inside `writer`.
-    ending: Arc<Mutex<Option<Vec<u8>>>>,
-    batch_count: usize,
-}
-
-struct FinishedFile {
-    staged: Box<dyn Staged>,
-    size_bytes: u64,
-    hash: u64,
-    /// `None` for an Arrow file.
-    footer_hash: Option<u64>,
-}
-
-impl OpenFile {
-    fn start(table: &'static Table, dataset: &Dataset) -> io::Result<OpenFile> {
-        let ending = Arc::default();
-        let out = MeasuredFile {
-            staged: dataset.store.stage()?,
-            size_bytes: 0,
-            hasher: hash::Hasher::new(),
-            next_sync_bytes: dataset.syncs.then_some(EARLY_SYNC_BYTES),
-            ending: Arc::clone(&ending),
-        };
-        Ok(OpenFile {
-            writer: TableFile::new(table, dataset.format, out)?,
-            ending,
-            batch_count: 0,
-        })
-    }
-
-    fn finish(self) -> io::Result<FinishedFile> {
-        *lock(&self.ending) = matches!(self.writer, TableFile::Parquet(_)).then(Vec::new);
-        let file = self.writer.finish()?;
-        let ending = lock(&self.ending);
-        Ok(FinishedFile {
-            staged: file.staged,
-            size_bytes: file.size_bytes,
-            hash: file.hasher.finish(),
-            footer_hash: ending
-                .as_deref()
-                .and_then(write::parquet_footer)
-                .map(hash::of_bytes),
-        })
-    }
-}
-
-/// One source's files of one table.
-#[derive(Default)]
-struct TableParts {
-    finished: Vec<FinishedFile>,
-    open: Option<OpenFile>,
-}
-
-impl TableParts {
-    fn append(&mut self, encoded: Encoded, dataset: &Dataset) -> io::Result<()> {
-        let file = match &mut self.open {
-            Some(file) => file,
-            None => self.open.insert(OpenFile::start(encoded.table, dataset)?),
-        };
-        file.writer.append(encoded)?;
-        file.batch_count += 1;
-        if file.batch_count == BATCHES_PER_FILE {
-            self.finish_open()?;
-        }
-        Ok(())
-    }
-
-    fn finish_open(&mut self) -> io::Result<()> {
-        if let Some(file) = self.open.take() {
-            self.finished.push(file.finish()?);
-        }
-        Ok(())
-    }
-}
+use crate::write::{self, Encoded, PageOptions};
 
 /// The files of one source while they are being written. Dropping it discards them.
 pub(crate) struct Staging<'a> {
@@ -228,9 +96,9 @@ fn file_version(record: &SourceRecord, pages: PageOptions) -> u64 {
 }
 
 /// A finished file, and the path at which it will be published.
-struct NamedFile {
-    path: String,
-    staged: Box<dyn Staged>,
+pub(super) struct NamedFile {
+    pub path: String,
+    pub staged: Box<dyn Staged>,
 }
 
 /// A source whose files are all written, and that no reader can see yet.
@@ -359,41 +227,6 @@ impl Dataset {
         Ok((NamedFile { path, staged }, size_bytes))
     }
 
-    fn sync_files<'f>(&self, files: impl Iterator<Item = &'f mut NamedFile> + Send) -> Result<()> {
-        let sync = |file: &mut NamedFile| {
-            file.staged
-                .sync()
-                .map_err(|error| self.write_error(&file.path, error))
-        };
-        self.sync_each(Vec::from_iter(files), sync)
-    }
-
-    fn sync_folders_of<'p>(&self, paths: impl IntoIterator<Item = &'p String>) -> Result<()> {
-        let folder_of = |path: &'p String| path.split_once('/').map_or("", |(folder, _)| folder);
-        let folders: BTreeSet<_> = paths.into_iter().map(folder_of).collect();
-        let sync = |folder| {
-            self.store
-                .sync_folder(folder)
-                .map_err(|error| self.write_error(folder, error))
-        };
-        self.sync_each(Vec::from_iter(folders), sync)
-    }
-
-    /// A disk serves the syncs that reach it together with one flush.
-    fn sync_each<T: Send>(
-        &self,
-        items: Vec<T>,
-        sync: impl Fn(T) -> Result<()> + Sync,
-    ) -> Result<()> {
-        if !self.syncs {
-            return Ok(());
-        }
-        let threads = SYNC_THREADS.min(items.len());
-        parallel::collect_in_order(threads, items.into_iter(), sync)
-            .into_iter()
-            .collect()
-    }
-
     fn publish_commit(&self, commit: NamedFile) -> Result<()> {
         let path = commit.path.clone();
         self.publish(commit)?;
@@ -412,7 +245,7 @@ impl Dataset {
             .map_err(Error::io("remove", self.describe(path)))
     }
 
-    fn write_error(&self, path: &str, error: io::Error) -> Error {
+    pub(super) fn write_error(&self, path: &str, error: io::Error) -> Error {
         Error::io("write", self.describe(path))(with_advice(error))
     }
 }

@@ -21,6 +21,12 @@ mod marker;
 mod names;
 mod run_index;
 mod stored;
+mod sync;
+mod table_files;
+
+use std::io::ErrorKind;
+
+use bytes::Bytes;
 
 pub(crate) use self::catalog::{Catalog, Entry};
 pub(crate) use self::checks::Finding;
@@ -97,6 +103,15 @@ impl Dataset {
         self.store
             .sweep()
             .map_err(Error::io("clean up", self.describe("_tmp")))
+    }
+
+    /// `None` if there is no such file.
+    fn read_if_present(&self, path: &str) -> Result<Option<Bytes>> {
+        match self.store.read(path) {
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Error::io("read", self.describe(path))(error)),
+        }
     }
 
     /// The full path or URL of one of its files, for messages. An empty `path` is the dataset.

@@ -5,7 +5,7 @@
 //! Its first line is the hash of the rest.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 
 use super::Dataset;
 use crate::error::{Error, Result};
@@ -34,15 +34,6 @@ pub(super) fn decode(file: &[u8]) -> Option<RunIndex> {
 }
 
 impl Dataset {
-    /// `None` if there is no such file.
-    pub(super) fn read_if_present(&self, path: &str) -> Result<Option<bytes::Bytes>> {
-        match self.store.read(path) {
-            Ok(bytes) => Ok(Some(bytes)),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(Error::io("read", self.describe(path))(error)),
-        }
-    }
-
     pub(super) fn run_index(&self) -> Result<RunIndex> {
         let file = self.read_if_present(RUN_INDEX_FILE)?;
         Ok(file.and_then(|file| decode(&file)).unwrap_or_default())
@@ -61,7 +52,9 @@ impl Dataset {
         }
         let written = self.store.stage().and_then(|mut staged| {
             staged.write_all(&file)?;
-            staged.sync()?;
+            if self.syncs {
+                staged.sync()?;
+            }
             staged.publish(RUN_INDEX_FILE, true)
         });
         written.map_err(Error::io("write", self.describe(RUN_INDEX_FILE)))

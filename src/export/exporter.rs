@@ -1,6 +1,8 @@
 //! Decides for each source whether to write it, keep what the dataset has, or drop it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem;
+use std::sync::Mutex;
 
 use super::ExportOptions;
 use crate::control::Control;
@@ -9,7 +11,8 @@ use crate::diagnostic::{Code, Status};
 use crate::error::Result;
 use crate::import::{self, ImportSettings, Imported, Sink, Source};
 use crate::inputs::Inputs;
-use crate::tables::{Batch, SourceRecord, Wanted};
+use crate::parallel::lock;
+use crate::tables::{Batch, SourceRecord, Table, Wanted};
 use crate::write::{self, Encoded};
 
 /// What was done about one source.
@@ -38,10 +41,12 @@ pub(super) struct Exporter<'a> {
     catalog: Catalog,
     /// The ids of the sources in `catalog`, by the path of the file that they came from.
     ids_by_path: HashMap<String, Vec<i64>>,
+    /// The tables that still lack their first file.
+    tables_to_start: Mutex<Vec<&'static Table>>,
 }
 
 impl<'a> Exporter<'a> {
-    /// Clears up after killed exports, and gives every table its first file.
+    /// Clears up after killed exports, and lists what the dataset holds.
     pub(super) fn start(
         dataset: Dataset,
         options: &'a ExportOptions,
@@ -49,8 +54,7 @@ impl<'a> Exporter<'a> {
         control: &'a Control,
     ) -> Result<Exporter<'a>> {
         dataset.sweep()?;
-        let catalog = dataset.catalog()?;
-        dataset.start_tables(&catalog.tables_to_start)?;
+        let mut catalog = dataset.catalog()?;
         let mut ids_by_path = HashMap::<String, Vec<i64>>::new();
         for entry in catalog.entries.values() {
             if let Some(commit) = &entry.commit {
@@ -63,9 +67,24 @@ impl<'a> Exporter<'a> {
             options,
             labels,
             control,
+            tables_to_start: Mutex::new(mem::take(&mut catalog.tables_to_start)),
             catalog,
             ids_by_path,
         })
+    }
+
+    /// Gives every table its first file, or waits for the thread that is doing so.
+    pub(super) fn start_tables(&self) -> Result<()> {
+        let mut tables = lock(&self.tables_to_start);
+        self.dataset.start_tables(&tables)?;
+        tables.clear();
+        Ok(())
+    }
+
+    /// Locks the dataset, once every table has its folder.
+    fn lock_for_change(&self) -> Result<Box<dyn Send>> {
+        self.start_tables()?;
+        self.dataset.lock()
     }
 
     pub(super) fn sources_at_start(&self) -> impl Iterator<Item = &SourceRecord> {
@@ -114,7 +133,7 @@ impl<'a> Exporter<'a> {
         {
             return Ok(Done::Unchanged(new));
         }
-        let _lock = self.dataset.lock()?;
+        let _lock = self.lock_for_change()?;
         let Some(mut commit) = self.dataset.read_commit(new.source_id)? else {
             // It has been removed since, which is as if that had come after this export.
             return Ok(Done::Unchanged(new));
@@ -139,7 +158,7 @@ impl<'a> Exporter<'a> {
             }
         }
         for source_id in doomed_ids {
-            let _lock = self.dataset.lock()?;
+            let _lock = self.lock_for_change()?;
             // Another export may have committed it since, under another run.
             let entry = self.current_entry(source_id)?;
             if may_be_of_runs(&entry, &runs) {
@@ -174,7 +193,7 @@ impl<'a> Exporter<'a> {
         // An earlier export could not read this file, and recorded only that.
         let placeholder_id = source.placeholder_id();
         if source.id != placeholder_id && self.catalog.entries.contains_key(&placeholder_id) {
-            let _lock = self.dataset.lock()?;
+            let _lock = self.lock_for_change()?;
             let placeholder = self.current_entry(placeholder_id)?;
             self.dataset.drop_source(placeholder_id, &placeholder)?;
         }
@@ -321,7 +340,7 @@ impl<'a> Exporter<'a> {
         let rows = staging.rows + 1;
         let sealed = staging.seal(new, self.options.pages())?;
 
-        let _lock = self.dataset.lock()?;
+        let _lock = self.lock_for_change()?;
         let old = self.current_entry(new.source_id)?;
         let mut earlier_entries = Vec::new();
         for source_id in earlier_ids {

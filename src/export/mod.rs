@@ -100,6 +100,24 @@ fn export(
         exporter.drop_others_of_runs(&runs_by_id)?;
     }
 
+    // Starting the tables is mostly waiting for the disk, so the first source is decoded meanwhile.
+    let (started, stored) = parallel::both(
+        inputs.threads(),
+        || exporter.start_tables(),
+        || store_sources(inputs, &exporter, outcome, control),
+    );
+    let outcome = started.and(stored)?;
+    exporter.update_run_index(inputs)?;
+    require_some_input(outcome)
+}
+
+/// Has each source stored, and adds what came of it to `outcome`.
+fn store_sources(
+    inputs: &Inputs,
+    exporter: &Exporter<'_>,
+    outcome: Outcome,
+    control: &Control,
+) -> Result<Outcome> {
     let mut totals = Totals {
         outcome,
         overlaps: Overlaps::new(exporter.sources_at_start()),
@@ -121,8 +139,7 @@ fn export(
         |stored| exporter.copy(stored),
         |done| totals.add(done?),
     )?;
-    exporter.update_run_index(inputs)?;
-    require_some_input(totals.outcome)
+    Ok(totals.outcome)
 }
 
 /// The run of each source that can be read, by its id.

@@ -119,10 +119,16 @@ pub(super) fn run(
         profile.completions.merge(scan.completions);
         profile.programs_run.merge(scan.programs_run);
     }
-    profile.steps = StepAssignment::resolve(&profile.timelines, step_clues, threads);
-    profile.pipelines = Pipelines::resolve(pipeline_clues);
-    profile.frees = Frees::resolve(memory_clues);
-    profile.launches = Launches::resolve(&profile.timelines, launch_clues);
+    // Much of the work on steps is for one thread, and the rest needs nothing from it.
+    parallel::both(
+        threads,
+        || profile.steps = StepAssignment::resolve(&profile.timelines, step_clues, threads),
+        || {
+            profile.pipelines = Pipelines::resolve(pipeline_clues);
+            profile.frees = Frees::resolve(memory_clues);
+            profile.launches = Launches::resolve(&profile.timelines, launch_clues);
+        },
+    );
     events
 }
 

@@ -146,7 +146,8 @@ impl<'a> EventMetadata<'a> {
                 bytes(6) => value.packed_int64(&mut metadata.child_ids)?,
             ),
         );
-        metadata.name = String::from_utf8_lossy(metadata.raw_name);
+        // A kernel's name can be kilobytes long, and `from_utf8_lossy` goes byte by byte.
+        (metadata.name, _) = encoding_rs::UTF_8.decode_without_bom_handling(metadata.raw_name);
         metadata.name_class = NameClass::of(&metadata.name);
         Ok(metadata)
     }
