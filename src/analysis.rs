@@ -21,7 +21,9 @@
 use std::sync::LazyLock;
 
 use crate::error::{Error, Result};
-pub use crate::question::{Analysis, Parameter, ResultColumns, Statement, start_in_turn};
+pub use crate::question::{
+    Analysis, Parameter, ResultColumns, Statement, Value, fill_in, start_in_turn,
+};
 use crate::{question, summary};
 
 /// The built-in analyses, in order of name.

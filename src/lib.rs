@@ -1,4 +1,5 @@
-//! TensorFlow, JAX and XLA profiles as Arrow batches, Parquet datasets and SQL tables.
+//! PyTorch, JAX, TensorFlow and XLA profiles as Arrow batches, Parquet datasets and SQL tables, and
+//! the findings that say why a job is slow or out of memory.
 //!
 //! [`Inputs`] finds and recognises profiles. From there, [`Inputs::read`] streams Arrow batches,
 //! and [`Inputs::export`] writes a dataset.
@@ -100,7 +101,6 @@ pub mod report;
 
 // A client of the public API.
 #[cfg(feature = "cli")]
-#[doc(hidden)]
 pub mod cli;
 
 #[cfg(all(test, feature = "analysis"))]
@@ -112,14 +112,18 @@ mod testing;
 pub use arrow;
 pub use control::{Control, Progress};
 pub use diagnostic::{Diagnostic, Setting, Severity};
+pub use display::units::{bytes as format_bytes, duration as format_duration};
 pub use error::{Error, Result};
 pub use export::ExportOptions;
 pub use formats::InputType;
-pub use inputs::{InputFile, Inputs, ListedFile, Listing, ReadOptions, is_profile};
+pub use inputs::{
+    Input, InputFile, Inputs, ListedFile, Listing, ReadOptions, check_output, is_profile,
+};
 pub use outcome::Outcome;
 #[cfg(feature = "query")]
 pub use query::{Answer, NextBatch, QueryOptions, Session, runs_named_in};
 pub use selection::Selection;
+pub use storage::output::write_output;
 pub use tables::{ColumnSpec, Table, tables, views};
 pub use upkeep::{RemoveOptions, RemovedSource, Verification, remove, verify};
 pub use write::{Compression, FileFormat};

@@ -8,7 +8,7 @@ use arrow::array::{AsArray, RecordBatch};
 use steplake::analysis::{self, Analysis, Statement};
 use steplake::{Error, Result};
 
-use super::args::{SessionArgs, parse_key_value, read_text};
+use super::args::{SessionArgs, parse_key_value};
 use super::choice::ChoiceArgs;
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
@@ -82,7 +82,7 @@ pub(super) fn load(name: &Path) -> Result<Analysis> {
         .is_some_and(|end| end.eq_ignore_ascii_case("sql"));
     match analysis::find(&shown) {
         Ok(built_in) => Ok(built_in.clone()),
-        Err(_) if is_sql_file => Analysis::parse(&shown, &read_text(name)?),
+        Err(_) if is_sql_file => Analysis::read(name),
         Err(_) if name.exists() => Err(Error::Usage(format!(
             "{shown} is not an analysis. Give a name from `steplake analyze --list` or a .sql \
              file, and then the sources"

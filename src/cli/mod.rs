@@ -1,7 +1,7 @@
-//! The `steplake` command. Only this module prints. It is not part of the library's API, and uses
-//! nothing of the library but that API.
-//!
-//! Each subcommand has a file with its `Args` and a `run`. `render` lays results out as text.
+//! The `steplake` command, for a program that ships it, as the Python package does.
+
+// Only this module prints, and it uses nothing of the library but the public API. Each subcommand
+// has a file with its `Args` and a `run`. `render` lays results out as text.
 
 // The option structs are `#[non_exhaustive]`, so a client can only fill them field by field.
 #![allow(clippy::field_reassign_with_default)]
@@ -30,6 +30,7 @@ mod terminal;
 mod timeline;
 mod verify;
 
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -108,11 +109,18 @@ impl Exit {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    ExitCode::from(run(std::env::args_os().collect()))
+}
+
+/// Runs a command line, of which the first word is the program's name, and returns the exit code.
+///
+/// It takes over the process: it prints, handles signals, and exits after `--help` or wrong usage.
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    let command = Cli::parse_from(arguments).command;
     if !matches!(command, Command::Shell(_)) {
         interrupt::cancel_on_signals();
     }
-    let exit = match run(command) {
+    let exit = match run_command(command) {
         _ if interrupt::control().is_cancelled() => Exit::Interrupted,
         Ok(exit) => exit,
         // The reader has what it wanted, as with `| head`.
@@ -126,10 +134,10 @@ pub fn main() -> ExitCode {
             }
         }
     };
-    ExitCode::from(exit as u8)
+    exit as u8
 }
 
-fn run(command: Command) -> Result<Exit> {
+fn run_command(command: Command) -> Result<Exit> {
     match command {
         Command::Summary(args) => summary::run(&args),
         Command::Analyze(args) => analyze::run(&args),

@@ -2,8 +2,7 @@
 //!
 //! A file appears whole or not at all, and never replaces an input or a profile.
 
-use std::fs::File;
-use std::io::{BufWriter, IsTerminal, Write};
+use std::io::{BufWriter, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use arrow::array::RecordBatch;
@@ -15,8 +14,6 @@ use crate::cli::terminal;
 
 /// What errors call standard output.
 pub(super) const STANDARD_OUTPUT: &str = "standard output";
-
-const FILE_BUFFER_BYTES: usize = 256 << 10;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -48,7 +45,7 @@ impl OutputArgs {
     pub(super) fn check(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
         self.format()?;
         match &self.output {
-            Some(path) => refuse_input_as_output(path, inputs),
+            Some(path) => steplake::check_output(path, inputs),
             None => Ok(()),
         }
     }
@@ -85,7 +82,7 @@ impl OutputArgs {
                 terminal_width: std::io::stdout().is_terminal().then(terminal::width),
             });
         };
-        write_file(path, |out| {
+        steplake::write_output(path, |out| {
             write(Target {
                 out,
                 name: &path.display().to_string(),
@@ -112,71 +109,4 @@ fn format_by_extension(path: &Path) -> Result<Format> {
             path.display()
         ))),
     }
-}
-
-/// Fails if `output` is one of `inputs` under any name, or is some other profile.
-pub(super) fn refuse_input_as_output(
-    output: &Path,
-    inputs: impl IntoIterator<Item = PathBuf>,
-) -> Result<()> {
-    let Ok(real_output) = output.canonicalize() else {
-        // There is no such file yet, so nothing can be lost.
-        return Ok(());
-    };
-    let is_input = inputs
-        .into_iter()
-        .any(|input| input.canonicalize().is_ok_and(|real| real == real_output));
-    let problem = if is_input {
-        "is an input, and inputs are never written to"
-    } else if steplake::is_profile(&real_output) {
-        // In `-o logs/*.pb` the name was forgotten, and the shell gives the first profile instead.
-        "is a profile, and profiles are never written over"
-    } else {
-        return Ok(());
-    };
-    Err(Error::Usage(format!(
-        "{} {problem}. Choose another name for the output",
-        output.display()
-    )))
-}
-
-/// Writes a file that appears whole or not at all.
-pub(super) fn write_file<T>(
-    path: &Path,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
-) -> Result<T> {
-    // Renaming over a device, a pipe or a link would replace it, so those are written directly.
-    if path
-        .symlink_metadata()
-        .is_ok_and(|metadata| !metadata.is_file())
-    {
-        let file = File::create(path).map_err(Error::io("write", path.display()))?;
-        return write_buffered(&file, path, write);
-    }
-    let folder = match path.parent() {
-        Some(folder) if !folder.as_os_str().is_empty() => folder,
-        _ => Path::new("."),
-    };
-    // Creating the file here gives it the usual permissions, where tempfile would make it private.
-    let staged = tempfile::Builder::new()
-        .prefix(".steplake-")
-        .make_in(folder, |staged_path| File::create_new(staged_path))
-        .map_err(Error::io("write", path.display()))?;
-    let result = write_buffered(staged.as_file(), path, write)?;
-    staged
-        .persist(path)
-        .map_err(|failure| Error::io("write", path.display())(failure.error))?;
-    Ok(result)
-}
-
-/// `path` is what errors call the file.
-fn write_buffered<T>(
-    file: &File,
-    path: &Path,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
-) -> Result<T> {
-    let mut out = BufWriter::with_capacity(FILE_BUFFER_BYTES, file);
-    let result = write(&mut out)?;
-    out.flush().map_err(Error::io("write", path.display()))?;
-    Ok(result)
 }

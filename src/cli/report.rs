@@ -8,7 +8,6 @@ use steplake::{Error, Inputs, Result};
 
 use super::args::SessionArgs;
 use super::choice::ChoiceArgs;
-use super::output::{refuse_input_as_output, write_file};
 use super::progress::ProgressBar;
 use super::{Exit, interrupt, terminal};
 use crate::display::units;
@@ -40,7 +39,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         .session
         .read
         .open(&args.sources, args.choice.selection())?;
-    refuse_input_as_output(&args.output, inputs.local_files())?;
+    steplake::check_output(&args.output, inputs.local_files())?;
     let mut options = ReportOptions::default();
     if let Some(note) = keep_runs_that_fit(&mut inputs)? {
         terminal::note(&format!("warning: {note}"));
@@ -51,7 +50,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let control = interrupt::control();
     let bar = ProgressBar::watch(&control);
     // The file is opened first, so that a wrong path fails before the long work.
-    let size_bytes = write_file(&args.output, |out| {
+    let size_bytes = steplake::write_output(&args.output, |out| {
         let html = report::build(&session, &options, &control)?.html;
         out.write_all(html.as_bytes())
             .map_err(Error::io("write", args.output.display()))?;

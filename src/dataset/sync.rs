@@ -7,7 +7,8 @@ use super::commit::NamedFile;
 use crate::error::Result;
 use crate::parallel;
 
-const SYNC_THREADS: usize = 4;
+/// Enough for all the files of most sources, so that they wait for the disk only once.
+const SYNC_THREADS: usize = 16;
 
 impl Dataset {
     pub(super) fn sync_files<'f>(

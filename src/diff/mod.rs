@@ -31,6 +31,7 @@ mod both;
 mod change;
 mod choice;
 mod comparison;
+mod headline;
 mod matching;
 mod noise;
 mod notes;

@@ -42,13 +42,13 @@ const TIME_UNITS: [Unit; 3] = [
     },
 ];
 
-/// `512 B`, `27.4 MiB`.
-pub(crate) fn bytes(count: f64) -> String {
+/// A size as steplake shows it: `512 B`, `27.4 MiB`.
+pub fn bytes(count: f64) -> String {
     in_largest_unit(count, &BYTE_UNITS, "B")
 }
 
-/// `999 ns`, `187 µs`.
-pub(crate) fn duration(time_ns: f64) -> String {
+/// A time as steplake shows it: `999 ns`, `187 µs`.
+pub fn duration(time_ns: f64) -> String {
     in_largest_unit(time_ns, &TIME_UNITS, "ns")
 }
 

@@ -115,6 +115,14 @@ impl Discovery {
         }
     }
 
+    pub(super) fn add_bytes(&mut self, name: String, bytes: Vec<u8>) {
+        let (size_bytes, folder) = (bytes.len() as u64, vec![name.clone()]);
+        let bytes = bytes.into();
+        let location = Location::Memory { name, bytes };
+        self.files
+            .push(Found::new(location, size_bytes, folder, None));
+    }
+
     fn fail(&mut self, path: impl Display, error: &io::Error) {
         self.failures.push(cannot_read(error).in_file(path));
     }

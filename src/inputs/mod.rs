@@ -4,17 +4,19 @@ mod choose;
 mod discover;
 mod files;
 mod listed;
+mod output;
 mod read;
 mod runs;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::discover::{Discovery, Found};
 pub use self::files::{InputFile, Listing, is_profile};
 pub use self::listed::ListedFile;
+pub use self::output::check_output;
 pub(crate) use self::read::require_some_input;
 use crate::control::Control;
 use crate::dataset::{Dataset, Stored};
@@ -24,7 +26,6 @@ use crate::import::Source;
 use crate::outcome::Outcome;
 use crate::parallel;
 use crate::selection::Selection;
-use crate::storage::location::Location;
 
 /// Content is kept in memory between identifying a file and reading it, if all the files but the
 /// largest come to no more than this.
@@ -52,6 +53,16 @@ pub struct ReadOptions {
     /// The only runs that the caller will ask about, so that no other need be opened. Unlike those
     /// of `selection` they need not exist, and other runs may still be there.
     pub needed_runs: Option<Vec<String>>,
+}
+
+/// One place that [`Inputs::open_each`] reads.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Input {
+    /// Anything that [`Inputs::open`] takes.
+    Path(PathBuf),
+    /// A name, and the content of one file, as [`Inputs::from_bytes`] takes them.
+    Bytes(String, Vec<u8>),
 }
 
 /// Profile files and datasets that have been found and recognised, but not yet decoded.
@@ -98,9 +109,25 @@ impl Inputs {
         options: &ReadOptions,
         control: &Control,
     ) -> Result<Inputs> {
+        let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
+        Inputs::open_each(paths.map(Input::Path), options, control)
+    }
+
+    /// [`Inputs::open_with`], for any mix of paths and of content in memory.
+    ///
+    /// # Errors
+    /// As [`Inputs::open_with`].
+    pub fn open_each(
+        inputs: impl IntoIterator<Item = Input>,
+        options: &ReadOptions,
+        control: &Control,
+    ) -> Result<Inputs> {
         let mut discovery = Discovery::new(control);
-        for path in paths {
-            discovery.add(path.as_ref());
+        for input in inputs {
+            match input {
+                Input::Path(path) => discovery.add(&path),
+                Input::Bytes(name, bytes) => discovery.add_bytes(name, bytes),
+            }
         }
         let stores = std::mem::take(&mut discovery.datasets);
         if options.run.is_some() && !stores.is_empty() {
@@ -123,17 +150,8 @@ impl Inputs {
     /// Takes the content of one file, in any encoding. `name` appears in messages, and is the
     /// default run.
     pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>, options: &ReadOptions) -> Inputs {
-        let bytes = bytes.into();
-        let size_bytes = bytes.len() as u64;
-        let location = Location::Memory {
-            name: name.to_owned(),
-            bytes: bytes.into(),
-        };
         let mut discovery = Discovery::new(&Control::new());
-        let folder = vec![name.to_owned()];
-        discovery
-            .files
-            .push(Found::new(location, size_bytes, folder, None));
+        discovery.add_bytes(name.to_owned(), bytes.into());
         Inputs::inspect(discovery, false, options)
     }
 

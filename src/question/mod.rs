@@ -9,7 +9,9 @@ mod rows;
 mod statement;
 #[cfg(test)]
 mod tests;
+mod value;
 
+use std::path::Path;
 use std::sync::OnceLock;
 
 pub use self::parameter::Parameter;
@@ -17,6 +19,7 @@ pub(crate) use self::rows::{ResultSet, Row};
 pub(crate) use self::statement::{Composite, first_result_sets, result_sets, start_with_scan};
 use self::statement::{Finish, WithKernels};
 pub use self::statement::{Statement, start_in_turn};
+pub use self::value::{Value, fill_in};
 use crate::error::{Error, Result};
 use crate::fragments::{self, FILES};
 use crate::kernel::{Arguments, Request};
@@ -104,6 +107,16 @@ impl Analysis {
         let analysis = header::parse(name, text).map_err(invalid)?;
         header::check_parameters(&analysis).map_err(invalid)?;
         Ok(analysis)
+    }
+
+    /// [`Analysis::parse`] of a file, however an editor has saved it.
+    ///
+    /// # Errors
+    /// As [`Analysis::parse`], or if the file cannot be read.
+    pub fn read(path: impl AsRef<Path>) -> Result<Analysis> {
+        let name = path.as_ref().to_string_lossy();
+        let bytes = std::fs::read(&path).map_err(Error::io("read", &name))?;
+        Analysis::parse(&name, &crate::text::decode(&bytes).content)
     }
 
     /// One of steplake's own statements, which runs as a built-in analysis does.

@@ -6,5 +6,6 @@ pub(crate) mod bucket;
 pub(crate) mod codec;
 pub(crate) mod content;
 pub(crate) mod location;
+pub(crate) mod output;
 pub(crate) mod store;
 pub(crate) mod stream;

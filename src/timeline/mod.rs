@@ -25,6 +25,7 @@
 // each of the `rows`, finds it a place in the `layout`, and hands it to `trace`, which writes the
 // JSON. Executions and allocations are held for one profile at a time, and events not at all.
 mod draw;
+mod file;
 mod lanes;
 mod layout;
 mod memory;
@@ -36,6 +37,7 @@ use std::io::Write;
 use std::ops::RangeInclusive;
 
 use self::draw::Drawing;
+pub use self::file::write_file;
 use self::plan::DrawingPlan;
 use self::trace::TraceWriter;
 use crate::control::Control;

@@ -61,8 +61,8 @@ impl Judged {
     /// The result in one line.
     pub(crate) fn headline(&self) -> String {
         match self {
-            Judged::Whole(comparison) => headline(comparison),
-            Judged::Paired(pairs) => headline_of_pairs(pairs),
+            Judged::Whole(comparison) => comparison.headline(),
+            Judged::Paired(pairs) => pairs.headline(),
         }
     }
 
@@ -87,70 +87,19 @@ impl Judged {
             layout,
         };
         match self {
-            Judged::Whole(comparison) => page.add_comparison(&headline(comparison), comparison),
+            Judged::Whole(comparison) => page.add_comparison(&comparison.headline(), comparison),
             Judged::Paired(pairs) => {
-                page.add_heading(2, &headline_of_pairs(pairs));
+                page.add_heading(2, &pairs.headline());
                 if let Some(note) = unpaired_note(pairs) {
                     page.add_list(&[note]);
                 }
                 for pair in pairs.pairs() {
-                    let heading = format!("{}: {}", pair_title(pair), headline(&pair.comparison));
+                    let heading = format!("{}: {}", pair_title(pair), pair.comparison.headline());
                     page.add_comparison(&heading, &pair.comparison);
                 }
             }
         }
         page.text.trim_end().to_owned() + "\n"
-    }
-}
-
-fn headline(comparison: &Comparison) -> String {
-    if comparison.is_inconclusive() {
-        let cause = if comparison.notes().iter().any(Note::suggests_pairs) {
-            "the runs of a side are different jobs"
-        } else {
-            "too few steps to tell change from noise"
-        };
-        return format!("Result inconclusive: {cause}");
-    }
-    if !comparison.is_regression() {
-        let threshold = comparison.options().threshold_percent;
-        return format!("No regression beyond {threshold}% and the noise");
-    }
-    let mut regressions: Vec<_> = comparison.totals().iter().collect();
-    regressions.retain(|total| total.is_regression());
-    // The total of a loop whose steps are all slower is no news.
-    regressions.dedup_by(|next, kept| {
-        let metrics = (kept.metric(), next.metric());
-        metrics == (Metric::StepTime, Metric::TotalTime) && kept.name() == next.name()
-    });
-    let texts = regressions.into_iter().map(|total| {
-        let rise = signed_percent(total).unwrap_or_else(|| "rose".to_owned());
-        format!("{} {rise}", total.title())
-    });
-    format!("Regression: {}", texts.collect::<Vec<_>>().join(", "))
-}
-
-fn headline_of_pairs(pairs: &Pairs) -> String {
-    let count = |test: fn(&Comparison) -> bool| {
-        pairs
-            .pairs()
-            .iter()
-            .filter(|pair| test(&pair.comparison))
-            .count()
-    };
-    let all = units::count(pairs.pairs().len() as u64, "pair");
-    if pairs.is_regression() {
-        format!(
-            "Regression in {} of {all}",
-            count(Comparison::is_regression)
-        )
-    } else if pairs.is_inconclusive() {
-        format!(
-            "Result inconclusive in {} of {all}",
-            count(Comparison::is_inconclusive)
-        )
-    } else {
-        format!("No regression in {all}")
     }
 }
 

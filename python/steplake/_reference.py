@@ -1,0 +1,62 @@
+"""Descriptions of the tables and of the analyses."""
+
+from dataclasses import dataclass
+
+from . import _native
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a table or a view."""
+
+    name: str
+    sql_type: str
+    unit: str | None
+    description: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table or a view that SQL can read."""
+
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+
+
+def tables() -> dict[str, Table]:
+    """The views and the tables, by name. Most questions start from the view `ops`."""
+    return {
+        table["name"]: Table(**table | {"columns": tuple(Column(**column) for column in table["columns"])})
+        for table in _native.tables()
+    }
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter of an analysis, which `Session.analyze` takes as a keyword."""
+
+    name: str
+    type_name: str
+    default: str | None
+    """As SQL. `None` if the parameter is required."""
+    description: str
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A built-in analysis."""
+
+    name: str
+    description: str
+    needs: str | None
+    """The data without which it gives no rows, and how to capture that."""
+    parameters: tuple[Parameter, ...]
+
+
+def analyses() -> dict[str, Analysis]:
+    """The built-in analyses, by name."""
+    return {
+        each["name"]: Analysis(**each | {"parameters": tuple(Parameter(**it) for it in each["parameters"])})
+        for each in _native.analyses()
+    }
