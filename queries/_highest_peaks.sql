@@ -1,6 +1,6 @@
 -- `highest_peaks`: for each run, format, host and allocator, the traced peak of the profile where it is highest.
--- @param step int = NULL: Only peaks of this step, as `memory_peak` lists them.
--- @param profile_id int = NULL: Only this profile.
+-- @param step int = NULL: Look only at the peaks that `memory_peak` lists for this step.
+-- @param profile_id int = NULL: Look only at this profile.
 -- @include _distinct_profiles
 ,
 -- @include _traced_peaks

@@ -2,7 +2,7 @@
 --
 -- A call and its kernels share a correlation id. Where several host events have one id, the longest is the call. A copy
 -- is no launch, since its call can last as long as the copy does.
--- @param short_ns count = 10000: A kernel is short if it takes less than this.
+-- @param short_ns count = 10000: A kernel counts as short if it takes fewer nanoseconds than this.
 -- @include _step_slots
 ,
 launched AS (

@@ -2,8 +2,8 @@
 --
 -- `timed` has series_id, step_index, device, kind, label, op_type, hlo_module, source_file, source_line, time_ns and
 -- num_occurrences.
--- @param top count = 20: Rows for each run and device type. Launches get as many again.
--- @param device string = '': Only this device (`GPU:1`) or type of device (`GPU`).
+-- @param top count = 20: How many rows to show for each run and type of device. Launches get that many of their own.
+-- @param device string = '': Look only at this device (`GPU:1`) or type of device (`GPU`).
 chosen AS (
   SELECT * FROM timed WHERE $device = '' OR device = $device OR split_part(device, ':', 1) = $device
 ),

@@ -1,7 +1,7 @@
 -- `line_times`: self time by source line and phase, for each series and type of device. `label` is the phase.
 --
 -- Ops without a line are one row. Launches are left out, since they are not the device's time.
--- @param device string = '': Only this device (`GPU:1`) or type of device (`GPU`).
+-- @param device string = '': Look only at this device (`GPU:1`) or type of device (`GPU`).
 -- @include _counted_ops
 ,
 line_times AS (

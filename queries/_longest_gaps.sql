@@ -1,5 +1,5 @@
 -- `longest_gaps`: for each capture and type of device, the longest times in which a device ran nothing.
--- @param top count = 20: Gaps for each run and device type.
+-- @param top count = 20: How many gaps to show for each run and type of device.
 -- @include _counted_profiles
 ,
 -- @include _work

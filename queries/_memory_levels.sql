@@ -1,6 +1,7 @@
 -- `levels`: the bytes that traced allocations hold after all the records of one timestamp.
--- @needs allocation records. In TF1, run with `RunOptions(trace_level=FULL_TRACE)`. The profiler of TF2 and JAX records
---   them on GPUs and TPUs; on a CPU, TensorFlow does with `TF_CPU_ALLOCATOR_USE_BFC=true`.
+-- @needs allocation records. In PyTorch, profile with `profile_memory=True`. The profiler of TF2 and JAX records them on
+--   GPUs and TPUs. On a CPU, JAX records none, and TF2 needs `TF_CPU_ALLOCATOR_USE_BFC=true`. In TF1, run with
+--   `RunOptions(trace_level=FULL_TRACE)`.
 levels AS (
   SELECT profile_id, host, allocator_name, time_ns, step, step_index, bytes_in_use, bytes_available,
     CAST(sum(alloc_bytes) OVER (

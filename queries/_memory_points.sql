@@ -1,6 +1,6 @@
 -- `points`: each step's levels, cut into equal parts of time. A part has its last level and its highest.
--- @param points count = 20: Rows at most for each step and allocator.
--- @param profile_id int = NULL: Only this profile.
+-- @param points count = 20: The most rows to show for each step and allocator.
+-- @param profile_id int = NULL: Look only at this profile.
 -- @include _memory_levels
 ,
 level_parts AS (

@@ -1,7 +1,7 @@
 -- `ranked`: the leaders with their median and p95. Only their rows are sorted, in a second scan.
 --
 -- An aggregated event has no single times, so it is in the totals alone.
--- @param percentiles bool = true: Whether to work out the median and p95, which takes a second pass.
+-- @param percentiles bool = true: Whether to work out the median and p95, which takes a second pass over the data.
 -- @include _leaders
 ,
 ranked AS (

@@ -1,5 +1,5 @@
 -- `ranked`, of scopes, by self time.
--- @param depth count = 2: How many `/`-separated parts to keep. Above 12, the whole name.
+-- @param depth count = 2: How many `/`-separated parts of the name to keep. A value above 12 keeps the whole name.
 -- @include _counted_ops
 ,
 timed AS (

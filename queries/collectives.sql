@@ -1,21 +1,29 @@
--- Each collective across its ranks: its bytes, its bandwidth, and the time spent waiting for the last rank to arrive.
+-- Each collective's size, bandwidth, and time spent waiting for the last rank.
 --
--- A collective lasts until every rank has joined it. So its shortest time on any rank is the transfer, and what the others
--- take beyond that is waiting. Ranks are matched by the step, the op, the group, and the order in which they ran it. They
--- need no common clock. Where there is nothing to match, the split is NULL, and the bandwidth includes the waiting.
--- @param top count = 20: Rows for each run.
+-- A collective cannot finish until every rank has joined it. So the shortest time that any rank spent in it is taken as
+-- the time of the transfer itself, and whatever the other ranks spent beyond that is waiting.
+--
+-- The ranks' records are matched by step, op, process group and order, so their clocks need not agree. If a record has
+-- no match on another rank, `transfer_ns` and `wait_ns` are NULL, and the bandwidth includes the waiting.
+-- @param top count = 20: How many rows to show for each run.
 -- @needs collectives, which only a trace of several devices or ranks holds. Put the trace of every rank in one folder.
--- @column run, collective, name, process_group: The collective, its op, and PyTorch's name for its ranks.
--- @column size_bytes: The larger of its input and its output, on one rank.
--- @column count: How often it ran. The ranks' parts of one run count once.
--- @column rank_count, group_size: The ranks that were traced, and those that took part.
--- @column total_ns: Its time on one rank, on average over the ranks.
--- @column transfer_ns, wait_ns, wait_percent: The two parts of that time.
--- @column bytes_per_second: `size_bytes` over the time of a transfer. NULL for the two ends of an asynchronous collective on a
---   TPU, between which the bytes move.
--- @column bus_bytes_per_second: That rate as the links see it, to hold against their peak. It is `busbw` of nccl-tests.
--- @column late_host, late_device: The rank for which the others waited longest.
--- @column format, capture, loop_name: The format, the capture and the loop, which statistics keep apart.
+-- @column run: The run.
+-- @column collective, name, process_group: The kind of collective, the name of its op, and PyTorch's name for its group
+--   of ranks.
+-- @column size_bytes: Its size on one rank. In PyTorch this is the larger of its input and its output. In XLA it is its
+--   input.
+-- @column count: How often it ran. One collective counts once, however many ranks took part.
+-- @column rank_count, group_size: How many of its ranks were traced, and how many took part.
+-- @column total_ns: The total time that one rank spent in it, averaged over the ranks.
+-- @column transfer_ns, wait_ns, wait_percent: That time divided into transferring and waiting, and the waiting as a
+--   share of it.
+-- @column bytes_per_second: `size_bytes` divided by the time of one transfer. It is NULL for the start and the end of
+--   an asynchronous collective on a TPU, because the bytes move between the two.
+-- @column bus_bytes_per_second: That rate adjusted for the traffic on the links, to compare with their peak. It uses
+--   the factors of `busbw` in nccl-tests.
+-- @column late_host, late_device: The rank that the others waited for longest.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _numbered_slots
 ,

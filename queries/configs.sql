@@ -1,11 +1,11 @@
--- Session settings side by side across runs, those that differ first.
+-- TensorFlow's session settings, side by side across runs.
 --
--- It shows the thread counts, and each setting that any config changes from its default. A run whose configs disagree
--- has a row for each value.
+-- It shows the thread counts, and every setting that at least one config changes from its default. The settings that
+-- differ come first. If a run has several configs that disagree, it has a row for each value.
 -- @needs a ConfigProto, which traces do not hold. Save `str(config)` as `config.pbtxt` in the run's folder, or give a
 --   SavedModel.
--- @column setting: The field's path in ConfigProto.
--- @column run, value: The run's value; `(default)` if it sets none.
+-- @column setting: The path of the field in ConfigProto.
+-- @column run, value: The run, and its value for the setting. The value is `(default)` if the run does not set it.
 -- @column differs: Whether the configs disagree on this setting.
 WITH
 settings AS (

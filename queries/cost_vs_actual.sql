@@ -1,17 +1,20 @@
--- The cost model against measured time, the largest differences first.
+-- The times in TensorFlow's cost model, against the measured times.
 --
--- As in TensorFlow's cost graph, an op's time in one step is its longest execution on a CPU, and the sum of its kernels
--- on an accelerator. Both sides are medians. A cost graph is itself measured, so it agrees with the step it came from.
--- @param top count = 20: Rows for each run and origin.
--- @needs costs and timed ops of the same names in one run. Trace with `GraphOptions(build_cost_model=1)` in the
+-- The largest differences come first. An op's time in one step is defined as in TensorFlow's cost graph: it is its
+-- longest execution on a CPU, and the sum of its kernels on an accelerator. Both the cost and the measured time are
+-- medians.
+--
+-- A cost graph is itself a measurement, so it agrees with the step that it was made from.
+-- @param top count = 20: How many rows to show for each run and origin.
+-- @needs costs and timed ops with the same names in one run. Trace with `GraphOptions(build_cost_model=1)` in the
 --   ConfigProto, or put an OpPerformanceList in the folder of the trace.
--- @column run, name, op_type: The graph node.
--- @column origin: `cost_graph` or `op_performance`.
--- @column cost_ns, actual_ns: The model's time, and the trace's.
--- @column error_ns, actual_over_cost: Actual minus cost, and actual over cost.
--- @column step_count: Steps in which it was measured.
--- @column format: `step_stats`, `xspace` or `chrome_trace`.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
+-- @column run, name, op_type: The run, and the name and type of the graph node.
+-- @column origin: Where the cost comes from: `cost_graph` or `op_performance`.
+-- @column cost_ns, actual_ns: The time in the cost model, and the time in the trace.
+-- @column error_ns, actual_over_cost: The actual time minus the cost, and the actual time divided by the cost.
+-- @column step_count: The number of steps in which it was measured.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _counted_ops
 ,

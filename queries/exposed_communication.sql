@@ -1,15 +1,18 @@
--- Transfer and collective time that no compute hides, for each device.
+-- The time that each device spends on communication and not computing.
 --
--- It covers the steps, or the whole of a profile that has none. Overlapping communication counts once.
+-- Communication means collectives and copies. It is *hidden* while the same device also computes, and *exposed*
+-- otherwise. If several transfers overlap, that time counts once. The analysis covers the steps, or the whole of a
+-- profile that has no steps.
 -- @needs copies or collectives with their times, which only a trace of an accelerator or of several tasks holds.
--- @column run, host, device: The device.
--- @column communication_ns: Time with a transfer or a collective under way.
--- @column exposed_ns: The part of it with no compute on this device.
--- @column exposed_collective_ns, exposed_transfer_ns: That part by kind. An instant with both is collective.
--- @column exposed_percent: Exposed time as a share of communication.
--- @column of_steps_percent: Exposed time as a share of the steps: the most that hiding it could save.
--- @column format: `step_stats`, `xspace` or `chrome_trace`.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
+-- @column run, host, device: The run and the device.
+-- @column communication_ns: The time in which a copy or a collective was under way.
+-- @column exposed_ns: The part of that time in which this device was not computing.
+-- @column exposed_collective_ns, exposed_transfer_ns: The exposed time divided into collectives and copies. An instant
+--   that has both counts as collective.
+-- @column exposed_percent: The exposed time as a share of `communication_ns`.
+-- @column of_steps_percent: The exposed time as a share of the step time. This is the most that hiding it could save.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _communication_parts
 ,

@@ -1,14 +1,15 @@
--- What to fix in each run, the weightiest first, with the evidence and advice.
+-- What to fix in each run, with the evidence and advice.
 --
--- These are the findings of `summary` and of the report. docs/findings.md lists the codes, and says when each is given.
--- A run in which nothing stands out has no row.
--- @not_portable steplake itself draws them from several analyses.
+-- These are the same findings that `summary` and the report show, the most important first. docs/findings.md lists
+-- their codes, and says when each is given. A run in which nothing stands out has no row.
+-- @not_portable steplake works them out itself, from several analyses.
 -- @column run: The run.
--- @column code: A stable name for the kind of cause, such as `input_wait`.
--- @column subject: What to look at: the function, stage, op, rank or allocator.
--- @column share_percent: The part of the wall time after warm-up, or of the memory peak, that it accounts for.
--- @column message: The evidence.
--- @column advice: What to try, in the job's framework.
--- @column analysis: Where to look further.
--- @column format, capture, loop_name: The format, the capture and the loop, which statistics keep apart.
+-- @column code: A stable name for the kind of problem, such as `input_wait`.
+-- @column subject: What to look at: a function, a stage, an op, a rank or an allocator.
+-- @column share_percent: How much it accounts for, as a share of the step time after warm-up or of the memory peak.
+-- @column message: The finding and its evidence, in words.
+-- @column advice: What to try, in the terms of the job's framework.
+-- @column analysis: The analysis that shows more.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 SELECT * FROM findings()

@@ -1,12 +1,16 @@
--- What each source holds, what is wrong with it, and which analyses its run cannot serve.
+-- What each source holds, what is wrong with it, and what data its run lacks.
 --
--- The table `diagnostics` has every problem in full, with its place in the file.
+-- Run this when another analysis gives no rows. The table `diagnostics` has every problem in full, with its place in
+-- the file.
 -- @column run, path, status: The source, as in the table `sources`.
--- @column profile_count, step_count, op_count, allocation_count: What it holds.
+-- @column profile_count, step_count, op_count, allocation_count: How many profiles, steps, ops and allocation records
+--   it holds.
 -- @column holds: The kinds of data in it.
--- @column repeated_count: Its profiles that the run holds a copy of, which analyses count in their place.
--- @column problem_count, first_problem: Its errors and warnings, and the gravest of them.
--- @column cannot_serve: The analyses for which no source of the run has data.
+-- @column repeated_count: How many of its profiles are copies of another profile in the run. The analyses count the
+--   other one instead.
+-- @column problem_count, first_problem: How many errors and warnings it has, and the most serious of them.
+-- @column cannot_serve: Analyses for which no source of the run has the data. `compilations`, `host_functions`,
+--   `idle_causes` and `memory_growth` are never listed here.
 WITH
 -- @include _distinct_profiles
 ,

@@ -1,15 +1,16 @@
--- The transfers that an XLA program declares with its host, by key.
+-- The transfers that an XLA program declares between itself and its host.
 --
--- These have no times: `transfers` has the measured copies. A declaration that is saved twice counts once. The two ends
--- of a channel are separate rows, so do not add them up.
+-- These are declarations, so they have no times. For measured copies, use `transfers`. A declaration that was saved
+-- twice counts once. The two ends of a channel are separate rows, so do not add them up.
 -- @needs HLO that sends, receives or offloads; a HostComputeMetadata; or a graph with XLA host ops such as
 --   `XlaHostCompute`. Save the graph or the SavedModel of a program that uses outside compilation.
--- @column run, direction, key: The channel.
--- @column tensor_count: Its tensors.
--- @column size_bytes: Their size; NULL if that of any is unknown. One that is in a loop counts once.
--- @column known_bytes: The size of those that have one.
--- @column origin, node_name, op_type: What declares it.
--- @column hlo_module, program_id: The program, if it is declared in HLO.
+-- @column run, direction, key: The run, and the direction and name of the channel.
+-- @column tensor_count: How many tensors the channel carries.
+-- @column size_bytes: Their total size, or NULL if the size of any of them is unknown. A transfer inside a loop counts
+--   once.
+-- @column known_bytes: The total size of those whose size is known.
+-- @column origin, node_name, op_type: Where the transfer is declared, and the name and type of the op that declares it.
+-- @column hlo_module, program_id: The program, if the transfer is declared in HLO.
 WITH
 -- @include _distinct_programs
 ,

@@ -1,20 +1,22 @@
--- What each device was waiting for while it ran no op.
+-- What each device was waiting for while it was idle.
 --
--- Every idle instant of the counted steps is charged to one cause, so a device's rows add up to its `idle_ns` in
--- `step_breakdown`. docs/findings.md gives the rules. Accelerators come first.
--- @param top count = 20: Rows for each device. One more row, with the cause `(others)`, sums the rest.
+-- Every idle instant of the counted steps gets exactly one cause, so a device's rows add up to its `idle_ns` for those
+-- steps in `step_breakdown`. docs/findings.md explains each cause. Accelerators come first.
+-- @param top count = 20: How many rows to show for each device. One more row, with the cause `(others)`, sums the rest.
 -- @param include_warmup bool = false: Count the warm-up step too.
--- @not_portable steplake itself walks the call stacks of the host.
--- @needs timed ops, and a device that is idle at some time. To name the code, trace Python too: `with_stack=True` in
---   PyTorch, or `python_tracer_level=1` in JAX and TensorFlow.
--- @column run, host, device: The device.
+-- @not_portable steplake walks the host's call stacks itself, outside SQL.
+-- @needs timed ops, and a device that is idle at some time. To name the code, trace Python too: use `with_stack=True`
+--   in PyTorch, or `python_tracer_level=1` in JAX and TensorFlow.
+-- @column run, host, device: The run and the device.
 -- @column cause: `input`, `compiling`, `host_code`, `sync`, `launching`, `other_device`, `between_steps` or `unknown`.
 -- @column subject: The op, function, annotation, call or device that it waited for.
--- @column detail: What that code had called. For a sync, the code that made the call.
--- @column idle_ns, share_percent: The time, and its share of the device's wall time.
--- @column step_count: The steps in which it happened.
--- @column worst_step, worst_ns: The step in which it took longest, and how long.
--- @column format, capture, loop_name: The format, the capture and the loop, which statistics keep apart.
+-- @column detail: The function that the subject was calling. If the cause is `sync`, it is instead the code that made
+--   the call.
+-- @column idle_ns, share_percent: The idle time, and its share of the device's step time.
+-- @column step_count: The number of steps in which it happened.
+-- @column worst_step, worst_ns: The step in which it took longest, and how long it took there.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH placed AS (
   SELECT times.*, CAST(row_number() OVER (
     PARTITION BY series_id, host, device ORDER BY idle_ns DESC, cause, subject NULLS LAST, detail NULLS LAST) AS BIGINT) AS place

@@ -1,13 +1,15 @@
 -- The longest gaps in which a device ran nothing, with the ops on either side.
 --
--- In an XSpace or a Chrome trace, gaps between steps count too. The gap that leads into the first counted step is part of the warm-up.
--- Time in which the tracer dropped events is no gap.
+-- In an XSpace or a Chrome trace, gaps between steps count too. The gap just before the first counted step is left out
+-- as part of the warm-up. Time in which the tracer dropped events does not count as a gap.
 -- @needs a device that pauses between timed ops. In TF1, run with `RunOptions(trace_level=FULL_TRACE)` and save the
---   RunMetadata; in TF2 or JAX, start the profiler and read the `.xplane.pb` that it writes.
--- @column run, step, host, device: The device, and the step of the op that ended the gap.
--- @column gap_ns: How long it lasted.
--- @column op_before, op_after: The last op to end before it, and the first to start after it.
--- @column start_ns, profile_id: When it began, and in which profile.
+--   RunMetadata. In TF2 or JAX, start the profiler and read the `.xplane.pb` that it writes. In PyTorch, save
+--   `torch.profiler`'s Chrome trace.
+-- @column run, host, device: The run and the device.
+-- @column step: The step of the op that ended the gap.
+-- @column gap_ns: How long the gap lasted.
+-- @column op_before, op_after: The last op to end before the gap, and the first op to start after it.
+-- @column start_ns, profile_id: When the gap began, and the key of its profile.
 -- @column capture: The capture.
 WITH
 -- @include _longest_gaps

@@ -1,23 +1,27 @@
--- Self time by stage of tf.data or `DataLoader`, and then the share of each step spent waiting for input.
+-- The time of each stage of the input pipeline, and each step's wait for input.
 --
--- A wait is an `IteratorGetNext`, a dequeue, an infeed, a fetch from PyTorch's `DataLoader`, or the outermost iterator
--- on a thread that is not tf.data's own. Overlapping waits count once, and only while they hold the step up. Steps that fetch no input have no row. Waits
--- before the first step or after the last have one row for each profile, as a share of the whole profile.
+-- The result has two kinds of row. A `stage` row gives the self time of one stage of tf.data, or of PyTorch's
+-- `DataLoader`. A stage that only buffers, such as `Prefetch`, shows how long its consumer waited. The stage to speed
+-- up is the slowest one that feeds it, which runs in the background, and `is_slowest` marks that stage.
 --
--- A stage that buffers, such as `Prefetch`, shows the time that its consumer waited. The stage to speed up is the
--- slowest one behind it, which runs in the background.
--- @needs input ops. Feed the model from `tf.data`, a queue or a `DataLoader` while it is traced; feeds
---   and NumPy arrays leave no trace.
--- @column run, host: Whose pipeline it is.
--- @column measure: `stage` or `wait`.
--- @column stage: The stage, under those that it feeds.
+-- A `wait` row gives the time for which one step waited for input. A wait is an `IteratorGetNext`, a dequeue, an
+-- infeed, a fetch from a `DataLoader`, or the outermost iterator on a thread that does not belong to tf.data. Waits
+-- count only while they hold the step up, and time in which several overlap counts once. A step that fetches no input
+-- has no row. The waits before the first step and after the last share one row for each profile.
+-- @needs input ops. Feed the model from `tf.data`, a queue or a `DataLoader` while it is traced. Feeds and NumPy arrays
+--   leave nothing in a trace.
+-- @column run, host: The run, and the host that runs the pipeline.
+-- @column measure: The kind of row: `stage` or `wait`.
+-- @column stage: The name of the stage. It comes after the names of the stages that it feeds, as in `Prefetch::Map`.
 -- @column step: The step that waited.
--- @column count, total_ns: The calls, and their time.
--- @column share_percent: Of the time of all stages, or of the step.
--- @column profile_id, step_index: For a wait, the key of the table `steps`.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
--- @column is_slowest: Whether it is the stage to speed up.
--- @column inside, inside_ns: The op or the user's function that takes most of that stage's time, and its time.
+-- @column count, total_ns: The number of calls, and their total time.
+-- @column share_percent: For a stage, its share of the time of all stages. For a wait, its share of the step, or of the
+--   whole profile if it is in no step.
+-- @column profile_id, step_index: For a wait, the key of its step in the table `steps`.
+-- @column capture, loop_name: The capture and the loop. Each combination has its own rows.
+-- @column is_slowest: Whether this is the stage to speed up.
+-- @column inside, inside_ns: The op, or the function of yours, that takes most of that stage's time, and how long it
+--   takes.
 WITH
 -- @include _step_slots
 ,

@@ -1,20 +1,26 @@
--- GPU time by category of kernel, and then the longest kernels, each with the op and shapes that launched it.
+-- GPU time by category of kernel, and the kernels that take longest.
 --
--- The category is told from the name of the kernel, and else from that of its op. A fusion has the category of its
--- costliest part, so a product with a fused activation is a `GEMM`. All GPUs are summed.
--- @param top count = 20: Kernels for each run.
--- @param by_shape bool = false: Give a kernel one row for each op and shapes that launched it.
--- @needs a trace of a GPU. For a TPU or a CPU, see `op_types`.
+-- The rows for the categories come first. They are followed by the longest kernels, each with the op and the shapes
+-- that launched it. Times are summed over all GPUs.
+--
+-- steplake tells the category from the name of the kernel, or else from the name of its op. A fusion gets the category
+-- of its most costly part, so a matrix product with a fused activation is a `GEMM`.
+-- @param top count = 20: How many kernels to show for each run.
+-- @param by_shape bool = false: Give a kernel a separate row for each op and set of shapes that launched it.
+-- @needs a trace of a GPU. For a TPU or a CPU, use `op_types`.
 -- @column run: The run.
--- @column measure: `category` or `kernel`.
--- @column category: `GEMM`, `convolution`, `attention`, `normalization`, `softmax`, `pooling`, `optimizer`, `reduction`,
---   `indexing`, `elementwise`, `fusion`, `collective`, `copy` or `other`.
--- @column kernel_name: The kernel. NULL in the row of a category.
--- @column count: Executions.
--- @column total_ns, per_step_ns, mean_ns: Time in all, on average in one step of one host, and in one execution.
--- @column share_percent: Of all time on the GPUs.
--- @column op, tensor_shapes: The op and the shapes behind most of that time. PyTorch needs `record_shapes=True` for shapes.
--- @column format, capture, loop_name: The format, the capture and the loop, which statistics keep apart.
+-- @column measure: The kind of row: `category` or `kernel`.
+-- @column category: `GEMM` (a matrix product), `convolution`, `attention`, `normalization`, `softmax`, `pooling`,
+--   `optimizer`, `reduction`, `indexing`, `elementwise`, `fusion`, `collective`, `copy` or `other`.
+-- @column kernel_name: The kernel. It is NULL in the row of a category.
+-- @column count: How often it ran.
+-- @column total_ns, per_step_ns, mean_ns: Its total time, its average time in one step of one host, and the average
+--   time of one execution.
+-- @column share_percent: Its share of the time of all kernels and copies on the GPUs.
+-- @column op, tensor_shapes: The op and the shapes that account for the largest part of that time. PyTorch records
+--   shapes only with `record_shapes=True`.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _kernel_times
 ,

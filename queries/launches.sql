@@ -1,20 +1,26 @@
--- The time that the host spends launching GPU kernels, against the time that they run: in all, and then by op.
+-- The host's time to launch GPU kernels, against the time that they run.
 --
--- Where calls take about as long as their kernels and the delay is short, the GPU waits for the host: fuse the ops, use a
--- larger batch, or replay a CUDA graph. A long delay is good, for it means that the host runs ahead. When it runs so far
--- ahead that the queue is full, the calls block and are long too.
--- @param top count = 20: Ops for each run.
+-- The first row covers all launches, and the others cover one op each.
+--
+-- If the launch calls take about as long as their kernels, and the delay is short, the GPU is waiting for the host.
+-- Fuse the ops, use a larger batch, or replay a CUDA graph. A long delay is good, because it means that the host is
+-- running ahead of the GPU. If the host gets so far ahead that the GPU's queue is full, the calls block, and then they
+-- are long too.
+-- @param top count = 20: How many ops to show for each run.
 -- @needs GPU kernels with their launch calls. In PyTorch, profile both the `CPU` and the `CUDA` activity. A RunMetadata
 --   does not link the two.
 -- @column run: The run.
--- @column measure: `all` or `op`.
--- @column op, call_name: The op, and the runtime's call. `op` is NULL if one call ran several, as that of a graph does.
--- @column call_count, call_ns: The calls, and their time on the host. The framework's own time around them is not in it.
--- @column kernel_count, kernel_ns: The kernels that they launched, and their time on the GPU.
--- @column call_to_kernel_percent: `call_ns` as a share of `kernel_ns`.
--- @column mean_delay_ns: From the end of a call to the start of its first kernel.
--- @column short_count, short_percent: The kernels that take less than `short_ns`.
--- @column format, capture, loop_name: The format, the capture and the loop, which statistics keep apart.
+-- @column measure: The kind of row: `all` or `op`.
+-- @column op, call_name: The op, and the call into the GPU's runtime. `op` is NULL if one call ran several ops, as the
+--   launch of a CUDA graph does.
+-- @column call_count, call_ns: The number of calls, and their time on the host. This leaves out the framework's own
+--   time around the calls.
+-- @column kernel_count, kernel_ns: The number of kernels that they launched, and those kernels' time on the GPU.
+-- @column call_to_kernel_percent: `call_ns` as a percentage of `kernel_ns`.
+-- @column mean_delay_ns: The average time from the end of a call to the start of its first kernel.
+-- @column short_count, short_percent: The number and the share of the kernels that took less than `short_ns`.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _launch_times
 ,

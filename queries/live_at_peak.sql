@@ -1,23 +1,28 @@
--- Who holds memory at the traced peak, for each run, host and allocator.
+-- Which ops hold memory at the traced peak.
 --
--- It takes the profile with the highest peak. `live_bytes` adds up to that peak exactly. The row `(other holders)` sums
--- those past `top`. The row `(remainder)` is what no live buffer explains: it is negative where memory from before the
--- trace was freed. Memory that is reserved, or was allocated before the trace, has no records and so no holder. It can
--- be most of the peak in use: `memory_peak` gives its size.
+-- For each run, host and allocator, it takes the profile with the highest traced peak, and lists the *holders* of the
+-- memory at that moment. In a StepStats, a holder is a graph node. In the other formats, it is all the buffers that
+-- have the same op, size and shape. If the trace names no op, `allocated_in` shows what asked for the memory.
 --
--- In StepStats a holder is a node. Elsewhere it is the buffers of one op, size and shape; where no op is named, the
--- host event around the allocation says what asked for it.
--- @param top count = 20: Holders for each allocator.
--- @param by op|scope|line = op: What a holder is. A scope is PyTorch's modules, or the name of an op without its last part.
---   Only PyTorch records lines; for JAX, see `program_memory`.
--- @column run, step, host, allocator_name: Whose peak it is.
--- @column name, op_type: The op that allocated, or its scope or line. Only StepStats gives its type.
--- @column live_bytes, share_percent: What it holds, and that as a share of the peak.
--- @column scratch_bytes: How much of it is temporary, and not an output.
--- @column buffer_count: Its live buffers.
--- @column dtype, shape: Its buffers' type and dimensions; in StepStats, those of its largest live output.
--- @column allocated_in: The host event around the allocation. NULL in StepStats.
--- @column traced_peak_bytes, profile_id: The peak, and the key of its profile.
+-- The column `live_bytes` adds up to exactly the traced peak. The row `(other holders)` sums the holders beyond `top`.
+-- The row `(remainder)` is the part that no live buffer explains, and it is negative if memory from before the trace
+-- was freed.
+--
+-- Memory that is reserved, or that was allocated before the trace began, has no records and therefore no holder. It can
+-- be most of the peak in use. `memory_peak` shows how large it is.
+-- @param top count = 20: How many holders to show for each allocator.
+-- @param by op|scope|line = op: Whether to group the buffers by `op`, `scope` or `line`. A scope is the path of
+--   PyTorch's modules, or else the name of an op without its last part. Only PyTorch records lines. For the lines of a
+--   JAX program, use `program_memory`.
+-- @column run, step, host, allocator_name: The run, the step in which the peak came, the host and the allocator.
+-- @column name, op_type: The op that allocated the memory, or its scope or line. Only a StepStats gives the op's type.
+-- @column live_bytes, share_percent: How much it holds, and its share of the peak.
+-- @column scratch_bytes: How much of that is temporary memory, rather than an op's output.
+-- @column buffer_count: How many live buffers it has.
+-- @column dtype, shape: The element type and the dimensions of its buffers. In a StepStats, they are those of its
+--   largest live output.
+-- @column allocated_in: The host event during which the memory was allocated. It is NULL in a StepStats.
+-- @column traced_peak_bytes, profile_id: The traced peak, and the key of its profile.
 WITH
 -- @include _highest_peaks
 ,

@@ -1,15 +1,20 @@
 -- The memory peak of each profile, host and allocator.
 --
--- The two peaks differ because the allocation records miss what is reserved, and what was allocated before the trace
--- began, such as the weights. Every profile is listed, the warm-up step too: it can be the one that runs out of memory.
--- @column run, step, host, allocator_name: Whose peak it is. `step` is the one that the peak fell in.
+-- It gives two peaks. The traced peak adds up the allocations in the trace, and the peak in use is what the allocator
+-- itself reported. They differ because the trace has no records of reserved memory, or of memory that was allocated
+-- before it began, such as the weights.
+--
+-- Every profile is listed, including the warm-up step, since that can be the step that runs out of memory.
+-- @column run, step, host, allocator_name: The run, the step in which the peak came, the host and the allocator.
 -- @column traced_peak_bytes: The highest running sum of the traced allocations and frees.
--- @column peak_in_use_bytes: The highest gauge that the allocator itself recorded, if it keeps one.
--- @column limit_bytes: What the allocator could hold at most, if it says.
+-- @column peak_in_use_bytes: The highest total that the allocator itself reported, if it reports one.
+-- @column limit_bytes: The most that the allocator could hold, if it says.
 -- @column reserved_bytes: In an XSpace, the part of the peak in use that is reserved as the stack of running programs.
--- @column before_trace_bytes: The part that was allocated before the trace, and is still held. NULL in StepStats.
--- @column peak_offset_ns, peak_time_ns: When the traced peak first came: after the trace began, and as in `start_ns`.
--- @column profile_id: The key of `profiles`.
+-- @column before_trace_bytes: The part of the peak in use that was allocated before the trace began. It is NULL in a
+--   StepStats.
+-- @column peak_offset_ns, peak_time_ns: When the traced peak was first reached: as the time since the trace began, and
+--   on the same clock as `start_ns` in the tables.
+-- @column profile_id: The key of its profile.
 WITH
 -- @include _distinct_profiles
 ,

@@ -1,15 +1,19 @@
--- Bytes held over time, and what is left at each step's end.
+-- The memory held over time, and what is left at the end of each step.
 --
--- Levels are running sums within a profile. A RunMetadata is one step, so its level starts from 0; elsewhere, a
--- level at the end that rises from step to step is a leak. Each step is cut into equal parts, and each part with a
--- record gives a row. Records outside every step are treated as one more step.
--- @column run, step, host, allocator_name: Whose memory it is.
--- @column offset_ns, time_ns: The part's last record: after the trace began, and as in `start_ns`.
--- @column held_bytes: What traced allocations held after it.
--- @column highest_bytes: The most that they held during the part, so that no peak is missed.
--- @column in_use_bytes: The allocator's own highest gauge during the part. NULL in StepStats.
--- @column is_step_end: Whether this is the step's last record: `held_bytes` is then what is left.
--- @column profile_id, step_index: The key of the table `steps`.
+-- Each step is cut into equal intervals of time, and every interval in which something was allocated or freed gives one
+-- row. The records that are in no step are treated as one more step.
+--
+-- The levels are running sums within one profile. A RunMetadata holds a single step, so its level starts from 0 in
+-- every step. In the other formats, a level at the step's end that rises from step to step points to a leak.
+-- @column run, step, host, allocator_name: The run, the step, the host and the allocator.
+-- @column offset_ns, time_ns: When the interval's last record came: as the time since the trace began, and on the same
+--   clock as `start_ns` in the tables.
+-- @column held_bytes: How much the traced allocations held after that record.
+-- @column highest_bytes: The most that they held during the interval, so that no peak is missed.
+-- @column in_use_bytes: The highest total that the allocator itself reported during the interval. It is NULL in a
+--   StepStats.
+-- @column is_step_end: Whether this is the step's last record. If so, `held_bytes` is what the step left behind.
+-- @column profile_id, step_index: The key of the step in the table `steps`.
 WITH
 -- @include _distinct_profiles
 ,

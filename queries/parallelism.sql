@@ -1,12 +1,12 @@
--- Time at each level of concurrency, for each device.
+-- How much of the time each device runs no op, one op, two ops, and so on.
 --
--- It covers the steps of all loops, or the whole of a profile that has none. An op that encloses others counts only while nothing
--- else runs. Threads inside one op are not traced, so an op is one however many it uses.
--- @column run, host, device: The device.
--- @column concurrency: Ops running at once. 0 is idle.
--- @column total_ns, share_percent: Time at that level, and its share.
--- @column format: `step_stats`, `xspace` or `chrome_trace`.
--- @column capture: The capture, which statistics keep apart.
+-- It covers the steps of all loops, or the whole of a profile that has no steps. An op that encloses other ops counts
+-- only while nothing else is running. The threads inside an op are not traced, so an op counts as one however many
+-- threads it uses.
+-- @column run, host, device: The run and the device.
+-- @column concurrency: The number of ops running at once. 0 means that the device is idle.
+-- @column total_ns, share_percent: The time spent with that many ops running, and its share of the device's time.
+-- @column format, capture: The format of the trace, and the capture. Each combination has its own rows.
 WITH
 -- @include _concurrency
 SELECT run, host, device, concurrency, total_ns,

@@ -1,24 +1,27 @@
--- Who holds the peak of each XLA program's memory, by source line.
+-- Which source lines hold each XLA program's memory at its peak.
 --
--- These are the compiler's plans for one device, so they need no traced allocations, and a dump is enough: use one if
--- the job runs out of memory before it can be traced. Arrays that are held outside a program are not in them, and the
--- peaks of programs do not add up. The programs that ran come first, and then the largest.
--- @param top count = 20: Rows for each program.
--- @param programs count = 5: Programs for each run.
+-- These figures are the compiler's plan for one device, so they need no traced allocations. If the job runs out of
+-- memory before you can trace it, give steplake XLA's dump instead.
+--
+-- Arrays that the job holds outside a program are not included, and the peaks of different programs cannot be added up.
+-- The programs that ran during the trace come first, and within each group the largest comes first.
+-- @param top count = 20: How many rows to show for each program.
+-- @param programs count = 5: How many programs to show for each run.
 -- @needs the HLO of an optimised program. A capture of JAX or XLA holds it, and so does a dump made with
 --   XLA_FLAGS='--xla_dump_to=FOLDER --xla_dump_hlo_as_proto'.
--- @column run, hlo_module: The program.
+-- @column run, hlo_module: The run and the program.
 -- @column role: What the memory is for: `parameter`, `output`, `constant` or `temporary`.
--- @column source_file, source_line, phase: The user's line that made the buffers. NULL for arguments, and for the
---   compiler's own copies.
--- @column argument: For arguments, the name of the function's parameter.
--- @column held_bytes, share_percent: What they hold at the peak, and their share of it.
--- @column padding_bytes: The part of that which only pads arrays to the device's tiles.
--- @column buffer_count: How many buffers they are.
--- @column largest_name, largest_shape: The instruction that defines the largest, and that buffer's shape.
--- @column peak_bytes, total_bytes: The program's peak, and all that it needs in order to run.
--- @column has_run: Whether the trace has ops of it. NULL for a dump.
--- @column program_id: Tells apart programs of one name.
+-- @column source_file, source_line, phase: The line of your code that made the buffers, and its phase. They are NULL
+--   for arguments, and for copies that the compiler added.
+-- @column argument: For an argument, the name of the function's parameter.
+-- @column held_bytes, share_percent: How much the buffers hold at the peak, and their share of it.
+-- @column padding_bytes: How much of that only pads arrays to the tile size of the device.
+-- @column buffer_count: The number of buffers.
+-- @column largest_name, largest_shape: The instruction that defines the largest of the buffers, and that buffer's
+--   shape.
+-- @column peak_bytes, total_bytes: The program's peak, and all the memory that it needs in order to run.
+-- @column has_run: Whether the trace has any ops of this program. It is NULL for a dump.
+-- @column program_id: An id that tells apart programs with the same name.
 WITH
 -- @include _distinct_programs
 ,

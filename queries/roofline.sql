@@ -1,21 +1,25 @@
--- FLOP/s and arithmetic intensity of the longest compute ops, against the device's limits.
+-- How close the longest ops come to the device's peak FLOP/s and bandwidth.
 --
--- On a TPU the counts are the compiler's estimates, whose bytes include on-chip memory. On a GPU or a CPU they are worked
--- out from the HLO or from PyTorch's shapes, for products, convolutions and PyTorch's attention only. The bytes are then
--- those of the operands and the result. Either way, a share of bandwidth can pass 100.
--- @param top count = 20: Rows for each run.
--- @needs ops with `flops` or `bytes_accessed`. A TPU profile has them, and so do XLA's products and convolutions
---   in a capture that holds their HLO, and PyTorch's if it was profiled with `record_shapes=True`.
--- @column run, device_type, name, op_type: The op.
--- @column count, total_ns: Its executions and their time, with any nested ops, which its counts include too.
--- @column flops_per_second, bytes_per_second: The rates that it reached on one device. An execution that left
---   work to a thread pool has no time of its own, and so is not in them. They are NULL if all did.
--- @column flops_per_byte: Its arithmetic intensity.
--- @column of_peak_flops_percent, of_peak_bandwidth_percent: Those rates against the device's, where it states them.
--- @column bound: `memory` if the intensity is below the device's peak FLOP/s over its peak bandwidth, else `compute`.
--- @column hlo_module: HLO op names repeat between modules.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
--- @column source_file, source_line: The user's line that led to it, where the profile has one.
+-- On a TPU, the counts of FLOPs and bytes are the compiler's estimates, and the bytes include on-chip memory. On a GPU
+-- or a CPU, steplake works the counts out from the HLO or from PyTorch's shapes. It does that only for matrix products,
+-- convolutions and PyTorch's attention, and the bytes are then the sizes of the operands and the result. Either way,
+-- not all of those bytes need pass through main memory, so the share of peak bandwidth can exceed 100%.
+-- @param top count = 20: How many rows to show for each run.
+-- @needs ops with `flops` or `bytes_accessed`. A TPU profile has them. So do XLA's matrix products and convolutions in
+--   a capture that holds their HLO, and PyTorch's if it was profiled with `record_shapes=True`.
+-- @column run, device_type, name, op_type: The run, the type of device, and the name and type of the op.
+-- @column count, total_ns: How often it ran, and its total time. The time includes any nested ops, as its FLOPs and
+--   bytes do.
+-- @column flops_per_second, bytes_per_second: The rates that it reached on one device. An execution that handed work to
+--   a thread pool has no reliable time, and is left out of them. They are NULL if every execution did so.
+-- @column flops_per_byte: Its arithmetic intensity: its FLOPs divided by its bytes.
+-- @column of_peak_flops_percent, of_peak_bandwidth_percent: Those two rates as shares of the device's peaks, if the
+--   profile states the peaks.
+-- @column bound: What limits the op. It is `memory` if `flops_per_byte` is less than the device's peak FLOP/s divided
+--   by its peak bandwidth, and otherwise `compute`.
+-- @column hlo_module: The XLA program that the op is in. Different programs can have ops of the same name.
+-- @column capture, loop_name: The capture and the loop. Each combination has its own rows.
+-- @column source_file, source_line: The line of your code that led to the op, if the profile records it.
 WITH
 -- @include _counted_ops
 ,

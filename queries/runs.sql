@@ -1,15 +1,16 @@
--- One row for each run: when it ran, on what, how long its steps took, and the most memory that it held.
+-- Each run's time, hardware, step time and peak memory.
 --
--- It reads no ops, so it is quick on a large dataset. The steps are the counted ones of each capture's main loop. If a run
--- was traced in several formats, they are those of the format with the most.
--- @not_portable the engines spell maps and ordered lists differently.
+-- It does not read the ops, so it is quick on a large dataset. It uses the counted steps of each capture's main loop,
+-- which is the loop that takes the most time. If a run was traced in several formats, it uses the format that has the
+-- most steps.
+-- @not_portable the engines have different syntax for maps and ordered lists.
 -- @column run, labels: The run, and the labels of its sources, each as `KEY=VALUE`.
--- @column time: When its first profile was recorded, in UTC. NULL if no profile says.
+-- @column time: When its first profile was recorded, in UTC. It is NULL if no profile has a time.
 -- @column host_count, hardware: How many hosts were traced, and the models of their accelerators.
--- @column step_count, median_step_ns: Its steps, with each host's counted, and their median wall time.
+-- @column step_count, median_step_ns: The number of steps, summed over the hosts, and their median step time.
 -- @column peak_bytes: The highest peak of any allocator.
--- @column status: The worst `status` of its sources.
--- @column source_count: Its sources.
+-- @column status: The worst `status` among its sources.
+-- @column source_count: The number of its sources.
 WITH
 -- @include _step_slots
 ,

@@ -1,15 +1,17 @@
--- Self time by the first parts of the op's name, such as a layer, laid out as in `top_ops`.
+-- Self time by scope, such as a layer or a module.
 --
--- An HLO op goes by the name of the framework op that it came from, as its event or else its
--- instruction records it.
--- @column run, device_type, kind: Where the ops ran, and their kind of work.
--- @column scope: The name, cut to `depth` parts.
--- @column count: Executions. On a GPU, each kernel is one.
--- @column total_ns, per_step_ns: Self time in all, and on average in one step of one host.
--- @column median_ns, p95_ns: Self time of one execution.
--- @column share_percent: Of all self time on this type of device. A `launch` row is a share of launch time.
--- @column format: `step_stats`, `xspace` or `chrome_trace`.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
+-- A scope is the beginning of an op's name, such as `encoder/layer_1` for `encoder/layer_1/MatMul`. For an HLO op,
+-- steplake uses the name of the framework op that it came from, which it finds in the op's event or else in its
+-- instruction. The rows are ordered and summed as in `top_ops`.
+-- @column run, device_type, kind: The run, the type of device that ran the ops, and their kind of work.
+-- @column scope: The name, cut to its first `depth` parts.
+-- @column count: The number of executions. On a GPU, each kernel counts as one.
+-- @column total_ns, per_step_ns: The total self time, and the average in one step of one host.
+-- @column median_ns, p95_ns: The median and the 95th percentile of the self time of one execution.
+-- @column share_percent: The share of all self time on this type of device. In a `launch` row, it is the share of all
+--   launch time.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _ranked_scopes
 SELECT run, device_type, kind, label AS scope, run_count AS count, total_ns, per_step_ns, median_ns, p95_ns,

@@ -1,18 +1,23 @@
--- Self time by the line of the user's program that led to it, and by phase.
+-- Self time by line of your program, and by phase.
 --
--- The line is the innermost one that is not in a library. A fusion of several lines counts whole for one of them. The
--- row with no file is the time that cannot be attributed, and is always listed. It holds the compiler's own copies, work
--- outside a program, and the kernels of a CUDA graph, which XLA_FLAGS=--xla_gpu_enable_command_buffer= turns off.
--- @param top count = 20: Lines for each run and device type.
--- @needs source lines. JAX records those in its HLO, and PyTorch with `with_stack=True`. TensorFlow does
---   not: use `scopes` there. If this is a dataset of an older version, export it again.
--- @column run, device_type: Where the ops ran. Launches are left out.
--- @column source_file, source_line: The line. NULL for what cannot be attributed.
--- @column phase: `forward`, `backward` or `recompute`. NULL for work outside a gradient, such as the optimiser's.
--- @column count: Executions. On a GPU, each kernel is one.
--- @column total_ns, per_step_ns: Self time in all, and on average in one step of one host.
--- @column share_percent: Of all self time on this type of device.
--- @column format, capture, loop_name: The format, the capture and the loop, which statistics keep apart.
+-- An op's line is the innermost line of its Python stack that is not in a library. If a fusion combines several lines,
+-- all of its time goes to one of them.
+--
+-- The row with no file is the time that cannot be traced to any line, and it is always listed. It holds the copies that
+-- the compiler added, work outside any program, and the kernels of a CUDA graph. To stop XLA from using CUDA graphs,
+-- set `XLA_FLAGS=--xla_gpu_enable_command_buffer=`.
+-- @param top count = 20: How many lines to show for each run and type of device.
+-- @needs source lines. JAX records those in its HLO, and PyTorch does with `with_stack=True`. TensorFlow does not, so
+--   use `scopes` there. If this is a dataset from an older version, export it again.
+-- @column run, device_type: The run, and the type of device that ran the ops. Launch time is left out.
+-- @column source_file, source_line: The file and the line. They are NULL for the time that cannot be traced to a line.
+-- @column phase: `forward`, `backward` or `recompute`. It is NULL for work that is not part of a gradient, such as the
+--   optimiser's.
+-- @column count: How many ops ran. On a GPU, each kernel counts as one.
+-- @column total_ns, per_step_ns: Their total self time, and the average in one step of one host.
+-- @column share_percent: Their share of all self time on this type of device.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _line_times
 ,

@@ -1,19 +1,23 @@
--- Each instant of a step, for each device, as compute, collective, transfer, input or idle.
+-- Each step's time divided into compute, collective, transfer, input and idle.
 --
--- The parts add up to the step's wall time, less any after the device's trace was cut off.
--- An instant with several kinds of work goes to the first of that list, so collective,
--- transfer and input are the time that no compute hides. An op that encloses others, such as a loop, gives way to
--- all four. Work is placed by when it ran, whichever step queued it. Launches are not device work. A profile with no
--- steps is one stretch, from its first op to its last.
+-- There is a row for each step and device. The five parts add up to the step time, minus any time after the device's
+-- trace was cut off. A profile that has no steps is treated as one stretch, from its first op to its last.
+--
+-- If several kinds of work run at the same instant, the instant goes to the first of them in the order compute,
+-- collective, transfer, input. So the last three are only the time that is not hidden behind compute. An op that
+-- encloses other ops, such as a loop, counts only while nothing else is running.
+--
+-- Work is counted in the step during which it ran, even if an earlier step queued it. Launches are not counted, since
+-- they are the host's work.
 -- @param include_warmup bool = true: List the warm-up step too.
--- @column run, step, host, device: The step, and the device.
--- @column duration_ns: The wall time in which the device was traced.
--- @column compute_ns, collective_ns, transfer_ns, input_ns, idle_ns: Its parts.
--- @column idle_percent: The idle part as a share.
--- @column is_warmup: Whether it is the first step of several.
--- @column profile_id, step_index: The key of the table `steps`.
--- @column wall_ns: The step's whole wall time.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
+-- @column run, step, host, device: The run, the step and the device.
+-- @column duration_ns: The part of the step time during which the device was traced.
+-- @column compute_ns, collective_ns, transfer_ns, input_ns, idle_ns: The five parts of `duration_ns`.
+-- @column idle_percent: `idle_ns` as a share of `duration_ns`.
+-- @column is_warmup: Whether this is the warm-up step.
+-- @column profile_id, step_index: The key of the step in the table `steps`.
+-- @column wall_ns: The whole step time.
+-- @column capture, loop_name: The capture and the loop. Each combination has its own rows.
 WITH
 -- @include _parts
 ,

@@ -1,19 +1,19 @@
--- Each step's wall time, against the median of its loop.
+-- Each step's time, against the median of its loop.
 --
--- The warm-up step is listed, but is not part of the median.
--- @needs steps. A traced RunMetadata is one. In TF2, wrap each step in
---   `tf.profiler.experimental.Trace("train", step_num=n, _r=1)`; in JAX, in
---   `jax.profiler.StepTraceAnnotation("train", step_num=n)`.
--- @column run, host, step: The step. Its number is NULL where the file gives none.
--- @column duration_ns: How long its marker lasted.
--- @column median_ns: The median wall time of its loop.
--- @column vs_median_percent: How much longer than the median it took; negative if shorter.
--- @column is_warmup: Whether it is the first of several.
--- @column start_ns: When it began.
--- @column format: `step_stats`, `xspace` or `chrome_trace`.
--- @column profile_id, step_index: The key of the table `steps`.
--- @column wall_ns: Its wall time. NULL if the trace stopped before its work ran.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
+-- The step time is in `wall_ns`. The warm-up step is listed, but it is left out of the median.
+-- @needs steps. In PyTorch, give the profiler a `schedule`, and call its `step()` after each step. In TF2, wrap each
+--   step in `tf.profiler.experimental.Trace("train", step_num=n, _r=1)`, and in JAX in
+--   `jax.profiler.StepTraceAnnotation("train", step_num=n)`. In TF1, each traced RunMetadata is a step.
+-- @column run, host, step: The run, the host and the step's number. The number is NULL if the file gives none.
+-- @column duration_ns: How long the step's marker lasted. This is not the step time.
+-- @column median_ns: The median step time of its loop.
+-- @column vs_median_percent: How much longer than the median it took. It is negative if the step was shorter.
+-- @column is_warmup: Whether this is the warm-up step.
+-- @column start_ns: When its marker began.
+-- @column profile_id, step_index: The key of the step in the table `steps`.
+-- @column wall_ns: The step time. It is NULL if the trace stopped before the step's work had run.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _counted_steps
 ,

@@ -1,21 +1,24 @@
 -- Which host or device is last in each step, by how much, and how often.
 --
--- Where a step ran on accelerators, they are compared; otherwise the CPUs are. The hosts of one capture are matched by
--- step number, and a profile with no steps is one stretch.
+-- If a step ran on accelerators, they are compared with each other. Otherwise the CPUs are compared. The hosts of one
+-- capture are matched by step number. A profile that has no steps is treated as one stretch.
 --
--- Collectives make all ranks end together, so where each ran as many as the others, the last is the one that spent the
--- least time in them: the others waited for it there. Otherwise it is the one whose work ended last, on its own clock, so
--- skew between clocks shows as lag. If a profile has no Unix time, each host is timed from its own start of the step.
+-- Collectives make all ranks finish together. So if every rank ran the same number of collectives, the last rank is the
+-- one that spent the least time in them, because the others were waiting there for it.
+--
+-- Otherwise, the last is the one whose work ended latest. Each host uses its own clock, so a difference between the
+-- clocks shows up as lag. If a profile has no Unix time, each host is timed from its own start of the step.
 -- @needs a step that ran on two or more accelerators, or on two or more CPU devices or hosts. Put the trace of every
 --   host or rank in one folder, and mark the steps with `step_num`, or with a `schedule` in PyTorch.
--- @column run, step: The step.
--- @column host, device: The one that was last.
--- @column lag_ns, spread_ns: How long after the next to last, and after the first.
--- @column device_count: Devices compared.
--- @column times_last, step_count: In how many steps this device was last, and out of how many.
--- @column profile_id, step_index: The key of the table `steps`.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
--- @column judged_by: `collectives` or `finish`.
+-- @column run, step: The run and the step.
+-- @column host, device: The host and the device that were last.
+-- @column lag_ns, spread_ns: How far it was behind the next to last, and how far behind the first.
+-- @column device_count: How many devices were compared.
+-- @column times_last, step_count: In how many steps this device was last, and out of how many steps.
+-- @column profile_id, step_index: The key of the step in the table `steps`.
+-- @column capture, loop_name: The capture and the loop. Each combination has its own rows.
+-- @column judged_by: Which rule found it: `collectives` for the least time in collectives, or `finish` for the latest
+--   end.
 WITH
 -- @include _numbered_slots
 ,

@@ -1,14 +1,14 @@
--- Measured copies by device and direction: bytes, time and bandwidth.
+-- The size, time and bandwidth of measured copies, by device and direction.
 --
--- A `network` transfer lasts from the request, so its time includes waiting for the sender.
+-- A `network` transfer is timed from the moment that it was requested, so its time includes waiting for the sender.
 -- @needs GPU copies or RecvTensor calls between tasks, which only a trace of such a job holds. For the copies of a TPU,
---   see `exposed_communication`; for transfers that a program declares, `host_transfers`.
--- @column run, host, device, direction: Where the copies went.
--- @column count, total_bytes, largest_bytes: How many, and how large.
--- @column total_ns: Their summed durations.
--- @column bytes_per_second: Bytes over time, for the copies that have both.
--- @column format: `step_stats`, `xspace` or `chrome_trace`.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
+--   use `exposed_communication`. For transfers that a program declares, use `host_transfers`.
+-- @column run, host, device, direction: The run, the device, and the direction of the copies.
+-- @column count, total_bytes, largest_bytes: The number of copies, their total size, and the size of the largest.
+-- @column total_ns: The sum of their durations.
+-- @column bytes_per_second: Their size divided by their time, for the copies that record both.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _step_slots
 SELECT p.run, t.host, t.device, t.direction, count(*) AS count, CAST(sum(t.size_bytes) AS BIGINT) AS total_bytes,

@@ -1,16 +1,17 @@
 -- The ops of each loop's median step, in order of time.
 --
--- Of two middle steps it takes the shorter, and of several hosts the one whose step that is. An op belongs to the step
--- if it runs during it, whichever step queued it. A run with no steps gives its longest profile, from the first op to
--- the last.
--- @param top count = 1000: Ops at most for each run: the longest.
--- @column run, step: The step.
--- @column host, device, kind, name, op_type: The op, as in `ops`.
--- @column offset_ns, duration_ns: When it began, after the step did, and how long it took.
--- @column step_start_ns, step_duration_ns, op_count: The step's wall time, and all its ops, listed or not.
--- @column profile_id, step_index: The key of the table `steps`.
--- @column format: `step_stats`, `xspace` or `chrome_trace`.
--- @column capture, loop_name: The capture and the loop, which statistics keep apart.
+-- If there are two middle steps, it takes the shorter. If there are several hosts, it shows only the host whose step is
+-- the median. An op is listed if it runs during the step, even if another step queued it. For a run that has no steps,
+-- it shows the longest profile, from the first op to the last.
+-- @param top count = 1000: The most ops to show for each run. If there are more, the longest are kept.
+-- @column run, step: The run and the step.
+-- @column host, device, kind, name, op_type: The op, as in the view `ops`.
+-- @column offset_ns, duration_ns: How long after the start of the step the op began, and how long it took.
+-- @column step_start_ns, step_duration_ns, op_count: When the step began, its step time, and how many ops it has,
+--   including those that are not listed.
+-- @column profile_id, step_index: The key of the step in the table `steps`.
+-- @column format, capture, loop_name: The format of the trace, the capture and the loop. Each combination has its own
+--   rows.
 WITH
 -- @include _typical_slots
 ,
