@@ -142,63 +142,83 @@ macro_rules! codes {
 }
 
 codes! {
-    /// The last record of an event file is unfinished, as it is during training.
+    /// The last record of an event file is unfinished. This is normal while the job is still
+    /// running, and the earlier records are all read.
     TruncatedRecord = "truncated_record", Warning, Truncated;
-    /// A record's payload does not match its checksum. That record is lost.
+    /// A record of an event file does not match its checksum. That record is lost, and the others
+    /// are read.
     BadChecksum = "bad_checksum", Error, Damaged;
-    /// A record's header is damaged. Reading resumes at the next sound one.
+    /// The header of a record is damaged. Reading resumes at the next intact record.
     BadLength = "bad_length", Error, Damaged;
-    /// A message ends early. What was whole is kept.
+    /// The file is cut off, and the complete parts of it are kept. If it was still being written or
+    /// copied, read it again once that has finished.
     TruncatedMessage = "truncated_message", Error, Partial;
     /// Part of a message is not valid protobuf, text or JSON. That part is lost.
     Malformed = "malformed", Error, Damaged;
-    /// Reading or decompressing failed part of the way through.
+    /// Reading or decompressing the file failed part of the way through.
     ReadFailed = "read_failed", Error, Damaged;
-    /// The file is not a profile, or cannot be opened.
+    /// The file is not a profile, or cannot be opened. If it is a profile, name its type with
+    /// `--input-type`.
     Unreadable = "unreadable", Error, Unreadable;
-    /// An export of this source did not finish, so its rows are left out.
+    /// The export of this source did not finish, or some of its stored files are missing, so its
+    /// rows are left out. Export it again.
     IncompleteSource = "incomplete_source", Error, Damaged;
-    /// `verify` found a file of a dataset that is not as it was written.
+    /// `verify` found that a file of a dataset has changed since it was written. The message says
+    /// how to repair it.
     DamagedDataset = "damaged_dataset", Error, Damaged;
-    /// A name is not valid UTF-8, and is kept with replacement characters.
+    /// A name is not valid UTF-8. It is kept, with replacement characters for the bad bytes.
     InvalidUtf8 = "invalid_utf8", Warning, Ok;
-    /// A time or size is too large for its derived column, which is NULL instead.
+    /// A time or a size is negative or too large to be true, so the columns that are derived from
+    /// it are NULL.
     OutOfRange = "out_of_range", Warning, Ok;
-    /// A sound file holds no traced step.
+    /// The file is intact, but holds no traced step. Record the job again with tracing turned on.
     NoTracedSteps = "no_traced_steps", Warning, Ok;
-    /// Several messages were written back to back, and protobuf merges them into one.
+    /// Several messages were written to the file one after another, and are read as one. Save each
+    /// step to a file of its own.
     MergedMessages = "merged_messages", Warning, Ok;
-    /// One step number marks several separate stretches of time.
+    /// The same step number is used for several separate steps. In your own SQL, join on
+    /// `step_index` and not on `step`.
     RepeatedStep = "repeated_step", Warning, Ok;
-    /// The devices run a step so far apart that most of its duration is the gap between them.
+    /// The devices run a step at such different times that most of its duration is the gap between
+    /// them. The analysis `stragglers` shows which one is late.
     StaggeredStep = "staggered_step", Warning, Ok;
-    /// The event that was chosen to mark the steps is not in a profile, or came too late for a dataset.
+    /// `--step-marker` had no effect. Either the profile has no event of that name, or the input is
+    /// a dataset, whose steps were fixed when it was exported.
     NoStepMarker = "no_step_marker", Warning, Ok;
-    /// The same rows are in a run twice, or files of different origin share a run.
+    /// The same timings are there twice, or files from different places share a run. Keep only one
+    /// copy, or give the files different runs.
     Overlap = "overlap", Warning, Ok;
-    /// The dataset already holds a more complete copy of this file, and keeps it.
+    /// The dataset already holds a more complete copy of this file, and keeps that copy. Use
+    /// `--replace` to overrule this.
     KeptBetterCopy = "kept_better_copy", Warning, Ok;
-    /// A dataset holds sources that were damaged when they were exported.
+    /// Some sources of a dataset were already damaged when they were exported. The table
+    /// `diagnostics` has the details.
     StoredDamage = "stored_damage", Warning, Ok;
-    /// A dataset holds sources that an older version exported, and that lack newer columns.
+    /// Some sources of a dataset were exported by an older version, and lack newer columns. Export
+    /// them again.
     OlderExport = "older_export", Warning, Ok;
-    /// Text after or inside the message is not part of it.
+    /// The file has text after or inside the profile that is not part of it. That text is skipped.
     SkippedText = "skipped_text", Warning, Ok;
-    /// A text or JSON file has fields or enum values that this version does not know.
+    /// A text or JSON file has fields or enum values that this version does not know. They are
+    /// skipped.
     UnknownField = "unknown_field", Info, Ok;
-    /// The profiler recorded an error of its own.
+    /// The profiler itself recorded an error in the file.
     ProfilerError = "profiler_error", Error, Ok;
-    /// The profiler recorded a warning of its own.
+    /// The profiler itself recorded a warning in the file.
     ProfilerWarning = "profiler_warning", Warning, Ok;
-    /// The file is sound, but a tracer failed, dropped events, or saw no work on the accelerators.
+    /// The file is intact, but a tracer failed, dropped events, or saw no work on the accelerators.
+    /// If events were dropped, capture fewer steps.
     IncompleteTrace = "incomplete_trace", Warning, Ok;
-    /// An HLO module is cut off or malformed. Only that module is lost, and its ops have no lines.
+    /// An HLO module is cut off or malformed. That module is lost, so its ops have times but no
+    /// source lines.
     DamagedHlo = "damaged_hlo", Error, Damaged;
-    /// An HLO module has ids or sizes that cannot be true. What depends on them is NULL.
+    /// An HLO module has ids or sizes that cannot be true. The values that depend on them are NULL.
     InconsistentHlo = "inconsistent_hlo", Warning, Ok;
-    /// Events of a Chrome trace lack a valid start or end. They are left out.
+    /// Some events of a Chrome trace have no valid start or end, and are left out. This happens to
+    /// work that is under way when tracing starts or stops.
     UntimedEvents = "untimed_events", Info, Ok;
-    /// The job asked for memory that its device did not have.
+    /// The job asked for more memory than its device had left. The analysis `live_at_peak` shows
+    /// what held the memory.
     OutOfMemory = "out_of_memory", Warning, Ok;
 }
 
@@ -339,7 +359,14 @@ mod tests {
 <!-- Generated from src/diagnostic.rs by `UPDATE_DOCS=1 cargo test --lib`. -->
 # Diagnostics
 
-Each problem with an input has one of these codes, in the table `diagnostics`.
+A diagnostic is a message about an input file, such as that it is damaged or incomplete. This page \
+lists the code of each one, and what it means. steplake prints warnings and errors on standard \
+error, and the table `diagnostics` has those that it met while reading a file.
+
+An `error` means that data was lost, or that the profiler failed. A `warning` means that the rows \
+are correct, but may not be all that you expected. An `info` is only worth knowing. The column \
+`sources.status` shows the status that a source gets from this problem, unless it has a worse one. \
+[Inputs](inputs.md#damage) says what is kept of a damaged file.
 
 | Code | Severity | `sources.status` | Meaning |
 |---|---|---|---|

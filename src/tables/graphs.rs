@@ -3,63 +3,66 @@
 use super::declare::table;
 
 table! {
-    /// A node of a distinct graph. A graph is stored once per source, however many steps repeat it.
+    /// One row for each node of a TensorFlow graph. Each graph is stored once for each source,
+    /// however many steps repeat it.
     graph_nodes: GraphNodeRow, GraphNodes {
         run: Text,
         source_id: Int,
-        /// The first profile that holds the graph; `profile_graphs` lists them all.
+        /// The first profile that holds the graph. `profile_graphs` lists all of them.
         profile_id: Int,
         graph_id: Int,
-        /// The library function that the node is in; NULL in the main graph.
+        /// The library function that the node is in. NULL if it is in the main graph.
         function_name: Text,
         node_name: Text,
         op_type: Text,
-        /// The job and task that the node is placed on, else that of its profile.
+        /// The job and task that the node is placed on, or else the host of its profile.
         host: Text,
         device: Text,
         device_name: Text,
-        /// Inputs as recorded: `node`, `node:1` or `^control`.
+        /// Its inputs as recorded: `node`, `node:1` or `^control`.
         inputs: TextList,
-        /// Attributes as text. Tensors and long values are summarised.
+        /// Its attributes as text. Tensors and long values are summarised.
         attrs: TextMap,
     }
 }
 
 table! {
-    /// A graph that a profile holds.
+    /// One row for each graph that a profile holds. The graph's nodes are in `graph_nodes`.
     profile_graphs: ProfileGraphRow, ProfileGraphs {
         run: Text,
         profile_id: Int,
         step: OptInt,
         graph_id: Int,
-        /// `partition`, `function_partition`, `pre_optimization`, `post_optimization` or `graph`.
+        /// Which form of the graph it is: `partition`, `function_partition`, `pre_optimization`,
+        /// `post_optimization` or `graph`.
         role: Text,
     }
 }
 
 table! {
-    /// A tensor that an XLA program declares it will exchange with its host. These have no times:
-    /// see `transfers` for measured copies. A key with no tensors keeps one row.
+    /// One row for each tensor that an XLA program declares it will exchange with its host. A
+    /// channel that has no tensors also gets a row. These have no times: `transfers` has the
+    /// measured copies.
     host_transfers: HostTransferRow, HostTransfers {
         run: Text,
         source_id: Int,
         profile_id: Int,
         /// `device_to_host` or `host_to_device`.
         direction: Text,
-        /// The channel's name. One key can occur in both directions.
+        /// The name of the channel. One name can be used in both directions.
         key: Text,
-        /// Position among the key's tensors.
+        /// Its position among the channel's tensors.
         tensor_index: OptInt,
         dtype: Text,
         shape: IntList,
         dim_names: TextList,
         /// Whether the number of dimensions is unknown.
         unknown_rank: OptBool,
-        /// Elements times their width; NULL if either is unknown.
+        /// The number of elements times the size of each. NULL if either is unknown.
         size_bytes: OptInt,
-        /// As recorded in HostComputeMetadata or HLO.
+        /// The channel's id, as recorded in HostComputeMetadata or HLO.
         channel_id: OptInt,
-        /// `host_compute_metadata`, `graph` or `hlo`.
+        /// Where it is declared: `host_compute_metadata`, `graph` or `hlo`.
         origin: Text,
         /// The graph node or HLO instruction that declares it.
         node_name: Text,
@@ -69,42 +72,45 @@ table! {
 }
 
 table! {
-    /// The cost of an op: an OpPerformance, or a node of a cost graph.
+    /// One row for each op in TensorFlow's cost model: an OpPerformance, or a node of a cost graph.
     op_costs: OpCostRow, OpCosts {
         run: Text,
         profile_id: Int,
         step: OptInt,
-        /// Position in the profile, from 0.
+        /// Its position in the profile, from 0.
         cost_id: Int,
-        /// `op_performance` or `cost_graph`.
+        /// Where it comes from: `op_performance` or `cost_graph`.
         origin: Text,
         node_name: Text,
-        /// The kind of operation. For a cost graph it comes from the same profile's executions.
+        /// The type of op. A cost graph does not record it, so there it comes from the executions
+        /// in the same profile.
         op_type: Text,
         host: Text,
         device: Text,
         device_name: Text,
-        /// The op's run time. A measured cost graph holds the longest execution.
+        /// The op's run time. In a cost graph that was measured, it is that of the longest
+        /// execution.
         compute_cost_ns: OptInt,
-        /// Analytical time spent computing.
+        /// The model's estimate of the time spent computing.
         compute_time_ns: OptInt,
-        /// Analytical time spent on memory access.
+        /// The model's estimate of the time spent accessing memory.
         memory_time_ns: OptInt,
-        /// As recorded: ns in OpPerformance, µs in a cost graph.
+        /// The run time as recorded, which is in ns in an OpPerformance and in µs in a cost graph.
         compute_cost: Int,
-        /// As recorded, in the unit of `compute_cost`.
+        /// `compute_time_ns` as recorded, in the unit of `compute_cost`.
         compute_time: Int,
-        /// As recorded, in the unit of `compute_cost`.
+        /// `memory_time_ns` as recorded, in the unit of `compute_cost`.
         memory_time: Int,
         /// OpPerformance: share of peak compute rate, as recorded.
         compute_efficiency: OptFloat,
         /// OpPerformance: share of peak memory rate, as recorded.
         memory_efficiency: OptFloat,
-        /// Scratch memory as recorded; -1 is unknown.
+        /// Its scratch memory as recorded, or -1 if unknown.
         temporary_memory_size: Int["bytes"],
-        /// Size of each output; -1 is unknown.
+        /// The size of each output, or -1 if unknown.
         output_memory: IntList["bytes"],
-        /// Scratch memory: OpMemory's field, or a cost graph's `temporary_memory_size` if known.
+        /// Its scratch memory, from OpMemory, or from a cost graph's `temporary_memory_size` if
+        /// that is known.
         temp_memory: OptInt["bytes"],
         /// Memory that outlives the step.
         persistent_memory: OptInt["bytes"],
@@ -150,7 +156,7 @@ table! {
         device_memory_size: OptInt["bytes"],
         /// The device's memory bandwidth.
         device_bandwidth: OptInt["KB/s"],
-        /// Cost graph: the node's id, unique only within its partition.
+        /// Cost graph: the node's id, which is unique only within its partition.
         node_id: OptInt,
         /// Cost graph: ids of the control inputs.
         control_input: IntList,
@@ -162,7 +168,7 @@ table! {
 }
 
 table! {
-    /// An input or output of a row of `op_costs`.
+    /// One row for each input or output of an op in `op_costs`.
     op_cost_tensors: OpCostTensorRow, OpCostTensors {
         run: Text,
         profile_id: Int,
@@ -172,34 +178,37 @@ table! {
         node_name: Text,
         /// `input` or `output`.
         role: Text,
-        /// Position among the inputs or outputs.
+        /// Its position among the inputs or the outputs.
         tensor_index: Int,
         dtype: Text,
         shape: IntList,
         dim_names: TextList,
-        /// A cost graph's recorded size, else elements times their width.
+        /// The size that a cost graph records, or else the number of elements times the size of
+        /// each.
         size_bytes: OptInt,
         /// OpPerformance: a summary of the tensor's constant value.
         value: Text,
-        /// Cost graph: the input whose buffer this output reuses; -1 for none.
+        /// Cost graph: the input whose buffer this output reuses, or -1 if there is none.
         alias_input_port: OptInt,
         /// Cost graph: id of the node that feeds this input.
         preceding_node: OptInt,
-        /// Cost graph: which output of that node.
+        /// Cost graph: which output of that node feeds it.
         preceding_port: OptInt,
     }
 }
 
 table! {
-    /// A distinct ConfigProto in a source: a file of its own, or a `config_proto` attribute in a
+    /// One row for each distinct ConfigProto in a source. A ConfigProto holds the settings of a
+    /// TensorFlow session. It is either a file of its own, or a `config_proto` attribute in a
     /// graph.
     session_configs: SessionConfigRow, SessionConfigs {
         run: Text,
         source_id: Int,
         profile_id: Int,
-        /// Position among the source's configs, from 0.
+        /// Its position among the source's configs, from 0.
         config_index: Int,
-        /// `config_proto` or `graph`. A graph holds the settings at the time of tracing.
+        /// `config_proto` or `graph`. A graph holds the settings that applied when the graph was
+        /// traced.
         origin: Text,
         /// The first graph node that holds it.
         node_name: Text,
@@ -209,13 +218,14 @@ table! {
         log_device_placement: Bool,
         /// Whether GPU memory is taken as needed (`allow_growth`).
         gpu_memory_growth: Bool,
-        /// The first virtual device's limit; NULL if none is set.
+        /// The memory limit of the first virtual device. NULL if none is set.
         gpu_memory_limit: OptInt["bytes"],
-        /// Share of each GPU's memory; NULL if unset.
+        /// The share of each GPU's memory that the process may use. NULL if it is not set.
         gpu_memory_fraction: OptFloat,
-        /// Ops run at once. 0 is automatic; negative means the caller's thread.
+        /// How many ops may run at once. 0 lets TensorFlow choose, and a negative value runs them
+        /// in the caller's thread.
         inter_op_parallelism_threads: Int,
-        /// Threads within one op. 0 is automatic.
+        /// How many threads one op may use. 0 lets TensorFlow choose.
         intra_op_parallelism_threads: Int,
         /// The whole config, as protobuf JSON with snake_case names.
         config_json: Text,
@@ -223,13 +233,13 @@ table! {
 }
 
 table! {
-    /// A setting of a row of `session_configs` that differs from its default.
+    /// One row for each setting that a config in `session_configs` changes from its default.
     config_settings: ConfigSettingRow, ConfigSettings {
         run: Text,
         source_id: Int,
         /// With `source_id`, the key of `session_configs`.
         config_index: Int,
-        /// Path of the field, such as `gpu_options.allow_growth`.
+        /// The path of the field, such as `gpu_options.allow_growth`.
         setting: Text,
         /// Its value as text.
         value: Text,

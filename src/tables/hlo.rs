@@ -5,8 +5,9 @@
 use super::declare::table;
 
 table! {
-    /// A program that XLA compiled, whether or not it ran. Each host and each dump repeats it. Sizes
-    /// are of one device's main memory, and NULL until the program has been optimised.
+    /// One row for each program that XLA compiled, whether or not it ran. Each host and each dump
+    /// has its own copy. Sizes are for the main memory of one device, and are NULL for a program
+    /// that has not been optimised yet.
     hlo_modules: HloModuleRow, HloModules {
         run: Text,
         profile_id: Int,
@@ -18,23 +19,28 @@ table! {
         argument_bytes: OptInt,
         /// Memory for its results.
         output_bytes: OptInt,
-        /// Memory that is both, as for a donated argument.
+        /// Memory that serves both as an argument and as a result, as that of a donated argument
+        /// does.
         alias_bytes: OptInt,
-        /// Memory for its temporaries.
+        /// Memory for its temporary buffers.
         temp_bytes: OptInt,
-        /// All that it needs in order to run: the above, with aliases once, and its constants.
+        /// All the memory that it needs in order to run: arguments, results, temporary buffers and
+        /// constants, with aliased memory counted once.
         total_bytes: OptInt,
-        /// The most that is in use at once. Unlike the total, it has no gaps between temporaries.
+        /// The most memory that is in use at once. Unlike the total, it leaves out the gaps between
+        /// temporary buffers.
         peak_bytes: OptInt,
-        /// Equal for the copies of a program.
+        /// A hash that is the same for all copies of a program.
         fingerprint: Int,
-        /// Whether the profile has ops of it. NULL if it has those of no program, as in a dump.
+        /// Whether the profile has any ops of this program. NULL if it has no ops of any program,
+        /// as in a dump.
         has_run: OptBool,
     }
 }
 
 table! {
-    /// An instruction of a program. Join an op to it on `profile_id`, `program_id` and `name`.
+    /// One row for each instruction of an XLA program. To find an op's instruction, join on
+    /// `profile_id`, `program_id` and `name`.
     hlo_instructions: HloInstructionRow, HloInstructions {
         run: Text,
         profile_id: Int,
@@ -42,7 +48,7 @@ table! {
         hlo_module: Text,
         /// Its id in the program.
         instruction_id: Int,
-        /// The frame of its line, in `hlo_frames`.
+        /// The Python frame that made it: the key of `hlo_frames`.
         stack_frame_id: OptInt,
         /// Its name, which is unique in the program.
         name: Text,
@@ -54,9 +60,10 @@ table! {
         custom_call_target: Text,
         /// The `instruction_id` of each operand.
         operand_ids: IntList,
-        /// The fusion that it is part of, which runs in its place and repeats its FLOPs.
+        /// The fusion that it is part of, if any. The fusion runs in its place, and has its FLOPs
+        /// too, so do not count both.
         fusion_name: Text,
-        /// The op that it was made from, with its scopes: XLA's `op_name`.
+        /// The framework op that it was compiled from, with its scopes. XLA calls this `op_name`.
         framework_name: Text,
         phase: Text,
         /// The file of the innermost frame that made it, which is often a library's.
@@ -65,19 +72,20 @@ table! {
         source_line: OptInt,
         /// The shape of its result on one device, with the layout.
         output_shape: Text,
-        /// Size of the whole result, with any scratch space.
+        /// The size of the whole result, including any scratch space.
         output_bytes: OptInt,
-        /// That size with the layout's padding.
+        /// That size including the padding that the layout adds.
         padded_bytes: OptInt,
-        /// Floating-point operations of one execution. Only products and convolutions count.
+        /// The floating-point operations of one execution. Only matrix products and convolutions
+        /// are counted.
         flops: OptInt,
-        /// Size of its operands and result, where it has `flops`.
+        /// The size of its operands and its result, if it has `flops`.
         bytes_accessed: OptInt["bytes"],
-        /// How many devices a collective joins. NULL if it joins all.
+        /// For a collective, how many devices take part. NULL if all of them do.
         group_size: OptInt,
-        /// What one device puts into a collective.
+        /// For a collective, the size of one device's input.
         collective_bytes: OptInt,
-        /// The innermost file that is the user's own, as in `ops.source_file`.
+        /// The innermost file that is your own code, as in `ops.source_file`.
         user_file: Text,
         /// The line in that file.
         user_line: OptInt,
@@ -85,7 +93,7 @@ table! {
 }
 
 table! {
-    /// A frame of the Python stacks that made a program's instructions.
+    /// One row for each frame of the Python stacks that made a program's instructions.
     hlo_frames: HloFrameRow, HloFrames {
         run: Text,
         profile_id: Int,
@@ -105,8 +113,8 @@ table! {
 }
 
 table! {
-    /// A value of a program that has a place in memory. Buffers take turns in an allocation, so sum
-    /// only `at_peak_bytes`, within one program and memory space.
+    /// One row for each value that a program keeps in memory. Buffers take turns in the same block
+    /// of memory, so sum only `at_peak_bytes`, and only within one program and memory space.
     hlo_buffers: HloBufferRow, HloBuffers {
         run: Text,
         profile_id: Int,
@@ -116,24 +124,24 @@ table! {
         buffer_id: Int,
         /// The block of memory that it is in.
         allocation_index: Int,
-        /// 0 is the device's main memory, and 5 the host's.
+        /// Which memory it is in. 0 is the device's main memory, and 5 is the host's.
         memory_space: Int,
         /// The instruction that defines it.
         name: Text,
-        /// What its allocation is for: `parameter`, `output`, `thread_local`, `constant` or
-        /// `temporary`.
+        /// What its block is for: `parameter`, `output`, `thread_local`, `constant` or `temporary`.
         role: Text,
-        /// Its path in the instruction's result, if that is a tuple.
+        /// If the instruction's result is a tuple, the buffer's position in it.
         shape_index: IntList,
-        /// Its size as recorded, with padding.
+        /// Its size as recorded, including padding.
         size_bytes: OptInt,
-        /// Its part of the peak of its memory space, or 0.
+        /// How much it contributes to the peak of its memory space. It is 0 if it contributes
+        /// nothing.
         at_peak_bytes: OptInt,
         /// The part of its size that is padding.
         padding_bytes: OptInt,
         /// The shape of an array, with the layout.
         buffer_shape: Text,
-        /// For an argument of the program, what the user's function calls it.
+        /// If it is an argument of the program, its name in your function.
         argument_name: Text,
         phase: Text,
         source_file: Text,

@@ -79,8 +79,8 @@ pub(crate) use view_columns;
 
 pub(crate) const OPS: &Table = &Table {
     name: "ops",
-    doc: "A view: a piece of work from any format, counted once. Sum `self_ns`, and keep `launch` \
-          apart.",
+    doc: "A view with one row for each piece of work, from any format, and with none counted \
+          twice. To total time, sum `self_ns`, and keep the rows whose `kind` is `launch` apart.",
     columns: view_columns! {
         run: Text,
         profile_id: Int,
@@ -89,47 +89,53 @@ pub(crate) const OPS: &Table = &Table {
         exec_id: Int,
         event_id: Int,
         host: Text,
-        /// The device that did the work; for a `launch`, the accelerator that it feeds.
+        /// The device that did the work. For a `launch`, it is the accelerator that the work was
+        /// queued for.
         device: Text,
-        /// The track or line that it was recorded on.
+        /// The thread, stream or other track on which it was recorded.
         lane: Text,
-        /// The graph node or HLO op. A kernel has the name of the op that launched it.
+        /// The name of the op, graph node or HLO op. A kernel has the name of the op that launched
+        /// it.
         name: Text,
         op_type: Text,
         /// `compute`, `collective`, `transfer`, `input` or `launch`.
         kind: Text,
         start_ns: Int,
         duration_ns: Int,
-        /// The duration without the ops nested in it.
+        /// Its self time: the duration minus that of the ops nested in it.
         self_ns: Int,
-        /// For an aggregated event, how many it stands for.
+        /// If the profiler merged several executions into this one event, how many there were.
         num_occurrences: Int,
-        /// The framework op's name with its scopes, also for HLO ops that have one.
+        /// The name of the framework's op with its scopes. An HLO op has that of the op that it was
+        /// compiled from, if known.
         framework_name: Text,
-        /// The HLO module. HLO op names repeat between modules.
+        /// The XLA program that it is in. Different programs can have ops of the same name.
         hlo_module: Text,
-        /// Floating-point operations per occurrence, as recorded or else from the HLO or the
-        /// shapes. If an execution takes several kernels, one has them all and the others 0.
+        /// The floating-point operations of one execution, as recorded, or else worked out from the
+        /// HLO or the shapes. If an execution takes several kernels, one of them has them all and
+        /// the others have 0.
         flops: Int,
-        /// Memory traffic per occurrence, likewise.
+        /// The memory traffic of one execution, found in the same way as `flops`.
         bytes_accessed: Int,
-        /// When the work that it left to a thread pool ended, if that is after its own end.
+        /// If it handed work to a thread pool and that work ended after the op did, when the work
+        /// ended.
         done_ns: Int,
         program_id: Int,
-        /// The GPU kernel. Identical fusions share one.
+        /// The name of the GPU kernel. Identical fusions share one kernel.
         kernel_name: Text,
         source_file: Text,
         source_line: Int,
         phase: Text,
-        /// Shapes as recorded: the inputs of a PyTorch or TensorFlow op, or an HLO op's result.
+        /// The shapes as recorded: those of the inputs of a PyTorch or TensorFlow op, or of the
+        /// result of an HLO op.
         tensor_shapes: Text,
-        /// Which collective it is, such as `all-reduce`.
+        /// For a collective, which kind it is, such as `all-reduce`.
         collective: Text,
-        /// The size of a collective on one rank, as in `events`.
+        /// For a collective, its size on one rank, as in `events`.
         collective_bytes: Int,
-        /// How many ranks take part in a collective.
+        /// For a collective, how many ranks take part.
         group_size: Int,
-        /// PyTorch's name for those ranks.
+        /// For a collective, PyTorch's name for that group of ranks.
         process_group: Text,
     },
     ops_overrides: None,

@@ -7,60 +7,64 @@
 use super::declare::table;
 
 table! {
-    /// One execution of a node, or one row of a tracer (NodeExecStats). GPU work appears up to
-    /// three times here; `ops` has it once.
+    /// One row for each execution of a graph node in a StepStats, or for each record of a tracer (a
+    /// NodeExecStats). GPU work appears here up to three times, and in `ops` only once.
     node_stats: NodeStatsRow, NodeStats {
         run: Text,
         profile_id: Int,
         step: OptInt,
-        /// Position in the profile, from 0.
+        /// Its position in the profile, from 0.
         exec_id: Int,
         host: Text,
         device: Text,
         device_name: Text,
         node_name: Text,
-        /// The graph node behind the row: `node_name` without a tracer's type and annotations.
+        /// The graph node that the row is about. It is `node_name` without the type and annotations
+        /// that a tracer adds.
         op_name: Text,
         op_type: Text,
         kind: Text,
-        /// When the op itself began: Unix time, or relative where `profiles.origin_ns` is NULL.
+        /// When the op itself began. It is a Unix time, or a relative time if `profiles.origin_ns`
+        /// is NULL.
         start_ns: OptInt,
-        /// From op start to op end, from the nanosecond fields where the row has them.
+        /// The time from the op's start to its end. It uses the nanosecond fields if the row has
+        /// them.
         duration_ns: OptInt,
-        /// From being scheduled to being picked up. NULL where the scheduled time is missing or
-        /// garbage.
+        /// The time from being scheduled to being picked up by the executor. NULL if the scheduled
+        /// time is missing or impossible.
         queued_ns: OptInt,
         /// When the executor picked the node up.
         all_start_micros: Int,
-        /// Kernel entered, after `all_start`.
+        /// When the op began, counted from `all_start_micros`.
         op_start_rel_micros: Int,
-        /// Kernel returned, after `all_start`.
+        /// When the op returned, counted from `all_start_micros`.
         op_end_rel_micros: Int,
-        /// Outputs propagated, after `all_start`.
+        /// When its outputs had been passed on, counted from `all_start_micros`.
         all_end_rel_micros: Int,
-        /// When the node was queued. Can be garbage, above all on tracer rows.
+        /// When the node was queued. It can be meaningless, especially in the rows of a tracer.
         scheduled_micros: Int,
-        /// As `all_start_micros`; 0 on rows without nanoseconds.
+        /// `all_start_micros` in nanoseconds, or 0 if the row has no nanoseconds.
         all_start_nanos: Int,
-        /// As `op_start_rel_micros`.
+        /// `op_start_rel_micros` in nanoseconds.
         op_start_rel_nanos: Int,
-        /// As `op_end_rel_micros`.
+        /// `op_end_rel_micros` in nanoseconds.
         op_end_rel_nanos: Int,
-        /// As `all_end_rel_micros`.
+        /// `all_end_rel_micros` in nanoseconds.
         all_end_rel_nanos: Int,
-        /// As `scheduled_micros`.
+        /// `scheduled_micros` in nanoseconds.
         scheduled_nanos: Int,
         /// The label that timeline.py shows.
         timeline_label: Text,
-        /// Set by tracers; the executor leaves it 0.
+        /// The thread. Only tracers set it, and the executor leaves it 0.
         thread_id: Int,
-        /// The track's name for `thread_id`.
+        /// The name that its track gives to `thread_id`.
         thread_name: Text,
-        /// Scratch memory, already part of `node_memory.total_bytes`. NULL without MemoryStats.
+        /// Its scratch memory, which `node_memory.total_bytes` already includes. NULL if the row
+        /// has no MemoryStats.
         temp_memory_size: OptInt["bytes"],
         /// Memory that outlives the step.
         persistent_memory_size: OptInt["bytes"],
-        /// Allocation ids of the persistent tensors.
+        /// The allocation ids of the tensors that outlive the step.
         persistent_tensor_alloc_ids: IntList,
         /// Older files: scratch memory on the device.
         device_temp_memory_size: OptInt["bytes"],
@@ -81,7 +85,7 @@ table! {
 }
 
 table! {
-    /// One execution's use of one allocator (AllocatorMemoryUsed).
+    /// One row for each allocator that an execution in `node_stats` used (an AllocatorMemoryUsed).
     node_memory: NodeMemoryRow, NodeMemory {
         run: Text,
         profile_id: Int,
@@ -91,21 +95,21 @@ table! {
         device: Text,
         node_name: Text,
         allocator_name: Text,
-        /// All that the execution allocated, scratch included.
+        /// All that the execution allocated, including scratch memory.
         total_bytes: Int,
-        /// The execution's own high-water mark, not the device's.
+        /// The most that this execution held at once. It is not the device's peak.
         peak_bytes: Int,
-        /// What it still held when its kernel ended.
+        /// What the execution still held when it ended.
         live_bytes: Int,
-        /// The whole allocator's gauge: take its maximum, never its sum. 0 if the allocator keeps
-        /// none.
+        /// The total that the whole allocator had in use. Take its maximum, and never its sum. It
+        /// is 0 if the allocator does not keep count.
         allocator_bytes_in_use: Int["bytes"],
     }
 }
 
 table! {
-    /// An output tensor of an execution (NodeOutput). In-place ops reuse a buffer, so sums
-    /// overcount.
+    /// One row for each output tensor of an execution in `node_stats` (a NodeOutput). Do not sum
+    /// the sizes, since in-place ops reuse a buffer.
     node_outputs: NodeOutputRow, NodeOutputs {
         run: Text,
         profile_id: Int,
@@ -114,7 +118,7 @@ table! {
         host: Text,
         device: Text,
         node_name: Text,
-        /// Which output. Slots can be skipped.
+        /// Which of the node's outputs it is. Numbers can be skipped.
         slot: Int,
         dtype: Text,
         shape: IntList,
@@ -131,7 +135,8 @@ table! {
 }
 
 table! {
-    /// A buffer that an execution referenced (AllocationDescription). Only older files have these.
+    /// One row for each buffer that an execution in `node_stats` referred to (an
+    /// AllocationDescription). Only older files have these.
     referenced_tensors: ReferencedTensorRow, ReferencedTensors {
         run: Text,
         profile_id: Int,
@@ -150,22 +155,23 @@ table! {
 }
 
 table! {
-    /// A device entry of a StepStats (DeviceStepStats), even an empty one.
+    /// One row for each device, stream or tracer in a StepStats (a DeviceStepStats), even if it is
+    /// empty.
     tracks: TrackRow, Tracks {
         run: Text,
         profile_id: Int,
         step: OptInt,
-        /// Position in the profile, from 0.
+        /// Its position in the profile, from 0.
         track_index: Int,
         host: Text,
         device: Text,
         device_name: Text,
-        /// `executor`, `stream`, `all_streams`, `all_copies`, `other_activity`, `sync` or
-        /// `host_trace`.
+        /// What it holds: `executor`, `stream`, `all_streams`, `all_copies`, `other_activity`,
+        /// `sync` or `host_trace`.
         role: Text,
-        /// Its rows in `node_stats`.
+        /// How many rows it has in `node_stats`.
         exec_count: Int,
-        /// Thread names, by thread id.
+        /// The names of its threads, by thread id.
         thread_names: TextMap,
     }
 }

@@ -134,55 +134,63 @@ impl ColumnSpec {
 /// Columns that mean the same in every table that has them.
 fn shared_meaning(column: &str) -> &'static str {
     match column {
-        "run" => "The run: by default the file's folder, as in TensorBoard.",
-        "source_id" => "Key of `sources`.",
-        "profile_id" => "Key of `profiles`. It stays the same as a file grows.",
+        "run" => "The run. By default it is named after the file's folder.",
+        "source_id" => "The key of `sources`.",
+        "profile_id" => "The key of `profiles`. It does not change when an event file grows.",
         "format" => {
-            "`step_stats`, `xspace` or `chrome_trace`. A run that was traced both ways holds its work twice."
+            "The format of the trace: `step_stats`, `xspace` or `chrome_trace`. A run that was traced in two formats can hold the same work twice."
         }
-        "capture" => "The capture. The folders of its hosts go by the first of their names.",
+        "capture" => {
+            "The capture. If its hosts wrote to different folders, it has the first of their names."
+        }
         "loop_name" => "The loop, such as `train`. NULL if it has no name.",
-        "step" => "The step number, where the file gives one.",
-        "step_index" => "With `profile_id`, the key of `steps`. NULL outside every step.",
+        "step" => "The job's own number for the step, if the file gives one.",
+        "step_index" => {
+            "With `profile_id`, the key of `steps`. NULL if the row belongs to no step."
+        }
         "exec_id" => "With `profile_id`, the key of `node_stats`.",
         "event_id" => "With `profile_id`, the key of `events`.",
-        "graph_id" => "Names a distinct graph of a source; see `graph_nodes`.",
+        "graph_id" => "Identifies one of the distinct graphs of a source, as in `graph_nodes`.",
         "program_id" => "With `profile_id`, the key of `hlo_modules` (uint64, stored bit for bit).",
-        "hlo_module" => "The program's name, such as `jit_update`. Names repeat.",
+        "hlo_module" => "The name of the XLA program, such as `jit_update`. It need not be unique.",
         "source_file" => {
-            "The innermost file of the user's own that led to it, rather than a library's."
+            "The file of the innermost Python frame behind it that is your own code, and not a library's."
         }
         "source_line" => "The line in that file.",
-        "phase" => "`forward`, `backward` or `recompute`. NULL for work outside a gradient.",
+        "phase" => {
+            "`forward`, `backward` or `recompute`. NULL for work that is not part of a gradient."
+        }
         "plane_index" => "With `profile_id`, the key of `planes`.",
         "line_index" => "With `profile_id`, the key of `lines`.",
-        "host" => "The job and task, or the host name. Never NULL.",
-        "device" => "The device, normalised: `CPU:0`, `GPU:1`, `TPU:0`.",
+        "host" => "The host: a machine's name, a job and task, or `rank N`. Never NULL.",
+        "device" => "The device, in a standard form such as `CPU:0`, `GPU:1` or `TPU:0`.",
         "device_name" => "The device as recorded.",
         "node_name" => "The node's name as recorded.",
-        "op_type" => "The kind of operation, such as `MatMul`.",
+        "op_type" => "The type of op, such as `MatMul`.",
         "kind" => "`compute`, `collective`, `transfer`, `input`, `launch`, `duplicate` or `span`.",
-        "start_ns" => "Unix time of the start; relative where `profiles.origin_ns` is NULL.",
-        "duration_ns" => "Time from start to end.",
-        "allocator_name" => "The allocator. One process's devices may share one.",
-        "dtype" => "Element type, spelled as in Python: `float32`.",
-        "shape" => "Dimensions; -1 is an unknown one. Empty for a scalar, NULL for unknown rank.",
-        "dim_names" => "Names of the dimensions, if any has one.",
-        "requested_bytes" => "Size asked for.",
-        "allocated_bytes" => "Size granted, if the allocator tracks it.",
-        "allocation_id" => "The allocator's id for the buffer. Not unique; can be -1.",
-        "has_single_reference" => "Whether only one tensor held the buffer.",
-        "ptr" => "Address of the buffer (uint64, stored bit for bit).",
-        "stat_index" => "Position among its owner's stats. Names can repeat.",
-        "stat_id" => "The stat's `metadata_id`, within its plane.",
-        "int64_value" => "The value, if a signed integer.",
-        "uint64_value" => {
-            "The value, if an unsigned integer (stored bit for bit, so negative from 2^63)."
+        "start_ns" => {
+            "When it began, as a Unix time. It is a relative time if `profiles.origin_ns` is NULL."
         }
-        "double_value" => "The value, if a double.",
-        "str_value" => "The value, if text or a reference to text.",
-        "bytes_value" => "The value, if binary.",
-        "ref_value" => "The reference that `str_value` was resolved from.",
+        "duration_ns" => "The time from its start to its end.",
+        "allocator_name" => "The allocator. Several devices of one process may share one.",
+        "dtype" => "The type of the elements, spelled as in Python, such as `float32`.",
+        "shape" => {
+            "The dimensions, with -1 for an unknown one. Empty for a scalar, and NULL if their number is unknown."
+        }
+        "dim_names" => "The names of the dimensions, if any of them has a name.",
+        "requested_bytes" => "The size that was asked for.",
+        "allocated_bytes" => "The size that was granted, if the allocator tracks it.",
+        "allocation_id" => "The allocator's id for the buffer. It is not unique, and can be -1.",
+        "has_single_reference" => "Whether only one tensor held the buffer.",
+        "ptr" => "The address of the buffer (uint64, stored bit for bit).",
+        "stat_index" => "Its position among the stats of its owner. Names can repeat.",
+        "stat_id" => "The stat's `metadata_id`, within its plane.",
+        "int64_value" => "The value, if it is a signed integer.",
+        "uint64_value" => "The value, if it is an unsigned integer (uint64, stored bit for bit).",
+        "double_value" => "The value, if it is a floating-point number.",
+        "str_value" => "The value, if it is text or a reference to text.",
+        "bytes_value" => "The value, if it is binary.",
+        "ref_value" => "If the value is a reference, the id that `str_value` was looked up by.",
         _ => "",
     }
 }

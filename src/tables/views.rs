@@ -53,8 +53,9 @@ pub(crate) const RULE_VIEWS: [RuleView; 4] = [
 
 pub(super) const DISTINCT_STEPS: &Table = &Table {
     name: "distinct_steps",
-    doc: "A view: a step, once however often it was saved. Keep `is_counted` for statistics, and \
-          group by `run`, `format`, `capture` and `loop_name`.",
+    doc: "A view with one row for each step, even if the step was saved several times. For \
+          statistics, filter on `is_counted`, and group by `run`, `format`, `capture` and \
+          `loop_name`.",
     columns: view_columns! {
         run: Text,
         format: Text,
@@ -64,14 +65,15 @@ pub(super) const DISTINCT_STEPS: &Table = &Table {
         step_index: Int,
         step: Int,
         host: Text,
-        /// When its step time began.
+        /// When the period that `wall_ns` measures began.
         wall_start_ns: Int,
-        /// Its step time, or its marker's if an older version stored it.
+        /// The step time. If an older version exported the step, it is the duration of the marker.
         wall_ns: Int,
-        /// Whether it is the first of several in its loop, on its host, and `steps.is_warm` does
-        /// not say that warm-up was over.
+        /// Whether it is the first of several steps in its loop on its host, unless `steps.is_warm`
+        /// says that warm-up was already over.
         is_warmup: Bool,
-        /// False for warm-up, and if the trace stopped before its work ran.
+        /// Whether the statistics count it. It is false for the warm-up, and if the trace stopped
+        /// before the step's work ran.
         is_counted: Bool,
     },
     ops_overrides: None,
@@ -79,8 +81,8 @@ pub(super) const DISTINCT_STEPS: &Table = &Table {
 
 pub(super) const COUNTED_OPS: &Table = &Table {
     name: "counted_ops",
-    doc: "A view: a row of `ops` that statistics count. It is of a counted step, or outside every \
-          step.",
+    doc: "A view with the rows of `ops` that the statistics count: those of the counted steps, \
+          and those that belong to no step.",
     columns: view_columns! {
         run: Text,
         format: Text,
@@ -126,8 +128,9 @@ pub(super) const COUNTED_OPS: &Table = &Table {
 
 pub(super) const DEVICE_ACTIVITY: &Table = &Table {
     name: "device_activity",
-    doc: "A view: a stretch of time in which no op or step of a device starts or ends. A device's \
-          stretches do not overlap, so their durations add up. Launches are not device work.",
+    doc: "A view with one row for each stretch of time in which no op or step of a device starts \
+          or ends. A device's stretches do not overlap, so you can add up their durations. \
+          Launches are left out, since they are the host's work.",
     columns: view_columns! {
         run: Text,
         format: Text,
@@ -137,14 +140,16 @@ pub(super) const DEVICE_ACTIVITY: &Table = &Table {
         device: Text,
         start_ns: Int,
         duration_ns: Int,
-        /// The first of `compute`, `collective`, `transfer` and `input` that runs, or `idle`.
+        /// What the device is doing: the first of `compute`, `collective`, `transfer` and `input`
+        /// that is running, or else `idle`.
         activity: Text,
-        /// Whether a collective or a transfer runs, hidden by compute or not.
+        /// Whether a collective or a transfer is running, even if compute is too.
         has_communication: Bool,
-        /// Ops running at once. One that encloses others counts only while nothing else runs.
+        /// How many ops are running at once. An op that encloses others counts only while nothing
+        /// else runs.
         concurrency: Int,
-        /// Whether it is in a counted step, or in a profile that has no steps. False once the
-        /// device's trace is cut off.
+        /// Whether it is in a counted step, or in a profile that has no steps. It is false after
+        /// the device's trace was cut off.
         is_counted: Bool,
     },
     ops_overrides: None,
@@ -152,8 +157,8 @@ pub(super) const DEVICE_ACTIVITY: &Table = &Table {
 
 pub(super) const MEMORY_LEVELS: &Table = &Table {
     name: "memory_levels",
-    doc: "A view: a row of `allocations`, with the level that it brings its allocator to. A profile \
-          that was saved twice is here once.",
+    doc: "A view with one row for each row of `allocations`, and the level of memory after it. A \
+          profile that was saved twice is here once.",
     columns: view_columns! {
         run: Text,
         profile_id: Int,
@@ -161,9 +166,10 @@ pub(super) const MEMORY_LEVELS: &Table = &Table {
         step: Int,
         host: Text,
         allocator_name: Text,
-        /// When it happened, on the axis of `start_ns`.
+        /// When it happened, on the same clock as `start_ns`.
         time_ns: Int,
-        /// What the profile's traced allocations hold after all the records of that time.
+        /// How much the profile's traced allocations hold in this allocator, after all the records
+        /// with this time.
         held_bytes: Int,
     },
     ops_overrides: None,

@@ -7,103 +7,112 @@
 use super::declare::table;
 
 table! {
-    /// An XEvent. Well-known stats are columns here, whether they sit on the event or on its
-    /// metadata.
+    /// One row for each event of an XSpace (an XEvent) or of a Chrome trace. Well-known stats have
+    /// columns here, whether they were recorded on the event or on its metadata.
     events: EventRow, Events {
         run: Text,
         profile_id: Int,
         step: OptInt,
         step_index: OptInt,
-        /// Position in the profile, from 0: by line, then by time.
+        /// Its position in the profile, from 0. Events are ordered by line, and then by time.
         event_id: Int,
         host: Text,
-        /// The plane's device, normalised. For a `launch`, the accelerator that it feeds, if known.
+        /// The device of its plane, such as `GPU:0`. For a `launch`, it is the accelerator that the
+        /// work was queued for, if known.
         device: Text,
-        /// The plane's name.
+        /// The name of its plane.
         plane: Text,
-        /// The line's name: a thread, a stream or a kind of device event.
+        /// The name of its line: a thread, a stream or a kind of device event.
         line: Text,
         plane_index: Int,
         line_index: Int,
-        /// With `profile_id` and `plane_index`, the key of `event_metadata`.
+        /// With `profile_id` and `plane_index`, the key of `event_metadata`. A Chrome trace from
+        /// PyTorch has no rows there.
         metadata_id: Int,
         /// The name as recorded. NULL if the plane has no metadata for the event.
         name: Text,
         /// The short name, if there is one.
         display_name: Text,
-        /// What `ops` calls it: the HLO op, else the framework op, else the event's name.
+        /// Its name in `ops`: that of the HLO op, or else of the framework op, or else of the
+        /// event.
         op_name: Text,
         op_type: Text,
         kind: Text,
-        /// Start, after the line's `timestamp_ns`. NULL for an aggregated event.
+        /// Its start, counted from the line's `timestamp_ns`. NULL for an aggregated event, which
+        /// stands for several executions.
         offset_ps: OptInt,
-        /// Duration as recorded; for an aggregated event, the total.
+        /// The duration as recorded. For an aggregated event, it is the total.
         duration_ps: Int,
-        /// For an aggregated event, how many it stands for.
+        /// For an aggregated event, how many executions it stands for.
         num_occurrences: OptInt,
         start_ns: OptInt,
-        /// End minus start, each rounded down to a nanosecond, so that rounding does not add up.
+        /// The end minus the start. Each is first rounded down to a nanosecond, so that rounding
+        /// errors do not add up.
         duration_ns: OptInt,
-        /// The part of the duration that no nested row accounts for. An op gives way only to other
-        /// ops, so a span inside an op has none.
+        /// Its self time: the part of its duration that no nested row accounts for. A span takes no
+        /// time from an op, so a span inside an op has none.
         self_ns: OptInt,
         /// How many events on its line enclose it.
         depth: OptInt,
         /// The innermost event on its line that encloses it.
         parent_event_id: OptInt,
-        /// Name of the framework op. A kernel takes that of the host call that launched it, and an
-        /// HLO op that of its instruction.
+        /// The name of the framework op. A kernel gets that of the host call that launched it, and
+        /// an HLO op that of its instruction.
         tf_op_name: Text,
-        /// Type of the framework op.
+        /// The type of the framework op.
         tf_op_type: Text,
-        /// The HLO instruction.
+        /// The name of the HLO instruction.
         hlo_op: Text,
-        /// The HLO module.
+        /// The name of the XLA program.
         hlo_module: Text,
-        /// XLA's category, such as `loop fusion`.
+        /// XLA's category for the op, such as `loop fusion`.
         hlo_category: Text,
-        /// The compiled program (uint64, stored bit for bit).
+        /// The id of the XLA program (uint64, stored bit for bit).
         program_id: OptInt,
-        /// The GPU kernel.
+        /// The name of the GPU kernel.
         kernel_name: Text,
-        /// Joins a host launch to its device activity.
+        /// An id that a launch on the host shares with the work that it queued on a device.
         correlation_id: OptInt,
-        /// XProf's grouping, where the file has it. Not the step number.
+        /// The group that XProf put it in, if the file records one. This is not the step number.
         group_id: OptInt,
-        /// Floating-point operations per occurrence, as in `ops`.
+        /// The floating-point operations of one execution, as in `ops`.
         flops: OptInt,
-        /// Memory traffic per occurrence, as in `ops`.
+        /// The memory traffic of one execution, as in `ops`.
         bytes_accessed: OptInt["bytes"],
-        /// Shapes as recorded: a TensorFlow op's inputs, or an HLO op's result.
+        /// The shapes as recorded: those of the inputs of a PyTorch or TensorFlow op, or of the
+        /// result of an HLO op.
         tensor_shapes: Text,
-        /// Kernel launch: blocks along x, y and z.
+        /// For a kernel, the number of blocks along x, y and z.
         grid: IntList,
-        /// Kernel launch: threads per block along x, y and z.
+        /// For a kernel, the number of threads in a block along x, y and z.
         block: IntList,
-        /// Kernel launch: registers per thread.
+        /// For a kernel, the registers that each thread uses.
         registers_per_thread: OptInt,
-        /// Kernel launch: static plus dynamic shared memory per block.
+        /// For a kernel, the static and dynamic shared memory of each block.
         shared_memory_bytes: OptInt,
-        /// Kernel launch: theoretical occupancy.
+        /// For a kernel, its theoretical occupancy.
         occupancy_percent: OptFloat["%"],
-        /// When the work that an op left to a thread pool ended, if that is after the event.
+        /// If an op handed work to a thread pool and that work ended after the event did, when the
+        /// work ended.
         done_ns: OptInt,
         source_file: Text,
         source_line: OptInt,
         phase: Text,
-        /// A Chrome trace's `cat`, such as `cpu_op` or `kernel`. In an XSpace, `tf_function` for the
-        /// call of one, or `tf_function_traced` if that call traced it.
+        /// In a Chrome trace, the event's `cat`, such as `cpu_op` or `kernel`. In an XSpace, it is
+        /// `tf_function` for a call of a `tf.function`, or `tf_function_traced` if that call also
+        /// traced the function.
         category: Text,
-        /// Which collective it is: `all-reduce`, `all-gather`, `reduce-scatter` and so on.
+        /// For a collective, which kind it is: `all-reduce`, `all-gather`, `reduce-scatter` and so
+        /// on.
         collective: Text,
-        /// The size of a collective on one rank. PyTorch: the larger of its input and its output.
-        /// XLA: its input.
+        /// For a collective, its size on one rank. In PyTorch this is the larger of its input and
+        /// its output. In XLA it is its input.
         collective_bytes: OptInt,
-        /// How many ranks take part in a collective.
+        /// For a collective, how many ranks take part.
         group_size: OptInt,
-        /// PyTorch's name for those ranks.
+        /// For a collective, PyTorch's name for that group of ranks.
         process_group: Text,
-        /// PyTorch: joins a forward op to the op that computes its gradient.
+        /// PyTorch: a number that a forward op shares with the op that computes its gradient.
         sequence_number: OptInt,
     }
     ops {
@@ -141,7 +150,7 @@ macro_rules! stats_table {
 }
 
 stats_table! {
-    /// An XStat on an event.
+    /// One row for each named value on an event: an XStat, or one of the `args` in a Chrome trace.
     event_stats: EventStatRow, EventStats {
         step: OptInt,
         event_id: Int,
@@ -149,14 +158,15 @@ stats_table! {
 }
 
 stats_table! {
-    /// An XStat on a plane.
+    /// One row for each named value on a plane: an XStat, or a top-level key of a Chrome trace.
     plane_stats: PlaneStatRow, PlaneStats {
         plane_index: Int,
     }
 }
 
 stats_table! {
-    /// An XStat on event metadata, which holds for every event that uses it. HLO modules are here.
+    /// One row for each XStat on event metadata. It applies to every event that uses that metadata.
+    /// The raw bytes of HLO modules are here.
     event_metadata_stats: EventMetadataStatRow, EventMetadataStats {
         plane_index: Int,
         /// With `profile_id` and `plane_index`, the key of `event_metadata`.
@@ -165,13 +175,14 @@ stats_table! {
 }
 
 table! {
-    /// An XPlane: a host, a device, or a holder of metadata.
+    /// One row for each plane (an XPlane, or a process in a Chrome trace). A plane is a host, a
+    /// device, or a container for metadata.
     planes: PlaneRow, Planes {
         run: Text,
         profile_id: Int,
-        /// Position in the profile, from 0.
+        /// Its position in the profile, from 0.
         plane_index: Int,
-        /// The id as recorded. Planes can share one.
+        /// The id as recorded. Several planes can have the same one.
         plane_id: Int,
         /// The name as recorded.
         name: Text,
@@ -181,25 +192,27 @@ table! {
 }
 
 table! {
-    /// An XLine: a thread, a stream, or a kind of device event. Lines of a plane that share an id
-    /// are nested as one.
+    /// One row for each line (an XLine, or a thread in a Chrome trace). A line is a thread, a
+    /// stream, or a kind of device event. Lines of a plane that share an id count as one when
+    /// events are nested.
     lines: LineRow, Lines {
         run: Text,
         profile_id: Int,
         plane_index: Int,
-        /// Position in the profile, from 0.
+        /// Its position in the profile, from 0.
         line_index: Int,
         /// The id as recorded.
         line_id: Int,
         /// The name as recorded.
         name: Text,
-        /// Id of the row that a viewer draws it in.
+        /// The id of the row in which a viewer draws it.
         display_id: Int,
         /// The name that a viewer shows.
         display_name: Text,
-        /// What its events' offsets count from: normally a time after the profile began.
+        /// The time that its events' offsets are counted from. It is normally itself counted from
+        /// the start of the profile.
         timestamp_ns: Int,
-        /// Duration as recorded.
+        /// The duration as recorded.
         duration_ps: Int,
         /// Whether XProf derived it from other lines.
         is_derived: Bool,
@@ -207,7 +220,8 @@ table! {
 }
 
 table! {
-    /// An XEventMetadata: what the events of one name on one plane share.
+    /// One row for each XEventMetadata of an XSpace. It holds what all the events with one name on
+    /// one plane have in common.
     event_metadata: EventMetadataRow, EventMetadata {
         run: Text,
         profile_id: Int,
@@ -218,15 +232,16 @@ table! {
         name: Text,
         /// The short name, if there is one.
         display_name: Text,
-        /// Opaque bytes from the profiler.
+        /// Bytes from the profiler that steplake does not interpret.
         metadata: Binary,
-        /// Keys of related metadata, such as the ops inside a fusion.
+        /// The keys of related metadata, such as that of the ops inside a fusion.
         child_id: IntList,
     }
 }
 
 table! {
-    /// An XStatMetadata: the name of a stat, or a text that stats refer to.
+    /// One row for each XStatMetadata of an XSpace. It holds the name of a stat, or a text that
+    /// stats refer to.
     stat_metadata: StatMetadataRow, StatMetadata {
         run: Text,
         profile_id: Int,
@@ -240,7 +255,7 @@ table! {
 }
 
 table! {
-    /// An accelerator, with the properties that its plane gives.
+    /// One row for each accelerator, with the properties that the profile records for it.
     devices: DeviceRow, Devices {
         run: Text,
         profile_id: Int,
@@ -251,17 +266,17 @@ table! {
         vendor: Text,
         /// The model, such as `TPU v6 Lite`.
         model: Text,
-        /// GPU compute capability, such as `7.0`.
+        /// The compute capability of a GPU, such as `7.0`.
         compute_capability: Text,
-        /// Cores or multiprocessors.
+        /// The number of cores or multiprocessors.
         core_count: OptInt,
-        /// Clock rate.
+        /// The clock rate.
         clock_rate_khz: OptInt["kHz"],
-        /// Memory size.
+        /// The size of its memory.
         memory_bytes: OptInt,
-        /// Peak compute rate.
+        /// The highest rate at which it can compute.
         peak_flops_per_second: OptFloat["FLOP/s"],
-        /// Peak bandwidth of the main memory.
+        /// The highest bandwidth of its main memory.
         peak_bytes_per_second: OptFloat["bytes/s"],
     }
 }

@@ -77,10 +77,18 @@ mod tests {
 <!-- Generated from src/tables by `UPDATE_DOCS=1 cargo test --lib`. -->
 # Tables
 
-A recorded field keeps its protobuf name and its value. A derived column ends in its unit, and is \
-NULL where it is unknown. [How the numbers are derived](definitions.md) has the rules. \
-[Diagnostics](diagnostics.md) lists the codes of that table. `steplake schema TABLE` prints these \
-sections.
+This page describes every table and column that you can query. `steplake schema TABLE` prints the \
+same for one table. Most questions start from the view `ops` for time, from `steps` for step time, \
+or from `allocations` for memory. The [glossary](glossary.md) explains the terms.
+
+- A column that is copied from the profile keeps the name and the value of its protobuf field.
+- A time or a size that steplake works out has a name that ends in its unit, and is NULL where it is \
+unknown. [How the numbers are derived](definitions.md) has the rules.
+- If a description starts with a word such as \"PyTorch:\" or \"XSpace:\", only that kind of profile \
+fills the column.
+- \"uint64, stored bit for bit\" means that an unsigned number is kept in a signed column, so values \
+from 2^63 up appear negative.
+- [Diagnostics](diagnostics.md) lists the codes in the table `diagnostics`.
 ";
 
     #[test]
