@@ -7,6 +7,7 @@ mod diff;
 mod export;
 mod formats;
 mod gate;
+mod guide;
 mod hlo;
 mod lake;
 mod layers;
