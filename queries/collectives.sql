@@ -90,6 +90,8 @@ SELECT run, collective, name, process_group, size_bytes, run_count AS count, ran
   round(rate) AS bytes_per_second,
   -- The factors are those of NVIDIA's nccl-tests, doc/PERFORMANCE.md.
   round(CASE WHEN collective = 'all-reduce' THEN 2 * rate * (group_size - 1) / nullif(group_size, 0)
+    -- Their size for an all-gather is its output, which is `group_size` times the input that XLA gives.
+    WHEN collective = 'all-gather' AND format = 'xspace' THEN rate * (group_size - 1)
     WHEN collective IN ('all-gather', 'reduce-scatter', 'all-to-all') THEN rate * (group_size - 1) / nullif(group_size, 0)
     ELSE rate END) AS bus_bytes_per_second,
   late_host, late_device, format, capture, loop_name

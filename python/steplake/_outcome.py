@@ -78,6 +78,6 @@ def warn(message: str) -> None:
 def _warn_caller(warning: ProfileWarning) -> None:
     """The warning names the user's line, however deep in this package it was raised."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in (__package__, "contextlib"):
         frame, level = frame.f_back, level + 1
     warnings.warn(warning, stacklevel=level)

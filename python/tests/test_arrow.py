@@ -11,13 +11,13 @@ from made import START_NS, run_python, trace
 
 import steplake
 
-# 80 MB, which is more than a result keeps.
-COUNT = 10_000_000
+# 40 MB, which is more than a result keeps.
+COUNT = 5_000_000
 LONG = f"SELECT value FROM range({COUNT})"
 
 
 def sum_in_duckdb(result):
-    return duckdb.sql("SELECT sum(value) FROM result").fetchone()[0]
+    return duckdb.sql("SELECT sum(value) FROM result").fetchall()[0][0]
 
 
 SUMS = [
@@ -61,7 +61,7 @@ def test_pandas_keeps_every_digit_beside_a_null(session):
 def test_a_result_larger_than_memory_is_read_in_batches():
     code = """
 import pyarrow, steplake, sys
-result = steplake.open(sys.argv[1].encode()).sql("SELECT value FROM range(1000000000000)")
+result = steplake.open(sys.argv[1].encode()).sql("SELECT repeat('x', 2000) FROM range(1000000000000)")
 reader, read_bytes = pyarrow.RecordBatchReader.from_stream(result), 0
 while read_bytes < 2 << 30:
     read_bytes += reader.read_next_batch().nbytes

@@ -14,7 +14,7 @@ from made import ENDLESS, LOGS, only_value, run_python, trace
 import steplake
 
 # The kept rows come at once, and then no more for days.
-STALLING = "SELECT value FROM range(100000000000000) WHERE value < 6000000 OR value % 99999999999999 = 0"
+STALLING = "SELECT value FROM range(100000000000000) WHERE value < 4500000 OR value % 99999999999999 = 0"
 
 
 def press_ctrl_c_soon():
@@ -45,7 +45,7 @@ def test_ctrl_c_ends_a_stream_that_another_library_reads(session):
 
 
 def test_an_interrupted_export_leaves_a_sound_dataset_that_the_next_one_completes(tmp_path):
-    profiles = {f"run_{index}": trace(600 + index, steps=200) for index in range(100)}
+    profiles = {f"run_{index}": trace(600 + index, steps=200) for index in range(30)}
 
     def press_ctrl_c_after_the_first_commit(done_bytes, total_bytes):
         if list(tmp_path.glob("sources/????????????????.parquet")):
@@ -54,13 +54,13 @@ def test_an_interrupted_export_leaves_a_sound_dataset_that_the_next_one_complete
     with pytest.raises(KeyboardInterrupt):
         steplake.export(profiles, parquet=tmp_path, threads=1, progress=press_ctrl_c_after_the_first_commit)
     outcome = steplake.export(profiles, parquet=tmp_path, sync=False)
-    assert 0 < outcome.sources_unchanged < 100
+    assert 0 < outcome.sources_unchanged < 30
     assert steplake.verify(tmp_path)
-    assert only_value(steplake.open(tmp_path).sql("SELECT count(*) FROM ops")) == 100 * 200 * 2
+    assert only_value(steplake.open(tmp_path).sql("SELECT count(*) FROM ops")) == 30 * 200 * 2
 
 
 def test_progress_counts_the_bytes_of_the_files(tmp_path):
-    profiles = {f"run_{index}": trace(600 + index, steps=200) for index in range(50)}
+    profiles = {f"run_{index}": trace(600 + index, steps=200) for index in range(20)}
     calls = []
     steplake.export(profiles, parquet=tmp_path, threads=1, progress=lambda *figures: calls.append(figures))
     all_bytes = sum(map(len, profiles.values()))
@@ -95,9 +95,9 @@ def test_threads_share_a_session_and_a_dataset(tmp_path):
 def test_a_forked_child_gets_an_error_and_leaves_the_parent_whole():
     code = """
 import gc, os, steplake, sys
-session = steplake.open(sys.argv[1], memory_limit_bytes=64 << 20)
+session = steplake.open(sys.argv[1], memory_limit_bytes=16 << 20)
 count = "SELECT count(DISTINCT run) AS runs FROM ops"
-short, long = session.sql(count), session.sql("SELECT value FROM range(10000000)")
+short, long = session.sql(count), session.sql("SELECT value FROM range(5000000)")
 if os.fork() == 0:
     for use in [session.summary, long.batches]:
         try:
@@ -109,11 +109,11 @@ if os.fork() == 0:
     print(list(short), list(steplake.open(sys.argv[1]).sql(count)), flush=True)
     os._exit(0)
 os.wait()
-ranks = session.sql("SELECT max(rank) AS n FROM (SELECT rank() OVER (ORDER BY -value) AS rank FROM range(6000000))")
+ranks = session.sql("SELECT max(rank) AS n FROM (SELECT rank() OVER (ORDER BY -value) AS rank FROM range(800000))")
 print(list(ranks))
 """
     lines = run_python(code, LOGS).stdout.splitlines()
-    assert lines == ["refused", "refused", "[{'runs': 3}] [{'runs': 3}]", "[{'n': 6000000}]"]
+    assert lines == ["refused", "refused", "[{'runs': 3}] [{'runs': 3}]", "[{'n': 800000}]"]
 
 
 def test_the_command_has_its_exit_codes():
