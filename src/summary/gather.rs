@@ -5,14 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::findings::evidence::{Compile, Evidence, IdleTime, Leak, Spike, Stage, TypeTime};
 use super::memory::{self, MemoryPeak};
 use super::run::{OpTime, RunSummary, ThreadSettings};
 use super::source::{LineTime, ProgramSize, SourceLine};
 use super::steps::{self, Measurements};
 use super::{findings, titles};
 use crate::error::Result;
-use crate::kernel::{Framework, MAX_SPIKE_BUFFERS};
 use crate::query::Answer;
 use crate::question::{self, Analysis, ResultSet, Row, Statement};
 
@@ -65,18 +63,6 @@ FROM session_configs GROUP BY run
 HAVING min(inter_op_parallelism_threads) = max(inter_op_parallelism_threads)
   AND min(intra_op_parallelism_threads) = max(intra_op_parallelism_threads)";
 
-/// What the findings need besides, in the order that [`RunsInProgress::add_evidence`] takes.
-const EVIDENCE_SQL: [&str; 7] = [
-    "SELECT * FROM frameworks() ORDER BY profile_id",
-    "SELECT * FROM idle_times() ORDER BY host, device, cause, subject, detail",
-    "SELECT * FROM compiles() ORDER BY start_ns, profile_id",
-    "WITH\n-- @include _input_stages\nSELECT * FROM input_stages WHERE is_slowest ORDER BY host",
-    "-- @param top count = 1\n-- @param percentiles bool = false\nWITH\n-- @include _ranked_types
-    SELECT * FROM ranked WHERE kind = 'compute' AND label IS NOT NULL",
-    "SELECT * FROM growth() WHERE is_leak ORDER BY profile_id, allocator_name, holder",
-    "SELECT * FROM spikes() ORDER BY profile_id, host, allocator_name, size_bytes DESC, holder",
-];
-
 /// What a summary needs besides `memory_peak`, in the order that [`from_answers`] takes.
 pub(crate) fn statements() -> Result<Vec<Statement>> {
     let top_ops = [("top", TOP_OP_COUNT), ("percentiles", "false")];
@@ -94,14 +80,7 @@ pub(crate) fn statements() -> Result<Vec<Statement>> {
     ] {
         statements.push(Analysis::own(sql)?.with_defaults()?);
     }
-    for sql in EVIDENCE_SQL {
-        statements.push(Analysis::own(sql)?.with_defaults()?);
-    }
-    let holders = [
-        ("programs", "1".to_owned()),
-        ("top", MAX_SPIKE_BUFFERS.to_string()),
-    ];
-    statements.push(question::find("program_memory")?.bind(&holders)?);
+    statements.extend(findings::gather::statements()?);
     Ok(statements)
 }
 
@@ -133,7 +112,7 @@ pub(crate) fn from_answers(
     runs.add_threads(&threads);
     runs.add_top_lines(&top_lines);
     runs.add_programs(&programs);
-    runs.add_evidence(&question::result_sets(answers)?);
+    findings::gather::add_evidence(&mut runs, answers)?;
     let mut summaries: Vec<_> = runs.by_key.into_values().map(finish).collect();
     for of_run in summaries.chunk_by_mut(|a, b| a.name == b.name) {
         titles::name_summaries(of_run);
@@ -170,7 +149,7 @@ impl RunKey {
     }
 }
 
-fn run_of(row: Row<'_>) -> &str {
+pub(super) fn run_of(row: Row<'_>) -> &str {
     row.text("run").unwrap_or_default()
 }
 
@@ -180,13 +159,28 @@ fn rows_by_run(rows: &ResultSet) -> BTreeMap<&str, Row<'_>> {
 
 /// The summaries while the results are being added to them.
 #[derive(Default)]
-struct RunsInProgress {
+pub(super) struct RunsInProgress {
     by_key: BTreeMap<RunKey, RunSummary>,
     /// The summary of each counted profile's main loop, by `profile_id`.
     key_of_profile: BTreeMap<Option<i64>, RunKey>,
 }
 
 impl RunsInProgress {
+    /// The summary of the run, format, capture and loop that `row` names.
+    pub(super) fn of_series(&mut self, row: Row<'_>) -> Option<&mut RunSummary> {
+        self.by_key.get_mut(&RunKey::of(row))
+    }
+
+    /// The summary of the main loop of the profile that `row` names.
+    pub(super) fn of_profile(&mut self, row: Row<'_>) -> Option<&mut RunSummary> {
+        let key = self.key_of_profile.get(&row.int("profile_id"))?;
+        self.by_key.get_mut(key)
+    }
+
+    pub(super) fn all(&mut self) -> impl Iterator<Item = &mut RunSummary> {
+        self.by_key.values_mut()
+    }
+
     fn entry(&mut self, key: RunKey) -> &mut RunSummary {
         self.by_key.entry(key).or_insert_with_key(|key| RunSummary {
             capture: key.capture.clone(),
@@ -259,8 +253,7 @@ impl RunsInProgress {
     fn add_programs(&mut self, rows: &ResultSet) {
         let mut of_dumps = BTreeMap::new();
         for row in rows.iter() {
-            let key = self.key_of_profile.get(&row.int("profile_id"));
-            match key.and_then(|key| self.by_key.get_mut(key)) {
+            match self.of_profile(row) {
                 Some(run) => {
                     run.largest_program
                         .get_or_insert_with(|| ProgramSize::of(row));
@@ -277,89 +270,9 @@ impl RunsInProgress {
         }
     }
 
-    fn add_evidence(&mut self, results: &[ResultSet; EVIDENCE_SQL.len() + 1]) {
-        let [
-            frameworks,
-            idle_times,
-            compiles,
-            stages,
-            types,
-            leaks,
-            spikes,
-            program_holders,
-        ] = results;
-        self.for_series(idle_times, |found, row| {
-            found.idle_times.push(IdleTime::of(row))
-        });
-        self.for_series(compiles, |found, row| found.compiles.push(Compile::of(row)));
-        self.for_series(stages, |found, row| {
-            found.slowest_stages.push(Stage::of(row))
-        });
-        self.for_series(types, |found, row| found.top_types.push(TypeTime::of(row)));
-        self.for_profile(leaks, |found, row| found.leaks.push(Leak::of(row)));
-        self.for_profile(spikes, |found, row| {
-            found.spikes.push(Spike::of_allocator(row))
-        });
-
-        let named = |row: Row<'_>| {
-            Framework::ALL
-                .into_iter()
-                .find(|it| row.text("framework") == Some(it.name()))
-        };
-        let frameworks: BTreeMap<_, _> = frameworks
-            .iter()
-            .map(|row| (row.int("profile_id"), named(row)))
-            .collect();
-        let mut holders_of_run = BTreeMap::<_, Vec<_>>::new();
-        for row in program_holders.iter() {
-            holders_of_run
-                .entry(run_of(row))
-                .or_default()
-                .extend(Spike::of_program(row));
-        }
-        for run in self.by_key.values_mut() {
-            let of_host = run
-                .profile_ids
-                .iter()
-                .find_map(|id| *frameworks.get(&Some(*id))?);
-            let is_step_stats = run.format() == Some("step_stats");
-            run.evidence.framework = of_host.or(is_step_stats.then_some(Framework::TensorFlow));
-            let largest = run
-                .largest_program
-                .as_ref()
-                .map(|program| &program.hlo_module);
-            let holders = holders_of_run.get(run.name.as_str()).into_iter().flatten();
-            run.evidence.spikes.extend(
-                holders
-                    .filter(|spike| Some(&spike.place.1) == largest)
-                    .cloned(),
-            );
-        }
-    }
-
-    fn for_series(&mut self, rows: &ResultSet, add: impl Fn(&mut Evidence, Row<'_>)) {
-        for row in rows.iter() {
-            if let Some(run) = self.by_key.get_mut(&RunKey::of(row)) {
-                add(&mut run.evidence, row);
-            }
-        }
-    }
-
-    /// The rows go to the summary of their profile's main loop.
-    fn for_profile(&mut self, rows: &ResultSet, add: impl Fn(&mut Evidence, Row<'_>)) {
-        for row in rows.iter() {
-            let key = self.key_of_profile.get(&row.int("profile_id"));
-            if let Some(run) = key.and_then(|key| self.by_key.get_mut(key)) {
-                add(&mut run.evidence, row);
-            }
-        }
-    }
-
     fn add_peaks(&mut self, rows: &ResultSet) {
         for row in rows.iter() {
-            if let Some(key) = self.key_of_profile.get(&row.int("profile_id"))
-                && let Some(run) = self.by_key.get_mut(key)
-            {
+            if let Some(run) = self.of_profile(row) {
                 memory::add_peak(&mut run.memory_peaks, row);
             }
         }

@@ -21,50 +21,44 @@ const MAX_REFILL_NS: i64 = 5_000_000;
 /// A shorter op on the CPU, such as a view, is part of launching the accelerator's ops.
 const MIN_CPU_OP_NS: i64 = 50_000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Cause {
-    Input,
-    Compiling,
-    HostCode,
-    Sync,
-    Launching,
-    OtherDevice,
-    BetweenSteps,
-    Unknown,
+/// Declares [`Cause`], with each variant and its name written once.
+macro_rules! causes {
+    ($($cause:ident = $name:literal,)+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) enum Cause {
+            $($cause,)+
+        }
+
+        impl Cause {
+            /// Its value in the column `cause`.
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $(Cause::$cause => $name,)+
+                }
+            }
+
+            pub(crate) fn named(name: &str) -> Cause {
+                match name {
+                    $($name => Cause::$cause,)+
+                    _ => Cause::Unknown,
+                }
+            }
+        }
+    };
+}
+
+causes! {
+    Input = "input",
+    Compiling = "compiling",
+    HostCode = "host_code",
+    Sync = "sync",
+    Launching = "launching",
+    OtherDevice = "other_device",
+    BetweenSteps = "between_steps",
+    Unknown = "unknown",
 }
 
 impl Cause {
-    /// Its value in the column `cause`.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Cause::Input => "input",
-            Cause::Compiling => "compiling",
-            Cause::HostCode => "host_code",
-            Cause::Sync => "sync",
-            Cause::Launching => "launching",
-            Cause::OtherDevice => "other_device",
-            Cause::BetweenSteps => "between_steps",
-            Cause::Unknown => "unknown",
-        }
-    }
-
-    pub(crate) fn named(name: &str) -> Cause {
-        use Cause::{BetweenSteps, Compiling, HostCode, Input, Launching, OtherDevice, Sync};
-        let known = [
-            Input,
-            Compiling,
-            HostCode,
-            Sync,
-            Launching,
-            OtherDevice,
-            BetweenSteps,
-        ];
-        known
-            .into_iter()
-            .find(|cause| cause.name() == name)
-            .unwrap_or(Cause::Unknown)
-    }
-
     fn of(self, subject: Sym) -> Blame {
         self.with_detail(subject, Sym::NULL)
     }

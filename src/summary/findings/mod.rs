@@ -1,6 +1,7 @@
 //! What to fix in a run, each with its evidence and advice.
 //!
-//! The thresholds are steplake's own, and `docs/findings.md` lists them.
+//! The thresholds are steplake's own, and `docs/findings.md` lists them. `gather` collects the
+//! `evidence` that the rules below judge.
 //!
 //! | Module | Its findings |
 //! |---|---|
@@ -12,6 +13,7 @@
 
 mod advice;
 pub(super) mod evidence;
+pub(super) mod gather;
 mod idle;
 mod input;
 mod memory;
