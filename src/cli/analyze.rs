@@ -6,19 +6,22 @@ use std::time::Instant;
 
 use arrow::array::{AsArray, RecordBatch};
 use steplake::analysis::{self, Analysis, Statement};
-use steplake::{Error, Result};
+use steplake::{Control, Error, Result, Session, summary};
 
 use super::args::{SessionArgs, parse_key_value, read_text};
 use super::choice::ChoiceArgs;
+use super::follow_up::{FollowUp, Reading};
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
-use super::render::{self, Format};
+use super::render::fit::Screen;
+use super::render::{self, Format, Origin};
 use super::{Exit, interrupt, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
   steplake analyze --list
   steplake analyze --list top_ops
+  steplake analyze findings logs/train
   steplake analyze top_ops --param top=5 logs/train
   steplake analyze live_at_peak --format csv lake
   steplake analyze memory_peak --print-sql
@@ -27,7 +30,7 @@ Examples:
 /// More runs without rows are only counted.
 const MAX_NAMED_RUNS: usize = 5;
 
-/// Run a ready-made analysis, or one of your own
+/// Answer one question in depth, with a built-in analysis or one of your own
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -57,7 +60,7 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let Some(name) = &args.name else {
         let rows = render::analyses::list(analysis::all()?)?;
-        args.output.write_batch(rows)?;
+        args.output.write_batch("analyses", rows)?;
         return Ok(Exit::Done);
     };
     args.output.check([name.clone()])?;
@@ -94,9 +97,9 @@ pub(super) fn load(name: &Path) -> Result<Analysis> {
 fn describe(analysis: Analysis, output: &OutputArgs) -> Result<()> {
     match output.format()? {
         Format::Table | Format::Markdown => {
-            output.write_text(&render::analyses::markdown(&analysis))
+            output.write_text(&render::analyses::description(&analysis, output.screen()))
         }
-        _ => output.write_batch(render::analyses::list(&[analysis])?),
+        _ => output.write_batch("analyses", render::analyses::list(&[analysis])?),
     }
 }
 
@@ -120,6 +123,16 @@ fn answer(args: &Args, analysis: &Analysis, statement: Statement) -> Result<Exit
     args.output.check(session.inputs().local_files())?;
 
     let control = interrupt::control();
+    if let Some(screen) = screen_for_findings(analysis, &args.output) {
+        let reading = Reading::new(&args.sources, &args.choice, &args.session);
+        let page = findings_page(&session, &reading, screen, &control)?;
+        let written = args.output.write_text(&page);
+        let outcome = session.outcome();
+        terminal::report_reading(&outcome, started);
+        return written.map(|()| Exit::after(&outcome));
+    }
+
+    let origin = Origin::of_analysis(analysis, &statement);
     let bar = ProgressBar::watch(&control);
     let mut statements = vec![statement];
     // With one run, no rows is all that there can be to say of it.
@@ -138,12 +151,33 @@ fn answer(args: &Args, analysis: &Analysis, statement: Statement) -> Result<Exit
     }
     let schema = result.schema();
     let batches = result.inspect(|batch| tick_off(&mut unanswered, batch));
-    let written = args.output.write(&schema, batches);
+    let written = args.output.write(&origin, &schema, batches);
 
     let outcome = session.outcome();
     terminal::report_reading(&outcome, started);
     note_absence(analysis, written?, &unanswered, !args.params.is_empty());
     Ok(Exit::after(&outcome))
+}
+
+/// Findings are sentences, so on a terminal they are not drawn as a table.
+pub(super) fn screen_for_findings(analysis: &Analysis, output: &OutputArgs) -> Option<Screen> {
+    output.screen().filter(|_| analysis.name == "findings")
+}
+
+pub(super) fn findings_page(
+    session: &Session,
+    reading: &Reading,
+    screen: Screen,
+    control: &Control,
+) -> Result<String> {
+    let _bar = ProgressBar::watch(control);
+    let summary = summary::summarise(session, control)?;
+    let runs = summary.runs();
+    Ok(render::findings::page(
+        runs,
+        &FollowUp { reading, runs },
+        screen,
+    ))
 }
 
 /// `None` if the batch has no text column `run`.

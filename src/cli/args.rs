@@ -12,15 +12,18 @@ use crate::text;
 /// Less leaves no room for the batches in flight.
 const MIN_MEMORY_LIMIT_BYTES: usize = 16 << 20;
 
+/// A flag's name without its dashes, and its value.
+pub(super) type Flag = (&'static str, String);
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
 pub(super) struct ReadArgs {
     #[arg(long, value_name = "TYPE", help = input_type_help())]
     input_type: Option<InputType>,
-    /// Fail on damaged or cut-off input, instead of keeping what is sound
+    /// Fail on a damaged or cut-off file, instead of using the part that can be read
     #[arg(long)]
     strict: bool,
-    /// Take each event or function call of this name for a step
+    /// Treat each event or function call with this name as one step
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     step_marker: Option<String>,
     /// Threads to use [default: every core, up to 16]
@@ -66,6 +69,25 @@ pub(super) struct SessionArgs {
 impl SessionArgs {
     pub(super) fn open(&self, sources: &[PathBuf], choice: &ChoiceArgs) -> Result<Session> {
         self.start(self.read.open(sources, choice.selection())?)
+    }
+
+    /// What another command needs in order to get the same rows from the same sources.
+    pub(super) fn flags_to_repeat(&self) -> Vec<Flag> {
+        let flags = [
+            (
+                "input-type",
+                self.read.input_type.map(|it| kebab_case(it.name())),
+            ),
+            ("step-marker", self.read.step_marker.clone()),
+            (
+                "memory-limit",
+                self.memory_limit.map(|bytes| format!("{}M", bytes >> 20)),
+            ),
+        ];
+        let given = flags
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)));
+        given.collect()
     }
 
     pub(super) fn start(&self, inputs: Inputs) -> Result<Session> {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use steplake::Selection;
 
-use super::args::parse_key_value;
+use super::args::{Flag, parse_key_value};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Choosing (each may be repeated)")]
@@ -15,16 +15,16 @@ pub(super) struct ChoiceArgs {
     /// Keep the sources that were exported with this label
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_key_value)]
     label: Vec<(String, String)>,
-    /// Keep these captures, and the profiles that are in none
+    /// Keep these captures. Profiles that belong to no capture are kept too
     #[arg(long, value_name = "PATTERN")]
     capture: Vec<String>,
     /// Keep these hosts, such as 'rank 3'
     #[arg(long, value_name = "PATTERN")]
     host: Vec<String>,
-    /// Keep these devices, such as GPU:1, and the rows that have none
+    /// Keep these devices, such as GPU:1. Rows that name no device are kept too
     #[arg(long, value_name = "PATTERN")]
     device: Vec<String>,
-    /// Keep these steps, such as 7 or 3,10-12. None of them is taken for warm-up
+    /// Keep these steps, such as 7 or 3,10-12. None of them is left out as warm-up
     #[arg(long, value_name = "STEPS", value_delimiter = ',', value_parser = parse_steps)]
     step: Vec<RangeInclusive<i64>>,
 }
@@ -40,6 +40,34 @@ impl ChoiceArgs {
         selection.steps = self.step.clone();
         selection
     }
+}
+
+/// The flags that give `selection`.
+pub(super) fn flags_of(selection: &Selection) -> Vec<Flag> {
+    let labels = selection
+        .labels
+        .iter()
+        .map(|(key, value)| format!("{key}={value}"));
+    let steps = selection
+        .steps
+        .iter()
+        .map(|range| match range.start() == range.end() {
+            true => range.start().to_string(),
+            false => format!("{}-{}", range.start(), range.end()),
+        });
+    let lists = [
+        ("run", selection.runs.clone()),
+        ("label", labels.collect()),
+        ("capture", selection.captures.clone()),
+        ("host", selection.hosts.clone()),
+        ("device", selection.devices.clone()),
+        ("step", steps.collect()),
+    ];
+    let mut flags = Vec::new();
+    for (name, values) in lists {
+        flags.extend(values.into_iter().map(|value| (name, value)));
+    }
+    flags
 }
 
 pub(super) fn parse_steps(text: &str) -> Result<RangeInclusive<i64>, String> {

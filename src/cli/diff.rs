@@ -1,6 +1,5 @@
 //! `steplake diff`: compares two sources, and can fail a build on a regression.
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use steplake::diff::{self, DiffOptions, MeasureOptions, PairBy, Side};
@@ -20,26 +19,26 @@ Examples:
   steplake diff lake lake --base-run monday --base-run tuesday --candidate-run wednesday
   steplake diff --check --pair-by name 'sweep/old_*' 'sweep/new_*'
 
-Where a side holds several runs, their spread counts as noise.";
+If a side holds several runs, the differences between them count as noise.";
 
-/// Compare step time, memory, ops and configuration, and tell change from noise
+/// Compare two runs, and say which changes in time and memory are more than noise
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Before: a profile, a folder of one or more runs, a quoted glob, or a dataset
     base: PathBuf,
-    /// After: the same
+    /// After: a source of any of those kinds
     candidate: PathBuf,
     /// Exit with 4 if step time, total time or peak memory is worse by more than both the threshold and the noise
     #[arg(long)]
     check: bool,
-    /// Check, and exit with 5 if that decides nothing
+    /// Like --check, and also exit with 5 if the data is too little to decide
     #[arg(long)]
     fail_inconclusive: bool,
-    /// Judge matching runs pair by pair. They match by `name`, less each side's common part, or by a label
+    /// Compare matching runs pair by pair. Runs match by a label, or by `name` without the part that all of a side's names share
     #[arg(long, value_name = "name|LABEL")]
     pair_by: Option<String>,
-    /// How much worse is a regression
+    /// How much worse a figure must be to count as a regression
     #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = parse_percent)]
     threshold: f64,
     /// Take only the runs of BASE with this name, or that match this glob; repeat for more
@@ -60,13 +59,13 @@ pub(super) struct Args {
     /// The same for CANDIDATE
     #[arg(long, value_name = "PATTERN")]
     candidate_capture: Vec<String>,
-    /// Count the first step of each run too
+    /// Count each run's first step too, which is otherwise left out as warm-up
     #[arg(long)]
     include_warmup: bool,
     /// Ops to show in each list of a table or of Markdown. Other formats have them all
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
-    /// Seeds the shuffles that measure noise
+    /// The seed for the random shuffles that measure noise
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
@@ -197,12 +196,12 @@ fn write(args: &Args, judged: &Judged) -> Result<()> {
         for note in judged.notes() {
             terminal::note(&format!("note: {note}"));
         }
-        return args.output.write_batch(judged.to_batch()?);
+        return args.output.write_batch("diff", judged.to_batch()?);
     }
-    let fits_terminal = format == Format::Table && std::io::stdout().is_terminal();
     let layout = DiffLayout {
         is_markdown: format == Format::Markdown,
-        max_width: fits_terminal.then(terminal::width),
+        screen: args.output.screen(),
+        is_wide: args.output.wide,
         max_ops: args.top,
     };
     args.output.write_text(&judged.page(layout))

@@ -16,7 +16,8 @@ use super::{Exit, terminal};
 const EXAMPLES: &str = "\
 Examples:
   steplake list logs
-  steplake list --format ndjson logs | head -100 | steplake export --parquet lake --files-from -";
+  steplake list --format ndjson logs | head -100 |
+    steplake export --parquet lake --files-from -";
 
 /// List the profile files that an export would read, with their runs
 #[derive(clap::Args)]
@@ -45,7 +46,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         return Err(Error::Usage(message.to_owned()));
     }
     let listing = inputs.list()?;
-    args.output.write_batch(to_batch(&listing.files)?)?;
+    args.output.write_batch("list", to_batch(&listing.files)?)?;
     terminal::print_diagnostics(&listing.outcome.diagnostics);
     Ok(Exit::after(&listing.outcome))
 }

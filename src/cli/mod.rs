@@ -12,6 +12,7 @@ mod args;
 mod choice;
 mod diff;
 mod export;
+mod follow_up;
 mod interrupt;
 mod list;
 mod output;
@@ -37,12 +38,16 @@ use clap::{CommandFactory, Parser, Subcommand};
 use steplake::{Error, Outcome, Result};
 
 const AFTER_HELP: &str = "\
+Start with `summary`. Each of its findings comes with a command that shows the evidence.
+
 A SOURCE is a profile file, a folder of them, a glob, an exported dataset, an s3:// or gs:// URL, or - for standard input.
 
 Examples:
   steplake summary logs/train
+  steplake diff logs/yesterday logs/today
+  steplake report -o report.html logs
   steplake export --parquet lake logs
-  steplake query \"SELECT op_type, sum(self_ns) AS ns FROM ops GROUP BY 1 ORDER BY ns DESC LIMIT 10\" lake
+  steplake query \"SELECT run, sum(self_ns) AS ns FROM ops GROUP BY run\" lake
 
 Exit codes:
   0  done
@@ -50,9 +55,10 @@ Exit codes:
   2  wrong usage
   3  done, but some input was damaged or unreadable
   4  `diff --check` found a regression
-  5  `diff --fail-inconclusive` decided nothing";
+  5  `diff --fail-inconclusive` had too little data to decide";
 
-/// PyTorch, TensorFlow, JAX and XLA profiles as Parquet, with SQL over them
+/// Reads PyTorch, JAX and TensorFlow profiles, and names the cause of a slow or out-of-memory job.
+/// It can also store profiles as Parquet, and run SQL over them.
 #[derive(Parser)]
 #[command(name = "steplake", version, after_help = AFTER_HELP, arg_required_else_help = true, max_term_width = 120)]
 struct Cli {

@@ -10,7 +10,8 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use steplake::{Error, Result};
 
-use crate::cli::render::{self, Format, Target};
+use crate::cli::render::fit::Screen;
+use crate::cli::render::{self, Format, Origin, Target};
 use crate::cli::terminal;
 
 /// What errors call standard output.
@@ -18,7 +19,7 @@ pub(super) const STANDARD_OUTPUT: &str = "standard output";
 
 const FILE_BUFFER_BYTES: usize = 256 << 10;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub(super) struct OutputArgs {
     /// How to write the result [default: table, or by the extension of -o]
@@ -30,6 +31,12 @@ pub(super) struct OutputArgs {
     /// In CSV, leave text that starts with =, +, - or @ as it is. A spreadsheet would run it as a formula
     #[arg(long)]
     pub raw_text: bool,
+    /// Do not fit the terminal: show every column, whole names and exact values, as a pipe gets them
+    #[arg(long)]
+    pub wide: bool,
+    /// The shell has a command in place of `--wide`.
+    #[arg(skip)]
+    pub is_in_shell: bool,
 }
 
 impl OutputArgs {
@@ -43,6 +50,19 @@ impl OutputArgs {
         }
     }
 
+    /// The terminal that the result is to fit. Only the table format is ever fitted.
+    pub(super) fn screen(&self) -> Option<Screen> {
+        let is_table = self.output.is_none() && self.format.unwrap_or_default() == Format::Table;
+        (is_table && !self.wide && std::io::stdout().is_terminal()).then(|| Screen {
+            width: terminal::width(),
+            wide_switch: if self.is_in_shell {
+                ".wide on"
+            } else {
+                "--wide"
+            },
+        })
+    }
+
     /// Reports a wrong extension, and refuses to write over one of `inputs`. Call it before long
     /// work.
     pub(super) fn check(&self, inputs: impl IntoIterator<Item = PathBuf>) -> Result<()> {
@@ -53,19 +73,25 @@ impl OutputArgs {
         }
     }
 
-    pub(super) fn write_batch(&self, batch: RecordBatch) -> Result<()> {
-        self.write(&batch.schema(), std::iter::once(Ok(batch)))?;
+    /// Writes the result of the command or the listing called `name`.
+    pub(super) fn write_batch(&self, name: &str, batch: RecordBatch) -> Result<()> {
+        self.write(
+            &Origin::built_in(name),
+            &batch.schema(),
+            std::iter::once(Ok(batch)),
+        )?;
         Ok(())
     }
 
     /// Writes a result, and returns its number of rows.
     pub(super) fn write(
         &self,
+        origin: &Origin,
         schema: &SchemaRef,
         mut batches: impl Iterator<Item = Result<RecordBatch>>,
     ) -> Result<u64> {
         let format = self.format()?;
-        self.with_target(|target| render::write(schema, &mut batches, format, target))
+        self.with_target(|target| render::write(origin, schema, &mut batches, format, target))
     }
 
     /// Writes text that is already laid out and escaped.
@@ -82,14 +108,16 @@ impl OutputArgs {
                 out: &mut BufWriter::new(std::io::stdout()),
                 name: STANDARD_OUTPUT,
                 keeps_formulas: self.raw_text,
-                terminal_width: std::io::stdout().is_terminal().then(terminal::width),
+                is_terminal: std::io::stdout().is_terminal(),
+                screen: self.screen(),
             });
         };
         write_file(path, |out| {
             write(Target {
                 out,
                 name: &path.display().to_string(),
-                terminal_width: None,
+                is_terminal: false,
+                screen: None,
                 keeps_formulas: self.raw_text,
             })
         })

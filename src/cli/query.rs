@@ -9,12 +9,13 @@ use super::args::{SessionArgs, open, read_text};
 use super::choice::ChoiceArgs;
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
+use super::render::Origin;
 use super::{Exit, interrupt, terminal};
 
 const EXAMPLES: &str = "\
 Examples:
-  steplake query \"SELECT run, op_type, sum(self_ns) AS ns FROM ops GROUP BY 1, 2 ORDER BY ns DESC LIMIT 10\" lake
-  steplake query --format csv \"SELECT step, duration_ns FROM steps ORDER BY start_ns\" logs/train
+  steplake query \"SELECT run, sum(self_ns) AS ns FROM ops GROUP BY run\" lake
+  steplake query --format csv \"SELECT step, wall_ns FROM steps\" logs/train
   steplake query -f slow_ops.sql -o slow_ops.parquet lake
 
 `steplake schema` describes the tables.";
@@ -58,7 +59,9 @@ pub(super) fn run(mut args: Args) -> Result<Exit> {
         .check(session.inputs().local_files().chain(args.file))?;
     let answer = session.sql(&sql, &control)?;
     drop(bar);
-    let written = args.output.write(&answer.schema(), answer);
+    let written = args
+        .output
+        .write(&Origin::Sql(sql), &answer.schema(), answer);
     let outcome = session.outcome();
     terminal::report_reading(&outcome, started);
     written.map(|_| Exit::after(&outcome))

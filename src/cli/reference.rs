@@ -13,9 +13,8 @@ Every command that reads takes any mix of [sources](inputs.md), so exporting fir
 required. It pays off when you will ask several questions of a long log, or use \
 [another engine](engines.md).
 
-Only results go to standard output. In CSV, NULL is an empty cell and empty text is `\"\"`. On a \
-terminal, control characters are escaped and long names are shortened to fit; a pipe or a file \
-gets whole names. SQL is [DataFusion's](https://datafusion.apache.org/user-guide/sql/), and can \
+Only results go to standard output. On a terminal they are fitted to its width, while a pipe or a \
+file gets every column and exact values: see [Output](output.md). SQL is [DataFusion's](https://datafusion.apache.org/user-guide/sql/), and can \
 create views but not write files.
 ";
 

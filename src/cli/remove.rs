@@ -15,20 +15,20 @@ Examples:
   steplake remove lake --run 'scratch/*' --dry-run
   steplake remove lake --label kind=nightly --before 2026-01-01";
 
-/// Drop the sources of a dataset that match all that is given
+/// Remove from a dataset the sources that match every condition given
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group(clap::ArgGroup::new("what").required(true).multiple(true)))]
 pub(super) struct Args {
     /// The dataset
     #[arg(value_name = "DIR")]
     dataset: PathBuf,
-    /// Of the runs with this name, or that match this glob; may be repeated
+    /// Only sources of the runs with this name, or that match this glob; may be repeated
     #[arg(long, value_name = "PATTERN", group = "what")]
     run: Vec<String>,
-    /// With this label; may be repeated
+    /// Only sources with this label; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_key_value, group = "what")]
     label: Vec<(String, String)>,
-    /// Recorded before this date or time. It is in UTC unless it has an offset
+    /// Only sources recorded before this date or time. It is in UTC unless it has an offset
     #[arg(long, value_name = "DATE", value_parser = parse_time, group = "what")]
     before: Option<SystemTime>,
     /// List the sources, and remove nothing

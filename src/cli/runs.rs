@@ -9,6 +9,7 @@ use super::args::SessionArgs;
 use super::choice::ChoiceArgs;
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
+use super::render::Origin;
 use super::{Exit, interrupt, terminal};
 
 const EXAMPLES: &str = "\
@@ -41,7 +42,9 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         .with_defaults()?
         .run(&session, &control)?;
     drop(bar);
-    let written = args.output.write(&answer.schema(), answer);
+    let written = args
+        .output
+        .write(&Origin::built_in("runs"), &answer.schema(), answer);
     let outcome = session.outcome();
     terminal::report_reading(&outcome, started);
     written.map(|_| Exit::after(&outcome))

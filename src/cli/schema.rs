@@ -15,7 +15,7 @@ Examples:
   steplake schema ops
   steplake schema --ddl duckdb lake > attach.sql";
 
-/// Describe the tables: columns, units and meanings
+/// Describe the tables that SQL can read, with each column's unit and meaning
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
@@ -51,15 +51,18 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         Some(name) => vec![find(&name.to_string_lossy())?],
         None => reference::tables_and_views(),
     };
-    let describe = match args.output.format()? {
-        Format::Table => reference::text,
-        Format::Markdown => reference::markdown,
+    let each = tables.iter().copied();
+    let sections: Vec<_> = match args.output.format()? {
+        Format::Table => each
+            .map(|table| reference::text(table, args.output.screen()))
+            .collect(),
+        Format::Markdown => each.map(reference::markdown).collect(),
         _ => {
-            args.output.write_batch(reference::batch(&tables)?)?;
+            args.output
+                .write_batch("schema", reference::batch(&tables)?)?;
             return Ok(Exit::Done);
         }
     };
-    let sections: Vec<_> = tables.into_iter().map(describe).collect();
     args.output.write_text(&sections.join("\n"))?;
     Ok(Exit::Done)
 }

@@ -8,9 +8,11 @@ use steplake::summary::{self, Summary};
 
 use super::args::SessionArgs;
 use super::choice::ChoiceArgs;
+use super::follow_up::{FollowUp, Reading};
 use super::output::OutputArgs;
 use super::progress::ProgressBar;
-use super::render::{self, Format};
+use super::render::Format;
+use super::render::summary::SummaryLayout;
 use super::{Exit, interrupt, terminal};
 
 const EXAMPLES: &str = "\
@@ -19,14 +21,14 @@ Examples:
   steplake summary --all logs
   steplake summary --format json lake";
 
-/// Show step time, where it goes, the top ops, peak memory and findings, on one screen
+/// Say what slows a job or fills its memory, with its step time, top ops and peak memory
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// Profiles, folders of them, or datasets
     #[arg(value_name = "SOURCE", required = true)]
     sources: Vec<PathBuf>,
-    /// With more than three runs, show each in full instead of on one line
+    /// Show every run in full. Otherwise, with more than three runs, each gets one line
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -60,13 +62,19 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
 
 fn write(args: &Args, summary: &Summary) -> Result<()> {
     if args.output.format()? != Format::Table {
-        return args.output.write_batch(summary.to_batch()?);
+        return args.output.write_batch("summary", summary.to_batch()?);
     }
     let runs = summary.runs();
+    let reading = &Reading::new(&args.sources, &args.choice, &args.session);
+    let layout = SummaryLayout {
+        screen: args.output.screen(),
+        lists_each_device: args.output.wide,
+        follow_up: FollowUp { reading, runs },
+    };
     let text = if args.all || runs.len() <= MAX_DETAILED_RUNS {
-        render::summary::details(runs, terminal::width())
+        layout.details(runs)
     } else {
-        render::summary::overview(runs, terminal::width())
+        layout.overview(runs)
     };
     args.output.write_text(&text)
 }

@@ -7,16 +7,27 @@ use std::time::Instant;
 use steplake::{Diagnostic, Error, Outcome, Result, Severity};
 
 use super::advice;
+use super::render::fit::{self, wrap};
 use crate::display::{escape, units};
 
 /// Of each kind of problem. The `diagnostics` table has the rest.
 const MAX_PRINTED: usize = 10;
-const WIDTH_WITHOUT_TERMINAL: usize = 120;
+/// For a terminal that does not say how wide it is.
+const USUAL_WIDTH: usize = 80;
+/// Nothing could be read in less, so lines are left to run over.
+const MIN_WIDTH: usize = 20;
+/// Where a note goes on to another line.
+const NOTE_INDENT: &str = "  ";
 
+/// Of the terminal that is standard output.
 pub(super) fn width() -> usize {
-    match console::Term::stdout().size_checked() {
-        Some((_rows, columns)) => columns.into(),
-        None => WIDTH_WITHOUT_TERMINAL,
+    width_of(&console::Term::stdout())
+}
+
+fn width_of(terminal: &console::Term) -> usize {
+    match terminal.size_checked() {
+        Some((_rows, columns)) => MIN_WIDTH.max(columns.into()),
+        None => USUAL_WIDTH,
     }
 }
 
@@ -27,9 +38,20 @@ pub(super) fn print(text: &str) -> Result<()> {
         .map_err(Error::io("write", "standard output"))
 }
 
-/// Prints one line to standard error. If that is closed, there is no one to tell.
+/// Prints to standard error: one line in a log, and as many as it takes on a terminal.
 pub(super) fn note(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", escape::terminal(text));
+    let text = escape::terminal(text);
+    let width = width_of(&console::Term::stderr());
+    if !std::io::stderr().is_terminal() || fit::width(&text) <= width {
+        return note_line(&text);
+    }
+    let lines = wrap::lines(&text, width - NOTE_INDENT.len());
+    note_line(&lines.join(&format!("\n{NOTE_INDENT}")));
+}
+
+/// If standard error is closed, there is no one to tell.
+fn note_line(escaped: &str) {
+    let _ = writeln!(std::io::stderr(), "{escaped}");
 }
 
 pub(super) fn print_error(error: &Error) {
@@ -42,7 +64,7 @@ pub(super) fn print_error(error: &Error) {
         // The planner's messages have several lines, and no text from a profile.
         Error::Query(_) => {
             for line in message.lines() {
-                note(&line.replace('\t', "  "));
+                note_line(&escape::terminal(&line.replace('\t', "  ")));
             }
         }
         _ => note(&message),

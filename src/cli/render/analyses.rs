@@ -6,6 +6,8 @@ use arrow::array::{ArrayRef, BooleanArray, RecordBatch, StringArray};
 use steplake::analysis::{Analysis, Parameter};
 use steplake::{Error, Result};
 
+use super::fit::{Screen, wrap};
+
 /// One row for each analysis.
 pub(crate) fn list(analyses: &[Analysis]) -> Result<RecordBatch> {
     let texts = |text_of: fn(&Analysis) -> String| -> ArrayRef {
@@ -26,20 +28,53 @@ pub(crate) fn list(analyses: &[Analysis]) -> Result<RecordBatch> {
 
 /// Such as `op_type top=20`.
 fn parameters_with_defaults(analysis: &Analysis) -> String {
-    let mut words = Vec::new();
-    for parameter in &analysis.parameters {
-        words.push(match &parameter.default {
-            Some(default) => format!("{}={default}", parameter.name),
-            None => parameter.name.clone(),
-        });
-    }
+    let words: Vec<_> = analysis.parameters.iter().map(with_default).collect();
     words.join(" ")
 }
 
-/// A section of Markdown for one analysis.
-pub(crate) fn markdown(analysis: &Analysis) -> String {
-    let heading = format!("## {}", analysis.name);
-    let mut paragraphs = vec![heading, analysis.description.clone()];
+fn with_default(parameter: &Parameter) -> String {
+    match &parameter.default {
+        Some(default) => format!("{}={default}", parameter.name),
+        None => parameter.name.clone(),
+    }
+}
+
+/// All about one analysis: wrapped for a terminal, or else as Markdown.
+pub(crate) fn description(analysis: &Analysis, screen: Option<Screen>) -> String {
+    let Some(Screen { width, .. }) = screen else {
+        return markdown(analysis);
+    };
+    let mut paragraphs = prose(analysis);
+    paragraphs[0].insert_str(0, &format!("{}: ", analysis.name));
+    let mut parts: Vec<_> = paragraphs
+        .iter()
+        .map(|text| wrap::beside("", text, width))
+        .collect();
+    let parameters = analysis.parameters.iter().map(|parameter| {
+        let term = format!("  {}", with_default(parameter));
+        (
+            term,
+            format!("({}) {}", parameter.type_name(), parameter.meaning),
+        )
+    });
+    let columns = analysis
+        .columns
+        .iter()
+        .map(|it| (format!("  {}", it.names.join(", ")), it.meaning.clone()));
+    for (title, entries) in [
+        ("Parameters", Vec::from_iter(parameters)),
+        ("Columns", Vec::from_iter(columns)),
+    ] {
+        if !entries.is_empty() {
+            parts.push(format!("{title}\n{}", wrap::glossary(&entries, width)));
+        }
+    }
+    parts.join("\n")
+}
+
+/// Its paragraphs, of which there is at least one.
+fn prose(analysis: &Analysis) -> Vec<String> {
+    let mut paragraphs = vec![analysis.description.clone()];
     paragraphs.extend(analysis.details.iter().cloned());
     if let Some(needs) = &analysis.needs {
         paragraphs.push(format!("It needs {needs}"));
@@ -47,6 +82,13 @@ pub(crate) fn markdown(analysis: &Analysis) -> String {
     if let Some(reason) = &analysis.not_portable {
         paragraphs.push(format!("Not portable: {reason}"));
     }
+    paragraphs
+}
+
+/// A section of Markdown for one analysis.
+fn markdown(analysis: &Analysis) -> String {
+    let mut paragraphs = vec![format!("## {}", analysis.name)];
+    paragraphs.extend(prose(analysis));
     if !analysis.parameters.is_empty() {
         let mut table = "| Parameter | Type | Default | Meaning |\n|---|---|---|---|".to_owned();
         table.extend(analysis.parameters.iter().map(parameter_row));

@@ -3,13 +3,25 @@
 use arrow::array::RecordBatch;
 use steplake::diff::{Change, Comparison, Coverage, Metric, Note, Pair, Pairs, Verdict};
 
+use super::fit::{Screen, wrap};
+use super::table::{self, Column, Omissions, Role};
 use crate::display::{escape, grid, units};
 
 const MAX_NAMED_RUNS: usize = 4;
+/// In Markdown and in a pipe.
 const MAX_CELL_WIDTH: usize = 100;
 
-/// The headings of a change's figures, which are aligned to the right. Its verdict follows them.
-const FIGURE_HEADINGS: [&str; 4] = ["base", "candidate", "change", "noise"];
+/// A column's title, its role on a terminal, and whether it is aligned to the right.
+type Heading = (&'static str, Role, bool);
+
+/// Those of the cells that [`change_cells`] puts after the labels.
+const CHANGE_HEADINGS: [Heading; 5] = [
+    ("base", Role::Detail(0), true),
+    ("candidate", Role::Detail(1), true),
+    ("change", Role::Main, true),
+    ("noise", Role::Detail(2), true),
+    ("verdict", Role::Main, false),
+];
 
 /// The order in which the ops of each verdict are counted.
 const COUNTED_VERDICTS: [Verdict; 6] = [
@@ -24,8 +36,10 @@ const COUNTED_VERDICTS: [Verdict; 6] = [
 /// How to lay a comparison out.
 pub(crate) struct DiffLayout {
     pub is_markdown: bool,
-    /// Long names are shortened so that tables fit in this many columns.
-    pub max_width: Option<usize>,
+    /// The terminal to fit, if any.
+    pub screen: Option<Screen>,
+    /// Whether even the longest names are left whole.
+    pub is_wide: bool,
     /// How many ops each list shows at most.
     pub max_ops: usize,
 }
@@ -84,6 +98,7 @@ impl Judged {
     pub(crate) fn page(&self, layout: DiffLayout) -> String {
         let mut page = DiffPage {
             text: String::new(),
+            omissions: Omissions::default(),
             layout,
         };
         match self {
@@ -99,7 +114,11 @@ impl Judged {
                 }
             }
         }
-        page.text.trim_end().to_owned() + "\n"
+        let footer = page
+            .layout
+            .screen
+            .map(|screen| page.omissions.footer(screen));
+        format!("{}\n{}", page.text.trim_end(), footer.unwrap_or_default())
     }
 }
 
@@ -182,6 +201,7 @@ fn note(note: &Note) -> String {
 /// The text so far. Each part is escaped as it is added, and ends in an empty line.
 struct DiffPage {
     text: String,
+    omissions: Omissions,
     layout: DiffLayout,
 }
 
@@ -213,7 +233,7 @@ impl DiffPage {
         }
         let totals = comparison.totals().iter();
         let rows = totals.map(|total| change_cells(vec![total.title()], total));
-        self.add_table_of_changes(&["each step"], rows.collect());
+        self.add_table_of_changes(&[("each step", Role::Main, false)], rows.collect());
     }
 
     fn add_settings(&mut self, comparison: &Comparison) {
@@ -226,7 +246,8 @@ impl DiffPage {
             rows.push(cells.map(String::clone).to_vec());
         }
         self.add_heading(4, "Configuration");
-        self.add_table(&["setting", "base", "candidate"], vec![false; 3], rows);
+        let headings = ["setting", "base", "candidate"].map(|title| (title, Role::Main, false));
+        self.add_table(&headings, rows);
     }
 
     fn add_op_lists(&mut self, comparison: &Comparison) {
@@ -268,38 +289,68 @@ impl DiffPage {
             rows.push(change_cells(vec![op.title(), op_type, place], op));
         }
         self.add_heading(4, &format!("{title} ({count})"));
-        self.add_table_of_changes(&["op", "type", "on"], rows);
+        let labels = [
+            ("op", Role::Main, false),
+            ("type", Role::Extra, false),
+            ("on", Role::Context, false),
+        ];
+        self.add_table_of_changes(&labels, rows);
     }
 
     /// A table whose rows come from [`change_cells`].
-    fn add_table_of_changes(&mut self, label_headings: &[&str], rows: Vec<Vec<String>>) {
-        let header = [label_headings, &FIGURE_HEADINGS, &["verdict"]].concat();
-        let is_numeric = header.iter().map(|name| FIGURE_HEADINGS.contains(name));
-        self.add_table(&header, is_numeric.collect(), rows);
+    fn add_table_of_changes(&mut self, labels: &[Heading], rows: Vec<Vec<String>>) {
+        self.add_table(&[labels, &CHANGE_HEADINGS].concat(), rows);
     }
 
-    fn add_table(&mut self, header: &[&str], is_numeric: Vec<bool>, mut rows: Vec<Vec<String>>) {
-        rows.insert(0, header.iter().map(|name| (*name).to_owned()).collect());
+    fn add_table(&mut self, headings: &[Heading], rows: Vec<Vec<String>>) {
+        let table = match self.layout.screen {
+            Some(screen) => table::draw(
+                &columns_of(headings, &rows),
+                screen.width,
+                &mut self.omissions,
+            ),
+            None => self.whole_table(headings, rows),
+        };
+        self.text += &format!("{table}\n");
+    }
+
+    fn whole_table(&self, headings: &[Heading], mut rows: Vec<Vec<String>>) -> String {
+        rows.insert(
+            0,
+            headings
+                .iter()
+                .map(|(title, ..)| (*title).to_owned())
+                .collect(),
+        );
         for cell in rows.iter_mut().flatten() {
-            *cell = self.escape(&grid::shorten(cell, MAX_CELL_WIDTH));
+            if !self.layout.is_wide {
+                *cell = grid::shorten(cell, MAX_CELL_WIDTH);
+            }
+            *cell = self.escape(cell);
         }
-        let layout = &self.layout;
-        self.text += &grid::lay_out(&rows, is_numeric, layout.is_markdown, layout.max_width);
-        self.text += "\n";
+        let is_numeric = headings.iter().map(|(.., is_numeric)| *is_numeric);
+        grid::lay_out(&rows, is_numeric.collect(), self.layout.is_markdown)
     }
 
     fn add_heading(&mut self, level: usize, text: &str) {
-        if self.layout.is_markdown {
-            self.text += &format!("{} ", "#".repeat(level));
-        }
-        self.text += &format!("{}\n\n", self.escape(text));
+        let marks = match self.layout.is_markdown {
+            true => format!("{} ", "#".repeat(level)),
+            false => String::new(),
+        };
+        self.add_prose(&marks, text);
+        self.text += "\n";
     }
 
     fn add_list(&mut self, items: &[String]) {
         for item in items {
-            self.text += &format!("- {}\n", self.escape(item));
+            self.add_prose("- ", item);
         }
         self.text += "\n";
+    }
+
+    fn add_prose(&mut self, margin: &str, text: &str) {
+        let width = Screen::width_of(self.layout.screen);
+        self.text += &wrap::beside(margin, &self.escape(text), width);
     }
 
     fn escape(&self, text: &str) -> String {
@@ -312,7 +363,19 @@ impl DiffPage {
     }
 }
 
-/// `labels`, then the cells under [`FIGURE_HEADINGS`], and then the verdict.
+fn columns_of(headings: &[Heading], rows: &[Vec<String>]) -> Vec<Column> {
+    let mut columns = Vec::new();
+    for (position, (title, role, is_numeric)) in headings.iter().enumerate() {
+        let cells = rows.iter().map(|row| row[position].clone());
+        let values = cells.map(|cell| (!cell.is_empty()).then_some(cell));
+        let mut column = Column::new(title, *role, values.collect());
+        column.is_numeric = *is_numeric;
+        columns.push(column);
+    }
+    columns
+}
+
+/// `labels`, and then the cells under [`CHANGE_HEADINGS`].
 fn change_cells(labels: Vec<String>, change: &Change) -> Vec<String> {
     let in_units = match change.metric().unit() {
         "bytes" => units::bytes,

@@ -6,6 +6,7 @@ use arrow::array::{ArrayRef, RecordBatch, StringArray};
 use steplake::{ColumnSpec, Result, Table};
 
 use super::encoding_error;
+use super::fit::{Screen, wrap};
 use crate::display::grid;
 
 /// The headings of a description's columns, in the order of [`cells`].
@@ -47,15 +48,39 @@ fn text_array(texts: Vec<&str>) -> ArrayRef {
     Arc::new(StringArray::from(texts))
 }
 
-/// One table's description, and its columns aligned for a terminal.
-pub(crate) fn text(table: &Table) -> String {
+/// One table's description, and its columns aligned.
+pub(crate) fn text(table: &Table, screen: Option<Screen>) -> String {
+    let title = format!("{}: {}", table.name(), table.description());
+    let columns = match screen {
+        Some(screen) => wrapped_columns(table, screen.width),
+        None => whole_columns(table),
+    };
+    format!(
+        "{}\n{columns}",
+        wrap::beside("", &title, Screen::width_of(screen))
+    )
+}
+
+fn wrapped_columns(table: &Table, width: usize) -> String {
+    let entry_of = |column: &ColumnSpec| {
+        let [name, sql_type, unit, meaning] = cells(column);
+        let unit = if unit.is_empty() {
+            String::new()
+        } else {
+            format!(", {unit}")
+        };
+        (name.to_owned(), format!("({sql_type}{unit}) {meaning}"))
+    };
+    wrap::glossary(&Vec::from_iter(table.columns().iter().map(entry_of)), width)
+}
+
+fn whole_columns(table: &Table) -> String {
     let mut rows = vec![HEADINGS.map(String::from).to_vec()];
     for column in table.columns() {
         rows.push(cells(column).map(String::from).to_vec());
     }
     let is_numeric = vec![false; HEADINGS.len()];
-    let columns = grid::lay_out(&rows, is_numeric, false, None);
-    format!("{}: {}\n\n{columns}", table.name(), table.description())
+    grid::lay_out(&rows, is_numeric, false)
 }
 
 /// A section of Markdown for one table.

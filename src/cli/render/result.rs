@@ -15,10 +15,13 @@ use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::WriterProperties;
 use steplake::{Error, Result};
 
+use super::fit::Screen;
+use super::table::{self, Omissions, Origin};
 use crate::display::escape;
 use crate::display::grid::Grid;
 
-/// A table's columns are sized to this many rows, and the rest are written as they come.
+/// A table's columns are sized to this many rows. In a pipe the rest are written as they come, and
+/// on a terminal they make further tables.
 const SAMPLE_ROWS: usize = 10_000;
 
 /// How a result is written.
@@ -42,8 +45,9 @@ pub(crate) struct Target<'a> {
     pub out: &'a mut (dyn Write + Send),
     /// What error messages call it.
     pub name: &'a str,
-    /// Set if `out` is a terminal.
-    pub terminal_width: Option<usize>,
+    pub is_terminal: bool,
+    /// Set if the result is a table, and is to fit the terminal.
+    pub screen: Option<Screen>,
     /// Whether CSV may hold text that a spreadsheet would run.
     pub keeps_formulas: bool,
 }
@@ -66,6 +70,7 @@ type TextRow = Vec<Option<String>>;
 
 /// Writes a result, and returns its number of rows.
 pub(crate) fn write(
+    origin: &Origin,
     schema: &SchemaRef,
     batches: Batches<'_>,
     format: Format,
@@ -80,6 +85,9 @@ pub(crate) fn write(
         }
     });
     match format {
+        Format::Table if let Some(screen) = target.screen => {
+            write_fitted(origin, schema, batches, screen, &mut target)?
+        }
         Format::Table | Format::Markdown => write_grid(schema, batches, format, &mut target)?,
         Format::Csv => write_csv(schema, batches, &mut target)?,
         Format::Json => write_json_array(batches, &mut target)?,
@@ -91,6 +99,52 @@ pub(crate) fn write(
     Ok(row_count)
 }
 
+/// Each stretch of rows has its own heading, since what holds for one may not for the next.
+fn write_fitted(
+    origin: &Origin,
+    schema: &SchemaRef,
+    batches: Batches<'_>,
+    screen: Screen,
+    target: &mut Target<'_>,
+) -> Result<()> {
+    let mut omissions = Omissions::default();
+    let mut rows = next_sample(batches)?;
+    // A statement such as `CREATE VIEW` has no columns, and so nothing to show.
+    if schema.fields().is_empty() {
+        return Ok(());
+    }
+    loop {
+        let is_last = rows.len() < SAMPLE_ROWS;
+        target.write_text(&table::draw_rows(
+            schema,
+            rows,
+            origin,
+            screen.width,
+            &mut omissions,
+        ))?;
+        rows = if is_last {
+            Vec::new()
+        } else {
+            next_sample(batches)?
+        };
+        if rows.is_empty() {
+            return target.write_text(&omissions.footer(screen));
+        }
+        target.write_text("\n")?;
+    }
+}
+
+/// Whole batches, until there are [`SAMPLE_ROWS`] rows or no more.
+fn next_sample(batches: Batches<'_>) -> Result<Vec<TextRow>> {
+    let mut rows = Vec::new();
+    while rows.len() < SAMPLE_ROWS
+        && let Some(batch) = batches.next()
+    {
+        rows.extend(text_rows(&batch?)?);
+    }
+    Ok(rows)
+}
+
 fn write_grid(
     schema: &SchemaRef,
     batches: Batches<'_>,
@@ -98,15 +152,8 @@ fn write_grid(
     target: &mut Target<'_>,
 ) -> Result<()> {
     let is_markdown = format == Format::Markdown;
-    let mut sample = vec![grid_cells(header(schema), is_markdown)];
-    while sample.len() < SAMPLE_ROWS
-        && let Some(batch) = batches.next()
-    {
-        for row in text_rows(&batch?)? {
-            sample.push(grid_cells(row, is_markdown));
-        }
-    }
-    // A statement such as `CREATE VIEW` has no columns, and so nothing to show.
+    let rows = std::iter::once(header(schema)).chain(next_sample(batches)?);
+    let sample: Vec<_> = rows.map(|row| grid_cells(row, is_markdown)).collect();
     if schema.fields().is_empty() {
         return Ok(());
     }
@@ -116,9 +163,7 @@ fn write_grid(
         .iter()
         .map(|field| field.data_type().is_numeric())
         .collect();
-    // Markdown is for pasting elsewhere, so it is never shortened to fit the terminal.
-    let max_width = target.terminal_width.filter(|_| !is_markdown);
-    let grid = Grid::new(&sample, is_numeric, is_markdown, max_width);
+    let grid = Grid::new(&sample, is_numeric, is_markdown);
     target.write_text(&grid.start(&sample))?;
     for batch in batches {
         for row in text_rows(&batch?)? {
@@ -161,9 +206,9 @@ fn csv_line(row: &TextRow, target: &Target<'_>) -> String {
             escape::formula(text)
         };
         // Only a terminal would act on control characters.
-        match target.terminal_width {
-            Some(_) => line += &escape::csv(&escape::terminal(&text)),
-            None => line += &escape::csv(&text),
+        match target.is_terminal {
+            true => line += &escape::csv(&escape::terminal(&text)),
+            false => line += &escape::csv(&text),
         }
     }
     line + "\n"

@@ -9,7 +9,8 @@ use steplake::{Control, Error, Result};
 use super::Shell;
 use crate::cli::args::parse_key_value;
 use crate::cli::output::OutputArgs;
-use crate::cli::render::{self, Format};
+use crate::cli::render::fit::{Screen, wrap};
+use crate::cli::render::{self, Format, Origin};
 use crate::cli::{analyze, schema, terminal};
 use crate::display::suggest::advise;
 
@@ -63,6 +64,11 @@ pub(super) const COMMANDS: &[CommandHelp] = &[
         meaning: "Show at most this many rows of a table; 0 for all",
     },
     CommandHelp {
+        name: "wide",
+        arguments: "on|off",
+        meaning: "Show every column and exact values, or fit the terminal",
+    },
+    CommandHelp {
         name: "timer",
         arguments: "on|off",
         meaning: "Say how long each query took",
@@ -91,25 +97,30 @@ impl CommandHelp {
 pub(super) fn run(shell: &mut Shell, line: &str, control: &Control) -> Result<()> {
     let words = split_words(line);
     let words: Vec<_> = words.iter().map(String::as_str).collect();
+    let screen = shell.output.screen();
     match words[..] {
         ["analyses"] => shell
             .output
-            .write_batch(render::analyses::list(analysis::all()?)?)?,
-        ["analyses", name] => terminal::print(&render::analyses::markdown(&load(name)?))?,
+            .write_batch("analyses", render::analyses::list(analysis::all()?)?)?,
+        ["analyses", name] => {
+            terminal::print(&render::analyses::description(&load(name)?, screen))?
+        }
         ["analyze", name, ref values @ ..] => run_analysis(shell, name, values, control)?,
         ["sql", name, ref values @ ..] => {
             let statement = bind(&load(name)?, values)?;
             terminal::print(&format!("{};\n", statement.sql()))?;
         }
-        ["tables"] | ["schema"] => print_tables()?,
-        ["schema", name] => terminal::print(&render::reference::text(schema::find(name)?))?,
+        ["tables"] | ["schema"] => print_tables(screen)?,
+        ["schema", name] => terminal::print(&render::reference::text(schema::find(name)?, screen))?,
         ["format", name] => shell.output.format = Some(parse_format(name)?),
         ["save", file] => save_next_result(shell, file)?,
         ["rows", count] if let Ok(0_usize) = count.parse() => shell.max_rows = None,
         ["rows", count] if let Ok(count) = count.parse() => shell.max_rows = Some(count),
+        ["wide", "on"] => shell.output.wide = true,
+        ["wide", "off"] => shell.output.wide = false,
         ["timer", "on"] => shell.shows_time = true,
         ["timer", "off"] => shell.shows_time = false,
-        ["help", ..] => print_help()?,
+        ["help", ..] => print_help(screen)?,
         ["quit" | "exit" | "q"] => shell.has_quit = true,
         _ => return Err(misuse(words.first().copied().unwrap_or_default())),
     }
@@ -119,7 +130,14 @@ pub(super) fn run(shell: &mut Shell, line: &str, control: &Control) -> Result<()
 fn run_analysis(shell: &mut Shell, name: &str, values: &[&str], control: &Control) -> Result<()> {
     let analysis = load(name)?;
     let statement = bind(&analysis, values)?;
-    let row_count = shell.show(control, |session| statement.run(session, control))?;
+    let output = shell.next_output.as_ref().unwrap_or(&shell.output);
+    if let Some(screen) = analyze::screen_for_findings(&analysis, output) {
+        let page = analyze::findings_page(&shell.session, &shell.reading, screen, control)?;
+        shell.report_new_problems();
+        return shell.output.write_text(&page);
+    }
+    let origin = Origin::of_analysis(&analysis, &statement);
+    let row_count = shell.show(&origin, control, |session| statement.run(session, control))?;
     if row_count == 0 {
         terminal::note(&format!("note: {}", analysis.absence()));
     }
@@ -153,45 +171,40 @@ fn parse_format(name: &str) -> Result<Format> {
 
 fn save_next_result(shell: &mut Shell, file: &str) -> Result<()> {
     let output = OutputArgs {
-        format: None,
         output: Some(file.into()),
         raw_text: shell.output.raw_text,
+        ..OutputArgs::default()
     };
     output.check(shell.session.inputs().local_files())?;
     shell.next_output = Some(output);
     Ok(())
 }
 
-fn print_tables() -> Result<()> {
-    let tables = render::reference::tables_and_views();
-    print_glossary(tables.iter().map(|table| Definition {
-        term: table.name().to_owned(),
-        meaning: table.description(),
-    }))
+fn print_tables(screen: Option<Screen>) -> Result<()> {
+    let tables = render::reference::tables_and_views().into_iter();
+    print_glossary(
+        tables.map(|table| (table.name().to_owned(), table.description())),
+        screen,
+    )
 }
 
-fn print_help() -> Result<()> {
-    print_glossary(COMMANDS.iter().map(|command| Definition {
-        term: command.usage(),
-        meaning: command.meaning,
-    }))
+fn print_help(screen: Option<Screen>) -> Result<()> {
+    print_glossary(
+        COMMANDS
+            .iter()
+            .map(|command| (command.usage(), command.meaning)),
+        screen,
+    )
 }
 
-struct Definition {
-    term: String,
-    meaning: &'static str,
-}
-
-/// Prints a line for each term, with the meanings aligned.
-fn print_glossary(definitions: impl Iterator<Item = Definition>) -> Result<()> {
-    let definitions: Vec<_> = definitions.collect();
-    let widths = definitions.iter().map(|definition| definition.term.len());
-    let width = widths.max().unwrap_or(0);
-    let mut text = String::new();
-    for Definition { term, meaning } in definitions {
-        text += &format!("{term:width$}  {meaning}\n");
-    }
-    terminal::print(&text)
+fn print_glossary(
+    terms_and_meanings: impl Iterator<Item = (String, &'static str)>,
+    screen: Option<Screen>,
+) -> Result<()> {
+    let entries: Vec<_> = terms_and_meanings
+        .map(|(term, meaning)| (term, meaning.to_owned()))
+        .collect();
+    terminal::print(&wrap::glossary(&entries, Screen::width_of(screen)))
 }
 
 /// The error for a command that does not exist, or that was given the wrong arguments.

@@ -20,9 +20,10 @@ use self::interrupt::Interrupts;
 use self::split::{Input, Splitter};
 use crate::cli::args::SessionArgs;
 use crate::cli::choice::ChoiceArgs;
+use crate::cli::follow_up::Reading;
 use crate::cli::output::{OutputArgs, STANDARD_OUTPUT};
 use crate::cli::progress::ProgressBar;
-use crate::cli::render::Format;
+use crate::cli::render::{Format, Origin};
 use crate::cli::{Exit, terminal};
 use crate::display::units;
 
@@ -47,6 +48,9 @@ pub(super) struct Args {
     /// How to write results
     #[arg(long, value_name = "FORMAT", default_value = "table")]
     format: Format,
+    /// Do not fit tables to the terminal: show every column, whole names and exact values
+    #[arg(long)]
+    wide: bool,
     #[command(flatten)]
     choice: ChoiceArgs,
     #[command(flatten)]
@@ -62,7 +66,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
     let session = args.session.open(&args.sources, &args.choice)?;
     // This first query also finds out, before any prompt, whether the sources can be read at all.
     let run_count = count_runs(&session)?;
-    let mut shell = Shell::new(session, args.format);
+    let mut shell = Shell::new(session, args);
     shell.report_new_problems();
     if std::io::stdin().is_terminal() {
         terminal::note(&format!(
@@ -96,6 +100,7 @@ fn count_rows(answer: Answer) -> Result<u64> {
 /// A session, and the settings that the dot commands change.
 struct Shell {
     session: Session,
+    reading: Reading,
     interrupts: Interrupts,
     output: OutputArgs,
     /// Where the next result goes instead of `output`, after `.save`.
@@ -111,14 +116,16 @@ struct Shell {
 }
 
 impl Shell {
-    fn new(session: Session, format: Format) -> Shell {
+    fn new(session: Session, args: &Args) -> Shell {
         Shell {
             session,
+            reading: Reading::new(&args.sources, &args.choice, &args.session),
             interrupts: Interrupts::default(),
             output: OutputArgs {
-                format: Some(format),
-                output: None,
-                raw_text: false,
+                format: Some(args.format),
+                wide: args.wide,
+                is_in_shell: true,
+                ..OutputArgs::default()
             },
             next_output: None,
             max_rows: std::io::stdout()
@@ -176,7 +183,9 @@ impl Shell {
         match input {
             Input::Command(line) => commands::run(self, line, control),
             Input::Sql(sql) => {
-                self.show(control, |session| session.sql(sql, control))?;
+                self.show(&Origin::Sql(sql.clone()), control, |session| {
+                    session.sql(sql, control)
+                })?;
                 Ok(())
             }
         }
@@ -186,6 +195,7 @@ impl Shell {
     /// the number of rows.
     fn show(
         &mut self,
+        origin: &Origin,
         control: &Control,
         start: impl FnOnce(&Session) -> Result<Answer>,
     ) -> Result<u64> {
@@ -206,7 +216,7 @@ impl Shell {
         let is_limited = next_output.is_none() && self.output.format()? == Format::Table;
         let mut batches = FirstRows::new(answer, self.max_rows.filter(|_| is_limited));
         let output = next_output.as_ref().unwrap_or(&self.output);
-        let row_count = output.write(&schema, &mut batches)?;
+        let row_count = output.write(origin, &schema, &mut batches)?;
 
         let rows = units::count(row_count, "row");
         let time = units::duration(started.elapsed().as_nanos() as f64);

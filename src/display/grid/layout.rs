@@ -1,26 +1,16 @@
-//! Rows of text in aligned columns, for a terminal or for Markdown.
+//! Rows of text in aligned columns, for a pipe or for Markdown. Nothing is shortened.
 
 use unicode_width::UnicodeWidthStr;
-
-use super::shorten;
 
 /// The narrowest that a column is drawn, which leaves room for Markdown's `--:`.
 const MIN_WIDTH: usize = 3;
 
-/// A narrower column would show too little of a name to be of use.
-const MIN_SHORTENED_WIDTH: usize = 24;
-
-/// What stands between two columns on a terminal.
+/// What stands between two columns, except in Markdown.
 const GAP: &str = "  ";
 
 /// A whole table, whose first row is its header. The other arguments are those of [`Grid::new`].
-pub(crate) fn lay_out(
-    rows: &[Vec<String>],
-    is_numeric: Vec<bool>,
-    is_markdown: bool,
-    max_width: Option<usize>,
-) -> String {
-    Grid::new(rows, is_numeric, is_markdown, max_width).start(rows)
+pub(crate) fn lay_out(rows: &[Vec<String>], is_numeric: Vec<bool>, is_markdown: bool) -> String {
+    Grid::new(rows, is_numeric, is_markdown).start(rows)
 }
 
 /// The layout of a table, which is fixed before all of its rows are known. Cells must already be
@@ -28,60 +18,28 @@ pub(crate) fn lay_out(
 pub(crate) struct Grid {
     columns: Vec<GridColumn>,
     is_markdown: bool,
-    /// Whether text that is wider than its column is cut. If not, it pushes the line out.
-    shortens: bool,
 }
 
 struct GridColumn {
     width: usize,
-    /// Numbers are aligned to the right, and never shortened.
+    /// Numbers are aligned to the right.
     is_numeric: bool,
 }
 
 impl Grid {
-    /// Sizes the columns to `sample`, which includes the header. With `max_width`, long text is
-    /// shortened to fit.
-    pub(crate) fn new(
-        sample: &[Vec<String>],
-        is_numeric: Vec<bool>,
-        is_markdown: bool,
-        max_width: Option<usize>,
-    ) -> Grid {
+    /// Sizes the columns to `sample`, which includes the header. A wider cell that comes later
+    /// pushes its line out.
+    pub(crate) fn new(sample: &[Vec<String>], is_numeric: Vec<bool>, is_markdown: bool) -> Grid {
         let mut columns = Vec::with_capacity(is_numeric.len());
         for (position, is_numeric) in is_numeric.into_iter().enumerate() {
             let widest_cell = sample.iter().map(|row| row[position].width()).max();
             let width = widest_cell.unwrap_or(0).max(MIN_WIDTH);
             columns.push(GridColumn { width, is_numeric });
         }
-        let mut grid = Grid {
+        Grid {
             columns,
             is_markdown,
-            shortens: max_width.is_some(),
-        };
-        if let Some(max_width) = max_width {
-            grid.narrow_to(max_width);
         }
-        grid
-    }
-
-    /// Takes from the widest text column, until the lines fit or no column can give more.
-    fn narrow_to(&mut self, max_width: usize) {
-        // A column wider than the whole line drops to this at once, rather than cell by cell.
-        let max_column_width = max_width.max(MIN_SHORTENED_WIDTH);
-        while self.line_width() > max_width {
-            let widest = self
-                .columns
-                .iter_mut()
-                .filter(|column| !column.is_numeric && column.width > MIN_SHORTENED_WIDTH)
-                .max_by_key(|column| column.width);
-            let Some(widest) = widest else { break };
-            widest.width = (widest.width - 1).min(max_column_width);
-        }
-    }
-
-    fn line_width(&self) -> usize {
-        let cells: usize = self.columns.iter().map(|column| column.width).sum();
-        cells + GAP.len() * self.columns.len().saturating_sub(1)
     }
 
     /// The header, a rule, and the rows that follow the header in `rows`.
@@ -115,7 +73,7 @@ impl Grid {
         let cells: Vec<_> = cells
             .iter()
             .zip(&self.columns)
-            .map(|(cell, column)| self.fit(cell, column))
+            .map(|(cell, column)| column.align(cell))
             .collect();
         if self.is_markdown {
             format!("| {} |\n", cells.join(" | "))
@@ -123,18 +81,15 @@ impl Grid {
             format!("{}\n", cells.join(GAP).trim_end())
         }
     }
+}
 
-    fn fit(&self, cell: &str, column: &GridColumn) -> String {
-        let text = if self.shortens && !column.is_numeric {
-            shorten(cell, column.width)
+impl GridColumn {
+    fn align(&self, cell: &str) -> String {
+        let padding = " ".repeat(self.width.saturating_sub(cell.width()));
+        if self.is_numeric {
+            padding + cell
         } else {
-            cell.to_owned()
-        };
-        let padding = " ".repeat(column.width.saturating_sub(text.width()));
-        if column.is_numeric {
-            padding + &text
-        } else {
-            text + &padding
+            format!("{cell}{padding}")
         }
     }
 }

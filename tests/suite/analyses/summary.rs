@@ -99,6 +99,64 @@ fn a_device_with_no_op_in_any_step_does_not_count_as_idle() {
     );
 }
 
+/// One step of 100 ns, in which each TPU computes for the time given.
+fn tpus_computing(times_ns: &[i64]) -> TempDir {
+    let host = Plane::new("/host:CPU")
+        .line(1, "python", 0)
+        .event("train", 0, 100, "step_num=0");
+    let chips = times_ns.iter().enumerate().map(|(number, time_ns)| {
+        Plane::new(&format!("/device:TPU:{number}"))
+            .line(1, "XLA Ops", 0)
+            .event("dot.1", 0, *time_ns, "")
+    });
+    let folder = TempDir::new().unwrap();
+    let planes: Vec<_> = [host].into_iter().chain(chips).collect();
+    files::write(&folder, "host.xplane.pb", space(planes).encode_to_vec());
+    folder
+}
+
+#[test]
+fn identical_devices_share_a_line() {
+    assert_shows(
+        tpus_computing(&[90, 90, 40, 90, 90, 90]),
+        &[
+            "Time      TPU:0-1,3-5  compute 90.0%, idle 10.0%\n",
+            "\n          TPU:2        compute 40.0%, idle 60.0%\n",
+        ],
+    );
+}
+
+#[test]
+fn many_different_devices_give_their_mean_and_the_two_extremes() {
+    let source = tpus_computing(&[81, 82, 20, 83, 84]);
+    assert_shows(
+        &source,
+        &[
+            "5 TPUs  compute 70.0%, idle 30.0%, on average",
+            "compute from 20.0% on TPU:2 to 84.0% on TPU:4",
+        ],
+    );
+    let wide = steplake!["summary", "--wide", source.path()]
+        .exits(0)
+        .stdout;
+    assert!(wide.contains("TPU:1  compute 82.0%, idle 18.0%"), "{wide}");
+}
+
+#[test]
+fn findings_come_first_and_their_command_has_what_chose_the_rows() {
+    let logs = "samples/recorded/logs";
+    let screen = steplake!["summary", "--step=3-5", "--run=*e", logs]
+        .exits(0)
+        .stdout;
+    let of_wide = screen
+        .split_once("wide: 2 sources\n\nFindings\n1. ")
+        .unwrap()
+        .1;
+    let findings = of_wide.split_once("\nSteps ").unwrap().0;
+    let command = "\n     steplake analyze configs --run wide --step 3-5 samples/recorded/logs\n";
+    assert!(findings.contains(command), "{screen}");
+}
+
 #[test]
 fn each_capture_has_a_summary_of_its_own() {
     let folder = TempDir::new().unwrap();
@@ -123,6 +181,7 @@ fn each_capture_has_a_summary_of_its_own() {
             "from 10 ns to 10 ns",
             "(late): ",
             "Step 3 took 50 ns, 5.0 times the median",
+            "steplake analyze steps --capture late ",
         ],
     );
 }
