@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use steplake::Selection;
-use steplake::summary::RunSummary;
+use steplake::summary::{Finding, RunSummary};
 
 use super::args::{Flag, SessionArgs};
 use super::choice::{self, ChoiceArgs};
@@ -35,8 +35,11 @@ pub(crate) struct FollowUp<'a> {
 
 impl FollowUp<'_> {
     /// The command's words, not yet quoted. `None` if a source cannot be read a second time.
-    pub(crate) fn command(&self, analysis: &str, run: &RunSummary) -> Option<Vec<OsString>> {
-        let mut words = Vec::from(["steplake", "analyze", analysis].map(OsString::from));
+    pub(crate) fn command(&self, finding: &Finding, run: &RunSummary) -> Option<Vec<OsString>> {
+        let mut words = Vec::from(["steplake", "analyze", finding.analysis()].map(OsString::from));
+        for (name, value) in finding.parameters() {
+            words.extend(["--param".into(), format!("{name}={value}").into()]);
+        }
         let choosing = choice::flags_of(&self.selection_for(run));
         for (name, value) in choosing.iter().chain(&self.reading.flags) {
             // On its own, such a value would be taken for a flag.

@@ -60,7 +60,7 @@ Exit codes:
 /// Reads PyTorch, JAX and TensorFlow profiles, and names the cause of a slow or out-of-memory job.
 /// It can also store profiles as Parquet, and run SQL over them.
 #[derive(Parser)]
-#[command(name = "steplake", version, after_help = AFTER_HELP, arg_required_else_help = true, max_term_width = 120)]
+#[command(verbatim_doc_comment, name = "steplake", version, after_help = AFTER_HELP, arg_required_else_help = true, max_term_width = 120)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

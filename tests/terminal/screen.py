@@ -1,5 +1,6 @@
 """Runs a command on a pseudo-terminal of a given width, or into a pipe."""
 
+import json
 import os
 import pty
 import re
@@ -56,6 +57,11 @@ def on_terminal(*arguments, columns=100, program="steplake", folder=ROOT, stdin=
 def piped(*arguments, program="steplake", folder=ROOT):
     command = [program, *arguments]
     return subprocess.run(command, capture_output=True, encoding="utf-8", check=True, cwd=folder, env=ENVIRONMENT).stdout
+
+
+def paste(command, folder=ROOT):
+    """The rows that a shell gets for the command."""
+    return json.loads(piped("-c", f"{command} --format json", program="bash", folder=folder))
 
 
 def in_parallel(function, items):

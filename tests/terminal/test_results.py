@@ -1,20 +1,14 @@
 """What a terminal shows in place of what a pipe gets, and the commands that findings offer."""
 
-import json
 import shutil
 import tempfile
 import unittest
 from pathlib import Path
 
-from screen import ROOT, in_parallel, on_terminal, piped
+from screen import ROOT, in_parallel, on_terminal, paste, piped
 
 LOGS = ROOT / "samples/recorded/logs"
 JOBS = ROOT / "tests/data"
-
-
-def paste(command, folder=ROOT):
-    """The rows that the command gives."""
-    return json.loads(piped("-c", f"{command} --format json", program="bash", folder=folder))
 
 
 class Wide(unittest.TestCase):
@@ -54,6 +48,7 @@ class Findings(unittest.TestCase):
             "h200/torch/sleeps": "between_steps",
             "h200/torch/host_sync": "step (torch_jobs.py:217)",
             "h200/torch/leak": "torch_jobs.py:168",
+            "h200/torch/spike": "Sequential_0/Pairwise_0",
             "h200/jax/new_shapes": "f32[8200,8192]",
             "h200/jax/spike": "jax_jobs.py:120",
             "cpu/tensorflow/slow_map": "Svd",

@@ -1,4 +1,7 @@
-"""No line of `summary`, `diff` or an analysis wraps, on any sample or public profile."""
+"""No line of `summary`, `diff` or an analysis wraps, on any sample or public profile.
+
+And the command that each of their findings offers can be pasted.
+"""
 
 import json
 import os
@@ -6,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from screen import ROOT, in_parallel, on_terminal, piped
+from screen import ROOT, in_parallel, on_terminal, paste, piped
 
 # These may not be copied into the project, so they are used only where they lie beside it.
 PUBLIC = ROOT.parent / "shared/profiles/public"
@@ -47,6 +50,13 @@ class Width(unittest.TestCase):
         runs = [row["run"] for row in rows_of("query", "SELECT DISTINCT run FROM ops ORDER BY run", self.lake)]
         pairs = zip(runs, runs[1:] + runs[:1], strict=True)
         self.assert_fit([("diff", self.lake, self.lake, "--base-run", a, "--candidate-run", b) for a, b in pairs])
+
+    def test_the_command_of_every_finding_gives_rows(self):
+        commands = on_terminal("analyze", "findings", self.lake, columns=60).commands()
+        self.assertEqual(len(commands), len(rows_of("analyze", "findings", self.lake)))
+        distinct = sorted(set(commands))
+        for command, rows in zip(distinct, in_parallel(paste, distinct), strict=True):
+            self.assertEqual(len({row["run"] for row in rows}), 1, command)
 
     def test_the_other_commands(self):
         logs = ROOT / "samples/recorded/logs"

@@ -68,7 +68,7 @@ fn evidence(
     width: usize,
 ) -> String {
     let analysis = finding.analysis();
-    match follow_up.command(analysis, run) {
+    match follow_up.command(finding, run) {
         Some(words) => command::pasteable(&words, &format!("{indent}{COMMAND_INDENT}"), width),
         None => {
             let advice =

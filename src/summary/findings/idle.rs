@@ -228,7 +228,10 @@ fn launch_bound(run: &RunSummary, time: &Time<'_>, thin_code_ns: i64) -> Option<
         time.name
     );
     let finding = Kind::LaunchBound.about(time.subject(), share, message);
-    let has_calls = time.device_type() == "GPU" && run.format() != Some("step_stats");
+    // TF1 records no calls of the GPU's runtime. Its timeline is a Chrome trace of no known framework.
+    let may_be_tf1 = run.format() == Some("step_stats")
+        || (run.format() == Some("chrome_trace") && run.evidence.framework.is_none());
+    let has_calls = time.device_type() == "GPU" && !may_be_tf1;
     Some(if has_calls {
         finding.shown_by("launches")
     } else {

@@ -172,7 +172,7 @@ fn spike_at(all: &[Spike], highest_bytes: Option<i64>) -> Option<(i64, Finding)>
         if is_program {
             finding.shown_by("program_memory")
         } else {
-            finding
+            finding.with_parameters(&[("by", "scope")])
         },
     ))
 }

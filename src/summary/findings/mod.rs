@@ -36,6 +36,7 @@ pub struct Finding {
     message: String,
     advice: &'static str,
     analysis: &'static str,
+    parameters: &'static [(&'static str, &'static str)],
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -116,6 +117,7 @@ impl Kind {
             message,
             advice: "",
             analysis: self.facts().2,
+            parameters: &[],
         }
     }
 }
@@ -149,6 +151,15 @@ impl Finding {
     /// The name of the built-in analysis that shows more.
     pub fn analysis(&self) -> &str {
         self.analysis
+    }
+
+    /// The names and values of the parameters with which that analysis shows the subject.
+    pub fn parameters(&self) -> &[(&str, &str)] {
+        self.parameters
+    }
+
+    fn with_parameters(self, parameters: &'static [(&'static str, &'static str)]) -> Finding {
+        Finding { parameters, ..self }
     }
 
     fn shown_by(self, analysis: &'static str) -> Finding {

@@ -14,6 +14,8 @@ const MAX_TITLE_WIDTH: usize = 40;
 
 /// A narrower column would show too little of a name to be of use.
 const MIN_TEXT_WIDTH: usize = 12;
+/// Text that is not needed is left out rather than cut below this, which holds a date and a time.
+const MIN_OPTIONAL_TEXT_WIDTH: usize = 20;
 
 /// The shares of the width that a column of text keeps, unless it is whole in less.
 #[derive(Clone, Copy)]
@@ -153,13 +155,13 @@ impl Frame {
     }
 
     fn slot_width(&self, slot: &Slot<'_>, text_room: TextRoom) -> usize {
-        let percent = match slot.column.is_needed() {
-            true => text_room.needed_percent,
-            false => text_room.optional_percent,
+        let (percent, min_width) = match slot.column.is_needed() {
+            true => (text_room.needed_percent, MIN_TEXT_WIDTH),
+            false => (text_room.optional_percent, MIN_OPTIONAL_TEXT_WIDTH),
         };
         let room = match slot.column.is_numeric {
             true => slot.whole_width,
-            false => (self.width * percent / 100).max(MIN_TEXT_WIDTH),
+            false => (self.width * percent / 100).max(min_width),
         };
         slot.whole_width.min(room).max(slot.title_width)
     }

@@ -212,7 +212,8 @@ fn retitle(columns: &mut [Column]) {
     };
     let stems: Vec<_> = columns.iter().map(stem_of).collect();
     for (column, stem) in columns.iter_mut().zip(&stems) {
-        let is_shared = stems.iter().filter(|other| *other == stem).count() > 1;
+        let is_like = |other: &&String| other.strip_suffix("_count").unwrap_or(other) == stem;
+        let is_shared = stems.iter().filter(is_like).count() > 1;
         column.title = stem.replace('_', " ");
         if let Some(unit) = column.unit.filter(|_| is_shared) {
             column.title += &format!(" {}", unit.noun());

@@ -248,6 +248,7 @@ const PLANS: &[Plan] = &[
     },
     Plan {
         result: "transfers",
+        sections: "host",
         main: "direction total_bytes total_ns",
         details: "bytes_per_second count largest_bytes",
         ..NONE
