@@ -56,7 +56,9 @@ def on_terminal(*arguments, columns=100, program="steplake", folder=ROOT, stdin=
 
 def piped(*arguments, program="steplake", folder=ROOT):
     command = [program, *arguments]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", check=True, cwd=folder, env=ENVIRONMENT).stdout
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", check=True, cwd=folder, env=ENVIRONMENT
+    ).stdout
 
 
 def paste(command, folder=ROOT):

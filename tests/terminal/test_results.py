@@ -1,5 +1,6 @@
 """What a terminal shows in place of what a pipe gets, and the commands that findings offer."""
 
+import re
 import shutil
 import tempfile
 import unittest
@@ -9,6 +10,15 @@ from screen import ROOT, in_parallel, on_terminal, paste, piped
 
 LOGS = ROOT / "samples/recorded/logs"
 JOBS = ROOT / "tests/data"
+
+
+class Manual(unittest.TestCase):
+    def test_its_examples_are_what_a_terminal_shows(self):
+        page = (ROOT / "docs/output.md").read_text(encoding="utf-8")
+        examples = re.findall(r"```console\n\$ steplake (.*?)\n(.*?)```", page, re.DOTALL)
+        self.assertTrue(examples)
+        for command, start in examples:
+            self.assertEqual(on_terminal(*command.split(), columns=80).text[: len(start)], start)
 
 
 class Wide(unittest.TestCase):

@@ -35,7 +35,7 @@ const ROOM_BESIDE_DETAILS: TextRoom = TextRoom {
 };
 /// An extra is shown only if all text, its own too, can be read well.
 const ROOM_BESIDE_EXTRAS: TextRoom = TextRoom {
-    needed_percent: 50,
+    needed_percent: 60,
     optional_percent: 40,
 };
 

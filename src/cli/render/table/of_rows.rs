@@ -108,7 +108,7 @@ fn cast_for_sql(columns: &mut [Column], sql: &str, does_all_fit: bool) {
         let is_named = !has_star || words.contains(name.as_str()) || name.contains(is_separator);
         column.role = if does_all_fit {
             Role::Asked
-        } else if position_in(NOTES, &name).is_some() {
+        } else if position_in(NOTES, &name).is_some() && column.values.iter().any(Option::is_some) {
             Role::Note
         } else if is_named {
             Role::Asked
