@@ -81,5 +81,7 @@ class Width(unittest.TestCase):
         folders = {Path(str(file.parent).split("/plugins/profile/")[0]) for file in files}
         sources = sorted({*folders, *(file for file in files if file.parent.name == "made")})
         commands = [("summary", source) for source in sources]
-        commands += [("analyze", name, source) for source in sources for name in self.analyses]
+        # A debug build takes seconds to decode a large profile, so the analyses read the export.
+        runs = [row["run"] for row in rows_of("runs", self.lake)]
+        commands += [("analyze", name, "--run", run, self.lake) for run in runs for name in self.analyses]
         self.assert_fit(commands)
