@@ -1,6 +1,7 @@
 //! What to fix in a run, each with its evidence and advice.
 //!
-//! The thresholds are steplake's own, and `docs/findings.md` lists them.
+//! The thresholds are steplake's own, and `docs/findings.md` lists them. `gather` collects the
+//! `evidence` that the rules below judge.
 //!
 //! | Module | Its findings |
 //! |---|---|
@@ -12,6 +13,7 @@
 
 mod advice;
 pub(super) mod evidence;
+pub(super) mod gather;
 mod idle;
 mod input;
 mod memory;
@@ -34,6 +36,7 @@ pub struct Finding {
     message: String,
     advice: &'static str,
     analysis: &'static str,
+    parameters: &'static [(&'static str, &'static str)],
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -114,6 +117,7 @@ impl Kind {
             message,
             advice: "",
             analysis: self.facts().2,
+            parameters: &[],
         }
     }
 }
@@ -147,6 +151,15 @@ impl Finding {
     /// The name of the built-in analysis that shows more.
     pub fn analysis(&self) -> &str {
         self.analysis
+    }
+
+    /// The names and values of the parameters with which that analysis shows the subject.
+    pub fn parameters(&self) -> &[(&str, &str)] {
+        self.parameters
+    }
+
+    fn with_parameters(self, parameters: &'static [(&'static str, &'static str)]) -> Finding {
+        Finding { parameters, ..self }
     }
 
     fn shown_by(self, analysis: &'static str) -> Finding {
