@@ -16,7 +16,7 @@ print(summary)
 
 # %% The first finding names an analysis that shows its evidence. Here, one rank is last in every step.
 finding = summary.findings[0]
-evidence = job.analyze(finding.analysis)
+evidence = job.analyze(finding.analysis, **finding.parameters)
 for step in evidence:
     print(f"step {step['step']}: {step['host']} is {step['lag_ns'] / 1e6:.0f} ms late")
 late_host = next(iter(evidence))["host"]

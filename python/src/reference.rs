@@ -50,6 +50,7 @@ pub(crate) struct Analysis {
 struct Parameter {
     name: &'static str,
     type_name: &'static str,
+    choices: &'static [String],
     default: Option<&'static str>,
     description: &'static str,
 }
@@ -65,6 +66,7 @@ pub(crate) fn analyses() -> PyResult<Vec<Analysis>> {
             .map(|parameter| Parameter {
                 name: &parameter.name,
                 type_name: parameter.type_name(),
+                choices: parameter.choices(),
                 default: parameter.default.as_deref(),
                 description: &parameter.meaning,
             })

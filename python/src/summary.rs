@@ -1,5 +1,7 @@
 //! The fields of Python's `RunSummary` and its parts.
 
+use std::collections::BTreeMap;
+
 use pyo3::prelude::*;
 use steplake::summary::{self, Activity};
 
@@ -27,6 +29,7 @@ struct StepTimes {
     median_ns: f64,
     min_ns: i64,
     max_ns: i64,
+    host_count: u64,
 }
 
 #[derive(IntoPyObject)]
@@ -78,6 +81,7 @@ struct Finding {
     message: String,
     advice: String,
     analysis: String,
+    parameters: BTreeMap<String, String>,
 }
 
 impl From<&summary::RunSummary> for RunSummary {
@@ -95,6 +99,7 @@ impl From<&summary::RunSummary> for RunSummary {
                 median_ns: steps.median_ns,
                 min_ns: steps.min_ns,
                 max_ns: steps.max_ns,
+                host_count: steps.host_count,
             }),
             warmup_ns: run.warmup_durations_ns().to_vec(),
             devices: run.devices().iter().map(device_time).collect(),
@@ -165,5 +170,8 @@ fn finding(run: &str, finding: &summary::Finding) -> Finding {
         message: finding.message().to_owned(),
         advice: finding.advice().to_owned(),
         analysis: finding.analysis().to_owned(),
+        parameters: (finding.parameters().iter())
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect(),
     }
 }

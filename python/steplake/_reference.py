@@ -38,6 +38,8 @@ class Parameter:
 
     name: str
     type_name: str
+    choices: list[str]
+    """The only values that it takes. It is empty if any value of the type will do."""
     default: str | None
     """As SQL. `None` if the parameter is required."""
     description: str

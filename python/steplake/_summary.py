@@ -22,7 +22,7 @@ class Finding:
 
     run: str
     code: str
-    """Its kind, such as `input_bound`. The manual's page on findings lists them."""
+    """Its kind, such as `input_wait`. The manual's page on findings lists them."""
     subject: str
     """What it blames, such as an op, a function or a rank."""
     share_percent: float | None
@@ -31,6 +31,8 @@ class Finding:
     advice: str
     analysis: str
     """The name of the analysis that shows the evidence."""
+    parameters: dict[str, str]
+    """The keywords to give that analysis."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class StepTimes:
     median_ns: float
     min_ns: int
     max_ns: int
+    host_count: int
 
 
 @dataclass(frozen=True)
@@ -169,10 +172,16 @@ def _overview(runs: tuple[RunSummary, ...]) -> Grid:
 def _details(run: RunSummary) -> Iterator[Part]:
     yield Heading(run.title)
     if run.findings:
-        yield Sentences([f'{it.message}. {it.advice}. Evidence: analyze("{it.analysis}")' for it in run.findings])
+        yield Sentences([_finding_text(finding) for finding in run.findings])
     if steps := run.steps:
         times = [format_duration(time_ns) for time_ns in (steps.median_ns, steps.min_ns, steps.max_ns)]
-        header = ["inferred steps" if run.has_inferred_steps else "steps", "median", "shortest", "longest"]
+        noun = "inferred steps" if run.has_inferred_steps else "steps"
+        header = [
+            noun if steps.host_count == 1 else f"{noun} over {steps.host_count} hosts",
+            "median",
+            "shortest",
+            "longest",
+        ]
         yield Grid(header, [[str(steps.count), *times]], range(len(header)))
     if run.devices:
         yield from _devices(run.devices)
@@ -182,6 +191,11 @@ def _details(run: RunSummary) -> Iterator[Part]:
         yield _shares("line", [(f"{line.source or '(no line)'} {line.phase or ''}".rstrip(), line) for line in lines])
     if run.memory_peaks:
         yield from _memory(run.memory_peaks)
+
+
+def _finding_text(finding: Finding) -> str:
+    arguments = [repr(finding.analysis), *(f"{name}={value!r}" for name, value in finding.parameters.items())]
+    return f"{finding.message}. {finding.advice}. Evidence: analyze({', '.join(arguments)})"
 
 
 def _devices(devices: tuple[DeviceTime, ...]) -> Iterator[Part]:

@@ -91,7 +91,9 @@ def test_errors_have_types_and_advice_for_python(session):
     with pytest.raises(steplake.UsageError, match="whole number"):
         session.analyze("top_ops", top=1.5)
     with pytest.raises(steplake.MemoryLimitError, match="memory_limit_bytes"):
-        steplake.open(trace(), memory_limit_bytes=16 << 20).sql("SELECT string_agg(repeat('x', 500), '') FROM range(100000)")
+        steplake.open(trace(), memory_limit_bytes=16 << 20).sql(
+            "SELECT string_agg(repeat('x', 500), '') FROM range(100000)"
+        )
 
 
 def test_an_analysis_takes_its_parameters_as_keywords(session):

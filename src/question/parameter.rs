@@ -115,6 +115,11 @@ impl Parameter {
         self.value_type.name()
     }
 
+    /// The only values that it takes, or none if it takes any of its type.
+    pub fn choices(&self) -> &[String] {
+        &self.choices
+    }
+
     /// From `NAME TYPE [= DEFAULT][: Meaning]`.
     pub(super) fn parse(text: &str) -> Result<Parameter, String> {
         let (declaration, meaning) = split_at_unquoted_colon(text);

@@ -55,6 +55,8 @@ pub struct StepDurations {
     pub min_ns: i64,
     /// The longest.
     pub max_ns: i64,
+    /// How many hosts the steps are of, which is at least 1.
+    pub host_count: u64,
 }
 
 /// The time of one op, on all the devices of one type.
@@ -179,11 +181,13 @@ impl RunSummary {
     /// How long the counted steps took. `None` if the run has no steps.
     pub fn step_durations(&self) -> Option<StepDurations> {
         let durations_ns = self.steps.iter().map(|step| step.duration_ns as f64);
+        let hosts: BTreeSet<_> = self.steps.iter().map(|step| &step.host).collect();
         Some(StepDurations {
             count: self.steps.len() as u64,
             median_ns: median(durations_ns.collect())?,
             min_ns: self.steps.first()?.duration_ns,
             max_ns: self.steps.last()?.duration_ns,
+            host_count: hosts.len() as u64,
         })
     }
 

@@ -54,7 +54,7 @@ pub(crate) fn description(analysis: &Analysis, screen: Option<Screen>) -> String
         let term = format!("  {}", with_default(parameter));
         (
             term,
-            format!("({}) {}", parameter.type_name(), parameter.meaning),
+            format!("({}) {}", accepted(parameter), parameter.meaning),
         )
     });
     let columns = analysis
@@ -116,9 +116,17 @@ fn parameter_row(parameter: &Parameter) -> String {
     format!(
         "\n| `{}` | {} | {default} | {} |",
         parameter.name,
-        parameter.type_name(),
+        accepted(parameter),
         parameter.meaning
     )
+}
+
+/// Its type, or its choices if it has any.
+fn accepted(parameter: &Parameter) -> String {
+    match parameter.choices() {
+        [] => parameter.type_name().to_owned(),
+        choices => choices.join(" or "),
+    }
 }
 
 #[cfg(test)]

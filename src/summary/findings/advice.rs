@@ -16,6 +16,9 @@ pub(super) fn on(code: Kind, framework: Option<Framework>) -> &'static str {
         (Kind::IncompleteTrace, _) => {
             "Capture again with fewer steps, and check the job's log for errors of the tracer"
         }
+        (Kind::MixedRecordings, _) => {
+            "Put each recording in a folder of its own, or name only the files of one"
+        }
 
         (Kind::OutOfMemory | Kind::MemoryNearlyFull, Some(PyTorch)) => {
             "Use a smaller batch, autocast or torch.utils.checkpoint. If much more is reserved than in use, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
@@ -63,7 +66,7 @@ pub(super) fn on(code: Kind, framework: Option<Framework>) -> &'static str {
         (Kind::HostSync, _) => "Keep results on the device, and read them every few steps",
 
         (Kind::BetweenSteps | Kind::DeviceIdle, Some(PyTorch)) => {
-            "Capture again with with_stack=True, to see what the host runs then"
+            "To see what the host runs then, capture with with_stack=True, or put the parts of the loop in record_function"
         }
         (Kind::BetweenSteps | Kind::DeviceIdle, Some(TensorFlow)) => {
             "Put the parts of the loop in tf.profiler.experimental.Trace and capture again, to see what the host runs then"

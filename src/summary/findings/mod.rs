@@ -43,6 +43,7 @@ pub struct Finding {
 enum Kind {
     DamagedInput,
     IncompleteTrace,
+    MixedRecordings,
     OutOfMemory,
     MemoryNearlyFull,
     InputWait,
@@ -78,6 +79,7 @@ impl Kind {
         match self {
             Kind::DamagedInput => ("damaged_input", Trust, "health"),
             Kind::IncompleteTrace => ("incomplete_trace", Trust, "health"),
+            Kind::MixedRecordings => ("mixed_recordings", Trust, "steps"),
             Kind::OutOfMemory => ("out_of_memory", Group::OutOfMemory, "live_at_peak"),
             Kind::MemoryNearlyFull => ("memory_nearly_full", Group::OutOfMemory, "live_at_peak"),
             Kind::InputWait => ("input_wait", Time, "input_pipeline"),

@@ -1,11 +1,13 @@
 //! Reasons to distrust what the other findings say.
 
+use std::collections::BTreeMap;
+
 use super::{Finding, Kind};
 use crate::display::units::count;
 use crate::summary::run::RunSummary;
 
 pub(super) fn findings(run: &RunSummary) -> Vec<Finding> {
-    let rules = [damage, incomplete_trace, nothing_traced];
+    let rules = [damage, incomplete_trace, nothing_traced, mixed_recordings];
     rules.iter().filter_map(|rule| rule(run)).collect()
 }
 
@@ -44,4 +46,23 @@ fn nothing_traced(run: &RunSummary) -> Option<Finding> {
             "Trace with FULL_TRACE in TF1, or with the profiler in PyTorch, TF2 or JAX",
         ),
     )
+}
+
+/// PyTorch has no folder for each capture, so a job that is traced twice can leave both traces in
+/// one run. One recording never uses a step number twice, even over the cycles of its schedule.
+fn mixed_recordings(run: &RunSummary) -> Option<Finding> {
+    if run.format() != Some("chrome_trace") || run.loop_name() != Some("ProfilerStep") {
+        return None;
+    }
+    let mut uses = BTreeMap::<_, u64>::new();
+    for step in &run.steps {
+        *uses
+            .entry((step.host.as_deref(), step.number?))
+            .or_default() += 1;
+    }
+    let ((_, number), use_count) = uses.into_iter().rev().max_by_key(|(_, uses)| *uses)?;
+    let message = format!(
+        "The figures mix {use_count} recordings of one host: each has its own step {number}"
+    );
+    (use_count > 1).then(|| Kind::MixedRecordings.about(&run.name, None, message))
 }

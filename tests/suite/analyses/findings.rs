@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::analyze;
 use crate::steplake;
+use crate::support::{files, kineto};
 
 fn findings(job: &str) -> Vec<String> {
     analyze(
@@ -158,4 +159,28 @@ fn advice_is_for_the_framework_and_the_summary_shows_it() {
             "{screen}"
         );
     }
+}
+
+#[test]
+fn two_recordings_in_one_folder_are_told_from_two_cycles_of_one() {
+    let codes = |second_numbers: [i64; 2]| {
+        let folder = tempfile::tempdir().unwrap();
+        for (start, numbers) in [(0, [3, 4]), (9000, second_numbers)] {
+            let starts = [start, start + 100];
+            let events = numbers.into_iter().zip(starts).flat_map(|(number, start)| {
+                [
+                    kineto::step(number, start, 100),
+                    kineto::op("aten::mm", start, 99),
+                ]
+            });
+            files::write(
+                &folder,
+                &format!("{start}.json"),
+                kineto::trace_of_rank(0, events),
+            );
+        }
+        analyze("findings", folder, "code")
+    };
+    assert_eq!(codes([3, 4]), ["mixed_recordings", "dominant_op"]);
+    assert_eq!(codes([8, 9]), ["dominant_op"]);
 }

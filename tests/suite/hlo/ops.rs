@@ -229,3 +229,32 @@ fn diff_follows_fusions_that_changed_numbers_and_moved() {
         ran.stdout
     );
 }
+
+/// Each of four devices gives 400 bytes, and so receives 1,200 from the others, in 100 ns.
+#[test]
+fn an_all_gathers_bus_bandwidth_is_what_a_device_receives() {
+    let groups = "operand_ids: 0 replica_groups { replica_ids: [0, 1, 2, 3] }";
+    let instructions = [
+        instruction(0, "parameter", &floats("100")),
+        instruction(1, "all-gather", &format!("{} {groups}", floats("400"))),
+    ];
+    let module = program(&computation(0, &instructions), "");
+    let gpu = Plane::new("/device:GPU:0")
+        .line(1, "Stream #1(Compute)", 0)
+        .event(
+            "ncclDevKernel_AllGather",
+            0,
+            100,
+            &of_op("all-gather.1", "7"),
+        );
+    let session = session_on_bytes(capture(&[("jit_f(7)", &module)], [gpu]));
+    assert_eq!(
+        analyze(
+            &session,
+            "collectives",
+            &[],
+            "size_bytes bus_bytes_per_second"
+        ),
+        ["400 12000000000.0"]
+    );
+}

@@ -241,8 +241,13 @@ fn step_line(run: &RunSummary) -> String {
     let mut line = if steps.count == 1 {
         format!("1 step of {}", duration(steps.min_ns))
     } else {
+        // A step that two hosts ran is two of these.
+        let across = match steps.host_count {
+            1 => String::new(),
+            host_count => format!(" over {host_count} hosts"),
+        };
         format!(
-            "{}, median {}, from {} to {}",
+            "{}{across}, median {}, from {} to {}",
             units::count(steps.count, "step"),
             units::duration(steps.median_ns),
             duration(steps.min_ns),
