@@ -70,7 +70,10 @@ fn the_readmes_commands_give_the_output_that_it_shows() {
         }
         let ran = finish(checkout.command("sh").arg("-ec").arg(&script)).exits(0);
         if let Some(shown) = example.shown {
-            assert_eq!(ran.stdout, shown, "for {script}");
+            match shown.strip_suffix("...\n") {
+                Some(start) => assert_eq!(ran.stdout.get(..start.len()), Some(start), "{script}"),
+                None => assert_eq!(ran.stdout, shown, "for {script}"),
+            }
             outputs_compared += 1;
         }
     }
