@@ -189,6 +189,68 @@ fn the_critical_path_takes_the_latest_input_and_crosses_devices() {
     );
 }
 
+/// The hops of one step on a CPU. Each node is its name and the names of its inputs.
+fn hops_of(ops: &[String], nodes: &[(&str, &str)]) -> Vec<String> {
+    let declare = |(name, inputs): &(&str, &str)| {
+        format!("node {{ name: '{name}' op: 'Op' input: [{inputs}] }}")
+    };
+    let graph: String = nodes.iter().map(declare).collect();
+    let text = format!(
+        "step_stats {{ {} }} partition_graphs {{ {graph} }}",
+        cpu(0, ops)
+    );
+    let columns = "name running_ns waiting_ns waited_for queued_ns";
+    analyze("critical_path", folder_with("step.pbtxt", text), columns)
+}
+
+#[test]
+fn the_critical_path_follows_the_op_that_held_the_thread() {
+    // `handle` needs nothing, but the one thread is in `conv` until 100.
+    let ops = [
+        node("conv", "Op", 0, 100, ""),
+        node("handle", "Op", 102, 1, ""),
+        node("apply", "Op", 104, 6, ""),
+    ];
+    let nodes = [("conv", ""), ("handle", ""), ("apply", "'conv', 'handle'")];
+    assert_eq!(
+        hops_of(&ops, &nodes),
+        [
+            "apply 6000 1000 input null",
+            "handle 1000 2000 thread 102000",
+            "conv 100000 0 null null"
+        ]
+    );
+}
+
+#[test]
+fn the_critical_path_blames_no_op_for_a_wait_that_it_did_not_cause() {
+    let nodes = [("first", ""), ("other", ""), ("last", "'first'")];
+    let after_first = ["last 5000 90000 input null", "first 10000 0 null null"];
+    let first = node("first", "Op", 0, 10, "");
+    let last = |more: &str| node("last", "Op", 100, 5, more);
+    let other = |start, duration| node("other", "Op", start, duration, "");
+
+    // The threads were free for most of the wait.
+    let ops = [first.clone(), other(90, 9), last("")];
+    assert_eq!(hops_of(&ops, &nodes), after_first);
+    // The op that ran throughout had not ended, so `last` did not take its thread.
+    let ops = [first.clone(), other(5, 99), last("")];
+    assert_eq!(hops_of(&ops, &nodes), after_first);
+    // The executor did not have `last` ready until `other` had ended.
+    let scheduled = format!("scheduled_micros: {}", super::ORIGIN_MICROS + 99);
+    let ops = [first, other(10, 88), last(&scheduled)];
+    assert_eq!(hops_of(&ops, &nodes), after_first);
+}
+
+#[test]
+fn the_critical_path_of_one_thread_holds_every_convolution() {
+    let wide = sample("recorded/logs/wide");
+    let types = analyze("critical_path", &wide, "op_type");
+    // Two layers, each forward and for its filter. The first needs no gradient for its input.
+    let convolutions = types.iter().filter(|name| name.starts_with("Conv2D"));
+    assert_eq!(convolutions.count(), 5, "{types:?}");
+}
+
 #[test]
 fn the_critical_path_of_a_loop_has_no_holes() {
     let hops = analyze_json("critical_path", &sample("recorded/while_loop"));

@@ -1,7 +1,10 @@
 //! The walk behind `critical_path`, over the ops and graph nodes that its statement fetches.
 //!
 //! It starts at the execution that ends last in a step, and goes back each time to the input that
-//! was ready last. That chain is what the step waited for.
+//! was ready last. Where an op had its inputs and waited for its turn, the walk goes to the op that
+//! made way for it instead. That chain is what the step waited for.
+
+mod turns;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,6 +12,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
+use self::turns::{Turn, Turns};
 use super::{ResultSet, Row};
 use crate::error::{Error, Result};
 use crate::tables::device::is_cpu;
@@ -62,6 +66,18 @@ struct Hop<'a> {
     offset_ns: i64,
     waiting_ns: i64,
     received: Option<&'a str>,
+    waited_for: Option<&'static str>,
+    queued_ns: Option<i64>,
+}
+
+impl Hop<'_> {
+    /// Makes this follow the op that held its thread or device, and not its latest input.
+    fn wait_for(&mut self, turn: &Turn<'_>) {
+        self.waiting_ns = self.execution.start_ns.saturating_sub(turn.after.end_ns);
+        self.received = None;
+        self.waited_for = Some(turn.resource);
+        self.queued_ns = Some(turn.queued_ns);
+    }
 }
 
 /// A tensor's name, and the devices that it goes between.
@@ -105,6 +121,7 @@ fn to_result(hops: &[Hop<'_>]) -> Result<ResultSet> {
     };
     let running_ns = numbers(&|hop| hop.execution.end_ns.checked_sub(hop.execution.start_ns));
     let received: StringArray = hops.iter().map(|hop| hop.received).collect();
+    let waited_for: StringArray = hops.iter().map(|hop| hop.waited_for).collect();
     let columns = [
         ("run", copied_texts("run")),
         ("step", copied_numbers("step")),
@@ -119,6 +136,8 @@ fn to_result(hops: &[Hop<'_>]) -> Result<ResultSet> {
         ("received", Arc::new(received)),
         ("start_ns", numbers(&|hop| Some(hop.execution.start_ns))),
         ("profile_id", copied_numbers("profile_id")),
+        ("waited_for", Arc::new(waited_for)),
+        ("queued_ns", numbers(&|hop| hop.queued_ns)),
     ];
     let nullable_columns = columns.map(|(name, array)| (name, array, true));
     let batch = RecordBatch::try_from_iter_with_nullable(nullable_columns);
@@ -179,6 +198,7 @@ impl<'a> Step<'a> {
 
     fn path(&self) -> Vec<Hop<'a>> {
         let executions = self.executions.values().flatten().copied();
+        let turns = Turns::of(executions.clone());
         let mut next = executions.max_by_key(Execution::finishing_order);
         let mut hops = Vec::new();
         // Ops too quick to measure could otherwise follow each other round a loop.
@@ -192,14 +212,22 @@ impl<'a> Step<'a> {
             let step_start_ns = execution.row.int("step_start_ns");
             let step_start_ns = step_start_ns.unwrap_or(execution.start_ns);
             let ready_ns = input.map_or(step_start_ns, |input| input.execution.end_ns);
-            hops.push(Hop {
+            let received = input.and_then(|input| input.received);
+            let mut hop = Hop {
                 number: hops.len() as i64 + 1,
                 execution,
                 offset_ns: execution.start_ns.saturating_sub(step_start_ns),
                 waiting_ns: execution.start_ns.saturating_sub(ready_ns),
-                received: input.and_then(|input| input.received),
-            });
+                received,
+                waited_for: input.map(|_| "input"),
+                queued_ns: None,
+            };
             next = input.map(|input| input.execution);
+            if let Some(turn) = turns.awaited_by(&execution, ready_ns, received.is_some()) {
+                hop.wait_for(&turn);
+                next = Some(turn.after);
+            }
+            hops.push(hop);
         }
         hops
     }
