@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use steplake::report::{self, MAX_RUNS, ReportOptions};
-use steplake::{Error, Inputs, Result};
+use steplake::report::{self, ReportOptions, TrendBy};
+use steplake::{Error, Result};
 
 use super::args::SessionArgs;
 use super::choice::ChoiceArgs;
@@ -16,7 +16,8 @@ use crate::display::units;
 const EXAMPLES: &str = "\
 Examples:
   steplake report -o report.html logs/train
-  steplake report -o report.html --run baseline --run wide lake";
+  steplake report -o report.html --run baseline --run wide lake
+  steplake report -o report.html --run 'nightly/*' --trend-by commit lake";
 
 /// Write one page of findings, charts and tables that opens offline
 #[derive(clap::Args)]
@@ -28,6 +29,9 @@ pub(super) struct Args {
     /// The HTML file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Chart step time and peak memory over the runs, by `time` or by a label [default: by time, of more than 8 runs]
+    #[arg(long, value_name = "time|LABEL")]
+    trend_by: Option<String>,
     #[command(flatten)]
     choice: ChoiceArgs,
     #[command(flatten)]
@@ -36,46 +40,39 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
     let started = Instant::now();
-    let mut inputs = args
+    let inputs = args
         .session
         .read
         .open(&args.sources, args.choice.selection())?;
     refuse_input_as_output(&args.output, inputs.local_files())?;
     let mut options = ReportOptions::default();
-    if let Some(note) = keep_runs_that_fit(&mut inputs)? {
-        terminal::note(&format!("warning: {note}"));
-        options.notes.push(note);
-    }
+    options.trend_by = args.trend_by.as_deref().map(|text| match text {
+        "time" => TrendBy::Time,
+        label => TrendBy::Label(label.to_owned()),
+    });
 
     let session = args.session.start(inputs)?;
     let control = interrupt::control();
     let bar = ProgressBar::watch(&control);
     // The file is opened first, so that a wrong path fails before the long work.
-    let size_bytes = write_file(&args.output, |out| {
-        let html = report::build(&session, &options, &control)?.html;
-        out.write_all(html.as_bytes())
+    let report = write_file(&args.output, |out| {
+        let report = report::build(&session, &options, &control)?;
+        out.write_all(report.html.as_bytes())
             .map_err(Error::io("write", args.output.display()))?;
-        Ok(html.len())
+        Ok(report)
     })?;
     drop(bar);
 
+    if !report.left_out_runs.is_empty() {
+        terminal::note(&format!(
+            "note: the page shows {} runs in full, and leaves out the details of {} more. --run chooses others",
+            report.runs.len(),
+            report.left_out_runs.len()
+        ));
+    }
     let outcome = session.outcome();
-    let size = units::bytes(size_bytes as f64);
+    let size = units::bytes(report.html.len() as f64);
     let written = format!("wrote {} ({size})", args.output.display());
     terminal::report_writing(&outcome, written, started);
     Ok(Exit::after(&outcome))
-}
-
-/// Drops the runs that the page has no room for, so that they are not read. If there are any, it
-/// returns a note that says so.
-fn keep_runs_that_fit(inputs: &mut Inputs) -> Result<Option<String>> {
-    let runs: Vec<String> = inputs.runs().into_iter().map(str::to_owned).collect();
-    if runs.len() <= MAX_RUNS {
-        return Ok(None);
-    }
-    inputs.keep_runs(&runs[..MAX_RUNS])?;
-    Ok(Some(format!(
-        "The page shows the first {MAX_RUNS} of {} runs, by name. --run chooses others.",
-        runs.len()
-    )))
 }

@@ -16,6 +16,7 @@ use crate::storage::store::Address;
 use crate::tables::{Batch, SourceRecord, Table, Wanted};
 
 /// A source that a dataset holds whole.
+#[derive(Clone)]
 pub(crate) struct Stored {
     pub dataset: Arc<Dataset>,
     /// Its commit.
@@ -24,6 +25,7 @@ pub(crate) struct Stored {
     pub files: Vec<StoredFile>,
 }
 
+#[derive(Clone)]
 pub(crate) struct StoredFile {
     pub table: &'static Table,
     /// Relative to the dataset.

@@ -43,6 +43,8 @@ mod side;
 #[cfg(test)]
 mod simulation;
 mod sparse_times;
+#[cfg(feature = "report")]
+pub(crate) mod step_times;
 mod timings;
 mod totals;
 

@@ -13,7 +13,7 @@ use crate::tables::ops::OPS;
 use crate::tables::{Batch, Wanted};
 
 /// The counted steps, and the profiles that have no steps at all.
-const STEPS_SQL: &str = "WITH
+pub(super) const STEPS_SQL: &str = "WITH
 -- @include _step_slots
 SELECT run, format, capture, loop_name, profile_id, step_index, step, duration_ns, wall_ns, has_wall_time
 FROM step_slots

@@ -14,6 +14,7 @@ use crate::storage::content::{Content, cannot_read};
 use crate::tables::SourceRecord;
 
 /// A file that may be a profile.
+#[derive(Clone)]
 pub(crate) struct Candidate {
     pub content: Content,
     /// Whether an argument named it, so that it must be understood or reported.
@@ -23,6 +24,7 @@ pub(crate) struct Candidate {
 }
 
 /// A profile file, or a file that ought to be one and is reported.
+#[derive(Clone)]
 pub(crate) struct Source {
     pub file: Candidate,
     pub run: String,

@@ -9,7 +9,7 @@ mod runs;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::discover::{Discovery, Found};
@@ -63,6 +63,8 @@ pub struct Inputs {
     pub(crate) stored: Vec<Stored>,
     /// What came of finding them, which every later outcome starts from.
     pub(crate) found: Outcome,
+    /// The paths that were opened, as they were given, for the commands of a report.
+    pub(crate) arguments: Vec<PathBuf>,
 }
 
 impl std::fmt::Debug for Inputs {
@@ -99,8 +101,10 @@ impl Inputs {
         control: &Control,
     ) -> Result<Inputs> {
         let mut discovery = Discovery::new(control);
+        let mut arguments = Vec::new();
         for path in paths {
             discovery.add(path.as_ref());
+            arguments.push(path.as_ref().to_owned());
         }
         let stores = std::mem::take(&mut discovery.datasets);
         if options.run.is_some() && !stores.is_empty() {
@@ -110,6 +114,7 @@ impl Inputs {
         }
 
         let mut inputs = Inputs::inspect(discovery, !stores.is_empty(), options);
+        inputs.arguments = arguments;
         // Cancelling makes reads fail, and that must not be taken for unreadable files.
         control.check()?;
         let datasets = stores
@@ -166,6 +171,22 @@ impl Inputs {
         Ok(())
     }
 
+    /// A copy with only the sources of these runs.
+    #[cfg(feature = "report")]
+    pub(crate) fn of_runs(&self, runs: &[&str]) -> Inputs {
+        let raw = self.sources.iter();
+        let raw = raw.filter(|source| runs.contains(&source.run.as_str()));
+        let stored = self.stored.iter();
+        let stored = stored.filter(|stored| runs.contains(&stored.record.run.as_str()));
+        Inputs {
+            options: self.options.clone(),
+            sources: raw.cloned().collect(),
+            stored: stored.cloned().collect(),
+            found: self.found.clone(),
+            arguments: self.arguments.clone(),
+        }
+    }
+
     /// False only where that is known without reading: for a table that no dataset has a file of.
     #[cfg(feature = "analysis")]
     pub(crate) fn may_have_rows(&self, table: &crate::tables::Table) -> bool {
@@ -189,6 +210,7 @@ impl Inputs {
             sources: Vec::new(),
             stored: Vec::new(),
             found: Outcome::default(),
+            arguments: Vec::new(),
         };
         inputs.found.files_passed_over = discovery.passed_over;
         for failure in discovery.failures {

@@ -90,6 +90,15 @@ impl Session {
         })
     }
 
+    /// A new session with the same options, which reads only these runs.
+    #[cfg(feature = "report")]
+    pub(crate) fn of_runs(&self, runs: &[&str]) -> Result<Session> {
+        let options = QueryOptions {
+            memory_limit_bytes: self.memory_limit_bytes,
+        };
+        Session::new(self.inputs().of_runs(runs), &options)
+    }
+
     /// Starting it takes several times as long as an answer that needs no engine.
     pub(super) fn engine(&self) -> Result<&Engine> {
         if let Some(engine) = self.started.get() {

@@ -4,13 +4,20 @@
 
 use serde::Serialize;
 
+use super::colours::LegendEntry;
 use super::plot::{Plot, Tick};
 use super::table::Table;
 use crate::display::{escape, grid, units};
 
 /// In columns of text.
-const MAX_NAME_WIDTH: usize = 160;
+pub(super) const MAX_NAME_WIDTH: usize = 160;
 const MAX_SENTENCE_WIDTH: usize = 600;
+
+/// The sections that have something to show, and why the others do not.
+pub(super) struct Contents {
+    pub sections: Vec<Section>,
+    pub absent: Vec<AbsentSection>,
+}
 
 #[derive(Serialize)]
 pub(super) struct Section {
@@ -20,18 +27,33 @@ pub(super) struct Section {
     pub lead: &'static str,
     /// They stand side by side, as far as there is room.
     pub cards: Vec<Card>,
-    /// Whether each card needs the page's whole width.
-    pub is_wide: bool,
+    pub card_width: CardWidth,
     /// Which runs have nothing to show, and why.
-    pub absence: Option<String>,
+    pub absences: Vec<String>,
     pub queries: Vec<ShownQuery>,
+}
+
+/// The least that a card needs of a wide page.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum CardWidth {
+    Third,
+    Half,
+    Whole,
+}
+
+#[derive(Serialize)]
+pub(super) struct AbsentSection {
+    pub id: &'static str,
+    pub title: &'static str,
+    pub reasons: Vec<String>,
 }
 
 /// How a reader can get a section's figures.
 #[derive(Serialize)]
 pub(super) struct ShownQuery {
     pub command: String,
-    pub sql: String,
+    pub sql: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -45,6 +67,8 @@ pub(super) struct Card {
 #[serde(tag = "kind", content = "content", rename_all = "snake_case")]
 pub(super) enum Part {
     Heading(String),
+    /// What a card comes to, in a sentence.
+    Verdict(String),
     /// Small print, such as what has been summarised. Backticks mark code.
     Note(String),
     Figures(Vec<Figure>),
@@ -79,23 +103,18 @@ pub(super) struct Figure {
 pub(super) struct ShownFinding {
     pub text: String,
     pub advice: String,
-    /// The analysis that shows the evidence.
-    pub analysis: String,
+    /// What it names. Following the link highlights the row that has this name.
+    pub subject: String,
+    /// The best comes first.
+    pub evidence: Vec<Link>,
 }
 
-#[derive(PartialEq, Serialize)]
-pub(super) struct LegendEntry {
-    colour: String,
-    meaning: String,
-}
-
-impl LegendEntry {
-    pub(super) fn new(colour: impl Into<String>, meaning: impl Into<String>) -> LegendEntry {
-        LegendEntry {
-            colour: colour.into(),
-            meaning: meaning.into(),
-        }
-    }
+/// A place on the page.
+#[derive(Serialize)]
+pub(super) struct Link {
+    /// The `id` of an element.
+    pub target: String,
+    pub title: &'static str,
 }
 
 #[derive(Serialize)]
@@ -114,12 +133,16 @@ pub(super) struct Block {
     pub height: f64,
     pub colour: String,
     pub label: String,
-    /// What shows under the pointer.
+    /// Its figures, which show when it is pointed at, touched, or reached with the keys.
     pub tip: String,
+    /// In the timeline, those of its ops that a table lists.
+    pub op_ids: Vec<usize>,
 }
 
 #[derive(Serialize)]
 pub(super) struct Timeline {
+    pub duration_ns: i64,
+    /// For the whole step. The script draws others as the reader zooms.
     pub ticks: Vec<Tick>,
     pub tracks: Vec<TimelineTrack>,
 }
@@ -128,11 +151,6 @@ pub(super) struct Timeline {
 pub(super) struct TimelineTrack {
     pub title: String,
     pub lanes: Vec<Vec<Block>>,
-}
-
-/// The colour of the run at this position.
-pub(super) fn run_colour(run: usize) -> String {
-    format!("run{run}")
 }
 
 /// `part` of `whole`, from 0 to 100. It has three decimals, as many as a zoomed chart can show.
@@ -168,6 +186,41 @@ pub(super) fn time(time_ns: i64) -> String {
 pub(super) fn size(bytes: i64) -> String {
     units::bytes(bytes as f64)
 }
+
+/// How `value` compares with `base`: `12% longer`, `2.5 times as long`. `None` if `base` is 0.
+pub(super) fn change(value: f64, base: f64, words: &ChangeWords) -> Option<String> {
+    let ratio = (base > 0.0).then(|| value / base)?;
+    let percent = 100.0 * (ratio - 1.0).abs();
+    let direction = if ratio < 1.0 { words.less } else { words.more };
+    Some(if ratio >= 9.95 {
+        format!("{ratio:.0} times as {}", words.much)
+    } else if ratio >= 2.0 {
+        format!("{ratio:.1} times as {}", words.much)
+    } else if percent < 0.05 {
+        "the same".to_owned()
+    } else if (9.95..99.5).contains(&percent) {
+        format!("{percent:.0}% {direction}")
+    } else {
+        format!("{percent:.1}% {direction}")
+    })
+}
+
+pub(super) struct ChangeWords {
+    more: &'static str,
+    less: &'static str,
+    much: &'static str,
+}
+
+pub(super) const OF_TIME: ChangeWords = ChangeWords {
+    more: "longer",
+    less: "shorter",
+    much: "long",
+};
+pub(super) const OF_SIZE: ChangeWords = ChangeWords {
+    more: "more",
+    less: "less",
+    much: "much",
+};
 
 pub(super) fn count(count: usize, noun: &str) -> String {
     units::count(count as u64, noun)

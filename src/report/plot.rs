@@ -2,11 +2,14 @@
 
 use serde::Serialize;
 
+use super::colours::{self, LegendEntry};
 use super::model::{Block, percent};
 use crate::display::units;
 
 const X_TICK_COUNT: usize = 8;
 const Y_TICK_COUNT: usize = 6;
+/// For each line that has too many points for a dot on each.
+const MAX_PROBES: usize = 40;
 
 /// A pair of values, in the units of the axes.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -85,20 +88,29 @@ impl Axis {
             .unwrap_or(10.0 * power)
     }
 
-    /// The value with its unit and without trailing zeros: `1.5 ms` rather than `1.50 ms`.
+    /// The value with its unit, and with the digits that tell it from its neighbours: `1.5 ms`, or
+    /// `6.9605 s` on an axis that covers a few milliseconds.
     fn label(&self, value: f64) -> String {
-        let text = match self.unit {
+        let rounded = match self.unit {
             Unit::Nanoseconds if value != 0.0 => units::duration(value),
-            Unit::Bytes if value != 0.0 => units::bytes(value),
+            Unit::Bytes if value != 0.0 => return without_trailing_zeros(units::bytes(value)),
             _ => return format!("{value:.0}"),
         };
-        match text.split_once(' ') {
-            Some((number, unit)) if number.contains('.') => {
-                let number = number.trim_end_matches('0').trim_end_matches('.');
-                format!("{number} {unit}")
-            }
-            _ => text,
+        let symbol = rounded.rsplit(' ').next().unwrap_or_default();
+        // Each unit of time is a thousand of the one before, up to the second.
+        let unit_ns = [1e9, 1e6, 1e3].into_iter().find(|it| value.abs() >= *it);
+        format!("{} {symbol}", value / unit_ns.unwrap_or(1.0))
+    }
+}
+
+/// `1.5 MiB` rather than `1.50 MiB`.
+fn without_trailing_zeros(quantity: String) -> String {
+    match quantity.split_once(' ') {
+        Some((number, unit)) if number.contains('.') => {
+            let number = number.trim_end_matches('0').trim_end_matches('.');
+            format!("{number} {unit}")
         }
+        _ => quantity,
     }
 }
 
@@ -176,6 +188,33 @@ impl Plot {
             ..Block::default()
         });
     }
+
+    /// Gives a line's figures to a reader who asks: at the highest point of each short stretch, it
+    /// puts a dot that shows only while it is read. `tip_at` takes a position in `points`.
+    pub(super) fn probes(
+        &mut self,
+        colour: &str,
+        points: &[Point],
+        tip_at: impl Fn(usize) -> String,
+    ) {
+        let positions: Vec<usize> = (0..points.len()).collect();
+        for stretch in positions.chunks(points.len().div_ceil(MAX_PROBES).max(1)) {
+            let highest = stretch
+                .iter()
+                .max_by(|a, b| points[**a].y.total_cmp(&points[**b].y));
+            if let Some(&position) = highest {
+                let style = format!("{colour} probe");
+                self.dot(&style, points[position], String::new(), tip_at(position));
+            }
+        }
+    }
+
+    /// An entry for each colour that has been drawn.
+    pub(super) fn legend(&self) -> Vec<LegendEntry> {
+        let marks = self.dots.iter().chain(&self.blocks);
+        let of_paths = self.paths.iter().map(|path| path.style.as_str());
+        colours::entries(of_paths.chain(marks.map(|mark| mark.colour.as_str())))
+    }
 }
 
 /// Thins a line to at most `limit` points. It keeps the lowest and the highest of each short
@@ -229,6 +268,12 @@ mod tests {
         };
         assert_eq!(labels(two_steps), ["0", "1"]);
         assert_eq!(labels(Axis::up_to(0.0, Unit::Bytes)), ["0"]);
+        let late_and_short = Axis {
+            low: 6_960_400_000.0,
+            high: 6_961_600_000.0,
+            unit: Unit::Nanoseconds,
+        };
+        assert_eq!(labels(late_and_short), ["6.9605 s", "6.961 s", "6.9615 s"]);
     }
 
     #[test]

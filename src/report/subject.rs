@@ -1,7 +1,8 @@
 //! What the page sets side by side: each run, or each capture and loop of a run that has several.
 
+use super::natural;
 use crate::question::Row;
-use crate::summary::RunSummary;
+use crate::summary::{Finding, RunSummary};
 
 pub(super) struct Subject {
     /// One for each format if this is a whole run, and otherwise just one.
@@ -10,7 +11,7 @@ pub(super) struct Subject {
 }
 
 impl Subject {
-    /// `summaries` are in the order that a summary gives them.
+    /// `summaries` are in the order that a summary gives them. Runs and captures come out in natural order.
     pub(super) fn all(summaries: &[RunSummary]) -> Vec<Subject> {
         let mut subjects = Vec::new();
         for of_run in summaries.chunk_by(|a, b| a.name() == b.name()) {
@@ -23,7 +24,52 @@ impl Subject {
                 is_whole_run,
             }));
         }
+        subjects.sort_by_cached_key(|subject: &Subject| {
+            let capture = subject.summaries[0].capture().unwrap_or_default();
+            (natural::key(subject.run_name()), natural::key(capture))
+        });
         subjects
+    }
+
+    pub(super) fn run_name(&self) -> &str {
+        self.summaries[0].name()
+    }
+
+    pub(super) fn is_whole_run(&self) -> bool {
+        self.is_whole_run
+    }
+
+    pub(super) fn is_main_loop(&self) -> bool {
+        self.summaries[0].is_main_loop()
+    }
+
+    /// Of equals, the first.
+    pub(super) fn summary_with_most_steps(&self) -> &RunSummary {
+        let step_count = |summary: &&RunSummary| summary.step_durations().map(|it| it.count);
+        let most = self.summaries.iter().rev().max_by_key(step_count);
+        most.unwrap_or(&self.summaries[0])
+    }
+
+    /// The highest peak of either kind, on any allocator, as in the analysis `runs`.
+    pub(super) fn peak_bytes(&self) -> Option<i64> {
+        let peaks = self.summaries.iter().flat_map(RunSummary::memory_peaks);
+        let sizes = peaks.map(|peak| peak.traced_peak_bytes.max(peak.peak_in_use_bytes));
+        sizes.max().flatten()
+    }
+
+    pub(super) fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.summaries.iter().flat_map(RunSummary::findings)
+    }
+
+    pub(super) fn has_finding(&self, code: &str) -> bool {
+        self.findings().any(|finding| finding.code() == code)
+    }
+
+    /// Whether a finding names the allocator of this row.
+    pub(super) fn has_finding_on_allocator(&self, row: &Row<'_>) -> bool {
+        let own = row.text("host").zip(row.text("allocator_name"));
+        let mut named = self.findings().filter_map(|it| it.allocator.as_ref());
+        named.any(|(host, name)| own == Some((host, name)))
     }
 
     pub(super) fn title(&self) -> &str {

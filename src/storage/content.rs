@@ -90,6 +90,19 @@ fn load_in_parts(
     })
 }
 
+/// A copy loads the file anew.
+impl Clone for Content {
+    fn clone(&self) -> Content {
+        Content {
+            location: self.location.clone(),
+            codecs: self.codecs.clone(),
+            whole_hash: self.whole_hash.clone(),
+            kept: Mutex::default(),
+            ..*self
+        }
+    }
+}
+
 impl Content {
     pub(crate) fn new(location: Location, size_bytes: u64) -> Content {
         Content {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use serde_json::Value;
-use steplake::report::{self, MAX_RUNS, Report, ReportOptions};
+use steplake::report::{self, MAX_RUNS, Report, ReportOptions, TrendBy};
 use steplake::timeline::{self, TimelineOptions};
 use steplake::{Control, Error, Inputs, ReadOptions};
 
@@ -135,12 +135,11 @@ fn a_report_is_the_page_that_the_command_writes() {
     assert!(report.notes.is_empty());
 }
 
-#[test]
-fn a_report_of_too_many_runs_shows_the_first_and_says_so_after_the_callers_notes() {
+/// One more run than a page shows in full. The first is far the slowest.
+fn too_many_runs() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for run in 0..=MAX_RUNS {
-        // The last run is far the slowest, and would set the scale if it were drawn.
-        let micros = if run == MAX_RUNS { 900_000 } else { 10 };
+        let micros = if run == 0 { 900_000 } else { 10 };
         let step = format!(
             "step_stats {{ dev_stats {{ device: '/cpu:0' node_stats {{ node_name: 'op_of_{run}' \
              all_start_micros: 1 op_end_rel_micros: {micros} }} }} }}"
@@ -149,23 +148,48 @@ fn a_report_of_too_many_runs_shows_the_first_and_says_so_after_the_callers_notes
         let config = format!("inter_op_parallelism_threads: {micros}");
         write(&folder, &format!("run_{run}/config.pbtxt"), config);
     }
+    folder
+}
+
+#[test]
+fn a_report_of_too_many_runs_shows_the_last_and_says_so_after_the_callers_notes() {
     let mut options = ReportOptions::default();
     options.notes.push("<b>Nightly</b>".to_owned());
+    let folder = too_many_runs();
     let report = build(&folder, &options);
 
     assert_eq!(report.runs.len(), MAX_RUNS);
-    assert_eq!(report.left_out_runs, ["run_8"]);
-    let left_out = "The page shows the first 8 of 9 runs, by name.";
+    assert_eq!(report.left_out_runs, ["run_0"]);
+    let left_out = "The trend has all 9 runs. The other sections show the last 8.";
     assert_eq!(report.notes, ["<b>Nightly</b>", left_out]);
-    for shown in [
-        left_out,
-        "&lt;b&gt;Nightly",
-        "op_of_7",
-        "The runs that the page leaves out also count",
-    ] {
+    for shown in [left_out, "&lt;b&gt;Nightly", "op_of_8", "run_0: 900 ms"] {
         assert!(report.html.contains(shown), "{shown}");
     }
-    for absent in ["run_8", "op_of_8", "900 ms", "900000", "width:0.001%"] {
+    for absent in ["op_of_0", "<td>900000", "<small>differs", "width:0.001%"] {
         assert!(!report.html.contains(absent), "{absent}");
     }
+}
+
+#[test]
+fn a_report_of_too_many_runs_keeps_to_a_view_that_the_caller_replaced() {
+    let folder = too_many_runs();
+    let (session, control) = (session(&folder), Control::new());
+    let renamed = "CREATE TABLE renamed AS SELECT * REPLACE ('renamed_op' AS name) FROM ops;
+        CREATE OR REPLACE VIEW ops AS SELECT * FROM renamed";
+    session.sql(renamed, &control).unwrap().for_each(drop);
+    let report = report::build(&session, &ReportOptions::default(), &control).unwrap();
+    assert!(report.html.contains(">renamed_op</button>"));
+    assert_eq!(report.left_out_runs, ["run_0"]);
+}
+
+#[test]
+fn a_trend_by_a_label_that_no_run_has_is_an_error() {
+    let mut options = ReportOptions::default();
+    options.trend_by = Some(TrendBy::Label("commit".to_owned()));
+    let session = session(sample("made/gpu_streams.pbtxt"));
+    let error = report::build(&session, &options, &Control::new()).unwrap_err();
+    assert!(
+        matches!(error, Error::NothingChosen { what: "label", .. }),
+        "{error}"
+    );
 }

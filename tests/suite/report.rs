@@ -1,4 +1,8 @@
-//! `steplake report`, as text. tests/browser opens it in Chromium.
+//! `steplake report`, as text. tests/browser opens it in Chromium and Firefox.
+
+mod cuts;
+mod evidence;
+mod runs;
 
 use std::path::Path;
 
@@ -16,20 +20,39 @@ fn report(source: impl AsRef<Path>, options: &[&str], exit_code: i32) -> String 
     std::fs::read_to_string(path).unwrap()
 }
 
-/// Checks what a section shows, with its SQL left aside.
+/// The HTML from `start` to `end`, with the characters that names often hold unescaped.
+#[track_caller]
+fn part(page: &str, start: &str, end: &str) -> String {
+    let (_, rest) = page
+        .split_once(start)
+        .unwrap_or_else(|| panic!("no {start}"));
+    let html = rest.split_once(end).unwrap().0;
+    html.replace("&#x2f;", "/").replace("&#x27;", "'")
+}
+
+/// What a section shows, with its commands left aside.
+#[track_caller]
+fn section(page: &str, id: &str) -> String {
+    part(
+        page,
+        &format!("<section id=\"{id}\">"),
+        "<details class=\"queries\">",
+    )
+}
+
 #[track_caller]
 fn shows(page: &str, id: &str, texts: &[&str]) {
-    let section = page
-        .split_once(&format!("<section id=\"{id}\">"))
-        .unwrap()
-        .1
-        .split_once("<details>")
-        .unwrap()
-        .0;
-    let section = section.replace("&#x2f;", "/");
-    texts
-        .iter()
-        .for_each(|text| assert!(section.contains(text), "expected `{text}` in {section}"));
+    let section = section(page, id);
+    for text in texts {
+        assert!(section.contains(text), "expected `{text}` in {section}");
+    }
+}
+
+/// Why a section is folded into the note at the end.
+#[track_caller]
+fn absence(page: &str, id: &str) -> String {
+    assert!(!page.contains(&format!("<section id=\"{id}\">")));
+    part(page, &format!("<dt id=\"absent-{id}\">"), "</dd>")
 }
 
 /// A step of `count` ops, each `micros` long.
@@ -86,11 +109,7 @@ fn a_gpu_step_shows_its_stated_answers_and_why_the_rest_is_absent() {
         "timeline",
         &["left:23.529%;width:47.059%", "No critical path"],
     );
-    shows(
-        &page,
-        "configuration",
-        &["No data: <code>configs</code> needs a ConfigProto"],
-    );
+    assert!(absence(&page, "configuration").contains("<code>configs</code> needs a ConfigProto"));
 }
 
 #[test]
@@ -116,14 +135,15 @@ fn runs_stand_side_by_side_and_the_page_leads_with_the_findings_of_summary() {
         &["step 3", "step 8", "critical path", "class=\"critical\""],
     );
     assert_eq!(
-        page.matches("Most of the critical path is waiting").count(),
+        page.matches("had all inputs ready and waited for a thread")
+            .count(),
         1,
         "only wide has a single thread"
     );
     shows(
         &page,
         "configuration",
-        &["<td>intra_op_parallelism_threads</td><td>2</td><td>1</td><td>differs</td>"],
+        &[">intra_op_parallelism_threads<small>differs</small></td><td>2</td><td>1</td>"],
     );
     assert!(
         !page.contains("baseline_again")
@@ -137,9 +157,9 @@ fn runs_stand_side_by_side_and_the_page_leads_with_the_findings_of_summary() {
         .collect::<Vec<_>>()
         .join(" ");
     let findings: Vec<_> = page
-        .split("<li>")
+        .split("<li><p>")
         .skip(1)
-        .map(|item| item.split_once(" <code>").unwrap().0)
+        .map(|item| item.split_once("</p>").unwrap().0)
         .collect();
     let last = findings
         .last()
@@ -225,16 +245,15 @@ fn a_large_run_is_summarised_and_says_so() {
 #[test]
 fn damage_and_left_out_runs_are_on_the_page() {
     let folder = tempfile::tempdir().unwrap();
-    (1..=8).for_each(|run| {
-        drop(write(
-            &folder,
-            &format!("run{run}/step.pb"),
-            step(0, 1, run),
-        ))
-    });
+    for run in 1..=8 {
+        write(&folder, &format!("run{run}/step.pb"), step(run, 1, run));
+    }
     let whole = std::fs::read(sample("recorded/cnn/step_stats.pb")).unwrap();
-    write(&folder, "run0/cut.pb", &whole[..whole.len() / 2]);
+    write(&folder, "run9/cut.pb", &whole[..whole.len() / 2]);
     let page = report(&folder, &[], 3);
-    assert!(page.contains("the first 8 of 9 runs") && page.contains("cut.pb"));
-    shows(&page, "configuration", &["No data in what could be read: "]);
+    assert!(page.contains("The trend has all 9 runs. The other sections show the last 8."));
+    assert_eq!(page.matches("<p class=\"warning\">error: ").count(), 1);
+    shows(&page, "problems", &["cut.pb"]);
+    let reasons = part(&page, "<dt id=\"absent-configuration\">", "</dl>");
+    assert!(reasons.contains("Nothing for run9. The data may be in what could not be read."));
 }

@@ -2,9 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use crate::display::units;
 use crate::question::Row;
+use crate::report::data::PageData;
 use crate::report::model::{self, Part};
 use crate::report::plot::{Axis, Plot, Unit};
+use crate::report::subject::Subject;
+use crate::report::table::{TitledColumn, column};
+use crate::summary::RunSummary;
 use crate::tables::device::is_cpu;
 
 /// A warm-up step that is longer than this many times the longest other step would flatten the
@@ -30,14 +35,66 @@ pub(super) fn group_by<'a, K: Ord>(
     groups
 }
 
-/// A note such as "Summarised: the first 8 of 20 hosts.", if `count` is over `limit`. There,
-/// `which` is `the first` and `noun` is `host`.
-pub(super) fn left_out_note(count: usize, limit: usize, noun: &str, which: &str) -> Option<Part> {
-    if count <= limit {
-        return None;
+/// A run's rows of an analysis with a column `format`, for each format that has some.
+pub(super) fn by_summary<'a>(
+    data: &'a PageData,
+    analysis: &str,
+    run: usize,
+) -> Vec<(&'a RunSummary, Vec<Row<'a>>)> {
+    let rows = data.rows_of_run(analysis, run);
+    let with_rows = |summary: &'a RunSummary| {
+        let mut own = rows.clone();
+        own.retain(|row| row.text("format") == summary.format());
+        (!own.is_empty()).then_some((summary, own))
+    };
+    data.subjects[run]
+        .summaries
+        .iter()
+        .filter_map(with_rows)
+        .collect()
+}
+
+/// Such as ` (in xspace)`, or nothing if the run was traced in one format.
+pub(super) fn in_format(subject: &Subject, summary: &RunSummary) -> String {
+    match summary.format() {
+        Some(format) if subject.summaries.len() > 1 => format!(" (in {})", model::name(format)),
+        _ => String::new(),
     }
-    let all = model::count(count, noun);
-    Some(Part::Note(format!("Summarised: {which} {limit} of {all}.")))
+}
+
+/// For an analysis that does not keep the captures of a run apart.
+pub(super) fn whole_run_note(subject: &Subject) -> Option<Part> {
+    let is_one_capture = !subject.is_whole_run() && subject.summaries[0].capture().is_some();
+    is_one_capture.then(|| Part::note("This covers all the captures of the run."))
+}
+
+pub(super) fn incomplete_trace_note(subject: &Subject) -> Option<Part> {
+    subject.has_finding("incomplete_trace").then(|| {
+        Part::note(
+            "The trace is incomplete, so a device may have been at work while it seems idle.",
+        )
+    })
+}
+
+/// A sum that stops at the largest `i64`, since a damaged profile can hold any number.
+pub(super) fn total(rows: &[Row<'_>], column: &str) -> i64 {
+    let numbers = rows.iter().filter_map(|row| row.int(column));
+    numbers.fold(0, i64::saturating_add)
+}
+
+/// The line of a row that has `source_file` and `source_line`.
+pub(super) fn source_line(row: Row<'_>) -> Option<String> {
+    let file = row.text("source_file")?;
+    Some(units::source_line(file, row.int("source_line")))
+}
+
+/// `columns`, with the host after the first if the rows have several.
+pub(super) fn with_host(rows: &[Row<'_>], columns: &[TitledColumn]) -> Vec<TitledColumn> {
+    let mut columns = columns.to_vec();
+    if has_several_hosts(rows) {
+        columns.insert(1, column("host", "Host"));
+    }
+    columns
 }
 
 /// Names the devices or allocators of some rows, adding the host if the rows have several.
@@ -95,6 +152,13 @@ pub(super) fn ranking_title(row: &Row<'_>) -> String {
 /// Without marked steps, there is only total time.
 pub(super) fn has_time_per_step(ranking: &[Row<'_>]) -> bool {
     ranking.iter().any(|row| row.int("per_step_ns").is_some())
+}
+
+pub(super) fn time_column(ranking: &[Row<'_>]) -> TitledColumn {
+    match has_time_per_step(ranking) {
+        true => column("per_step_ns", "Per step"),
+        false => column("total_ns", "Total"),
+    }
 }
 
 pub(super) fn step_title(row: &Row<'_>) -> String {

@@ -3,18 +3,24 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::common::{PlaceNamer, group_by, left_out_note, step_title};
-use super::memory_charts;
+use super::common::{PlaceNamer, group_by, step_title};
+use super::{memory_charts, memory_holders};
 use crate::question::Row;
+use crate::report::cut::Cut;
 use crate::report::data::PageData;
-use crate::report::model::{self, Part};
+use crate::report::model::Part;
 use crate::report::table::{Cell, Header, Table};
 use crate::summary::memory::{PeakSizes, UntracedMemory, fullest_first};
 
-const MAX_CHARTED_ALLOCATORS: usize = 2;
-const MAX_LISTED_ALLOCATORS: usize = 32;
+/// Any other that a finding names gets its charts too.
+const CHARTED_ALLOCATOR_COUNT: usize = 2;
+const LISTED: Cut = Cut {
+    limit: 32,
+    noun: "allocator",
+    kept: "that are fullest",
+};
 
-/// A run's allocators, the fullest first.
+/// A run's allocators: those that a finding names, and then the fullest.
 fn allocators(data: &PageData, run: usize) -> Vec<Allocator<'_>> {
     let peaks = data.rows_of_run("memory_peak", run);
     let namer = PlaceNamer::new(&peaks, "allocator_name");
@@ -26,25 +32,32 @@ fn allocators(data: &PageData, run: usize) -> Vec<Allocator<'_>> {
         traced_bytes: allocator.traced_peak_bytes(),
         in_use_bytes: allocator.peak_in_use_bytes(),
     });
+    let mut charted_count = 0;
+    for allocator in &mut allocators {
+        allocator.has_finding = data.subjects[run].has_finding_on_allocator(&allocator.traced_peak);
+        let is_wanted = allocator.has_finding || charted_count < CHARTED_ALLOCATOR_COUNT;
+        allocator.is_charted = is_wanted && allocator.traced_peak_bytes().is_some();
+        charted_count += usize::from(allocator.is_charted);
+    }
+    allocators.sort_by_key(|allocator| !allocator.has_finding);
     allocators
 }
 
-/// Those of `allocators` that have levels to chart.
-fn traced<'a, 'b>(allocators: &'b [Allocator<'a>]) -> impl Iterator<Item = &'b Allocator<'a>> {
+/// The rows of `memory_peak` with each allocator's two highest peaks, in the order of the section.
+pub(super) fn peaks_in_order(data: &PageData, run: usize) -> Vec<Row<'_>> {
+    let allocators = allocators(data, run).into_iter();
     allocators
-        .iter()
-        .filter(|allocator| allocator.traced_peak_bytes().is_some())
+        .flat_map(|it| [it.traced_peak, it.peak_in_use])
+        .collect()
 }
 
 /// The profiles that get a chart of their own, in any run.
 pub(in crate::report) fn charted_profiles(data: &PageData) -> BTreeSet<i64> {
-    let mut profile_ids = BTreeSet::new();
-    for run in 0..data.runs.len() {
-        for allocator in traced(&allocators(data, run)).take(MAX_CHARTED_ALLOCATORS) {
-            profile_ids.extend(allocator.traced_peak.int("profile_id"));
-        }
-    }
-    profile_ids
+    let allocators = (0..data.runs.len()).flat_map(|run| allocators(data, run));
+    let charted = allocators.filter(|allocator| allocator.is_charted);
+    charted
+        .filter_map(|it| it.traced_peak.int("profile_id"))
+        .collect()
 }
 
 pub(super) fn of_run(data: &PageData, run: usize) -> Vec<Part> {
@@ -58,31 +71,33 @@ pub(super) fn of_run(data: &PageData, run: usize) -> Vec<Part> {
         parts.extend(peak_table(&allocators));
     }
 
-    let allocators: Vec<_> = traced(&allocators).collect();
-    for allocator in allocators.iter().take(MAX_CHARTED_ALLOCATORS) {
+    let charted: Vec<_> = allocators.iter().filter(|it| it.is_charted).collect();
+    for allocator in &charted {
         let groups = vec![allocator.charts(data, run), allocator.holders(data, run)];
         parts.push(Part::Groups(groups));
     }
-    if !allocators.is_empty() {
+    if !charted.is_empty() {
         parts.push(Part::note(
             "Summarised: in the charts, records close in time show as their highest and last \
              level.",
         ));
     }
-    let which = "charts of the fullest";
-    parts.extend(left_out_note(
-        allocators.len(),
-        MAX_CHARTED_ALLOCATORS,
-        "allocator",
-        which,
-    ));
+    let traced = allocators
+        .iter()
+        .filter(|it| it.traced_peak_bytes().is_some());
+    let cut = Cut {
+        limit: charted.len(),
+        noun: "traced allocator",
+        kept: "that are fullest or have a finding",
+    };
+    parts.extend(cut.note(traced.count()));
     parts
 }
 
 fn peak_table(allocators: &[Allocator<'_>]) -> Vec<Part> {
     let headers = ["Allocator", "Traced peak", "Peak in use", "Limit"].map(Header::new);
     let mut rows = Vec::new();
-    for allocator in allocators.iter().take(MAX_LISTED_ALLOCATORS) {
+    for allocator in allocators.iter().take(LISTED.limit) {
         rows.push(vec![
             Cell::text(&allocator.name),
             Cell::of(allocator.traced_peak, "traced_peak_bytes"),
@@ -94,12 +109,7 @@ fn peak_table(allocators: &[Allocator<'_>]) -> Vec<Part> {
         Part::heading("The highest peaks of each allocator"),
         Part::Table(Table::new(headers.into(), rows)),
     ];
-    parts.extend(left_out_note(
-        allocators.len(),
-        MAX_LISTED_ALLOCATORS,
-        "allocator",
-        "the fullest",
-    ));
+    parts.extend(LISTED.note(allocators.len()));
     parts
 }
 
@@ -125,6 +135,8 @@ struct Allocator<'a> {
     traced_peak: Row<'a>,
     /// The row with the highest peak in use.
     peak_in_use: Row<'a>,
+    has_finding: bool,
+    is_charted: bool,
 }
 
 impl<'a> Allocator<'a> {
@@ -144,6 +156,8 @@ impl<'a> Allocator<'a> {
             name: namer.name(&traced_peak),
             traced_peak,
             peak_in_use,
+            has_finding: false,
+            is_charted: false,
         })
     }
 
@@ -182,27 +196,33 @@ impl<'a> Allocator<'a> {
         let mut parts = Vec::new();
         if profiles.len() > 1 {
             parts.push(Part::Heading(format!("{name} over the run")));
-            parts.extend(memory_charts::over_the_run(&profiles, y, run));
+            parts.extend(memory_charts::over_the_run(&profiles, y));
             let step = step_title(&self.traced_peak);
             let heading = format!("{name} in {step}, at its traced peak");
             parts.push(Part::Heading(heading));
         } else {
             parts.push(Part::Heading(format!("{name} over time")));
         }
-        parts.extend(memory_charts::over_time(&levels, &self.traced_peak, y, run));
+        parts.extend(memory_charts::over_time(&levels, &self.traced_peak, y));
         parts
     }
 
     fn holders(&self, data: &'a PageData, run: usize) -> Vec<Part> {
-        let headers = ["Holder", "Holds", "Share"].map(Header::new);
         let mut holders = self.rows(data, "live_at_peak", run);
         holders.retain(|holder| self.is_in_profile_of_peak(holder));
-        let rows = holders.into_iter().map(holder_cells).collect();
 
-        let mut parts = vec![
-            Part::Heading(format!("Who holds {} at the traced peak", self.name)),
-            Part::Table(Table::new(headers.into(), rows)),
-        ];
+        let heading = format!("Who holds {} at the traced peak", self.name);
+        let listing = if !holders.is_empty() {
+            memory_holders::table(&holders)
+        } else if self.traced_peak_bytes() > Some(0) {
+            Part::note(
+                "The page has the holders of the run's highest peak, which is in another capture. \
+                 `--capture` chooses this one.",
+            )
+        } else {
+            Part::note("The trace holds no allocation that is live then.")
+        };
+        let mut parts = vec![Part::Heading(heading), listing];
         if let Some(untraced) = UntracedMemory::of(self.peak_in_use) {
             parts.push(Part::Note(format!(
                 "The peak in use includes {untraced}, with no holder to list."
@@ -210,47 +230,4 @@ impl<'a> Allocator<'a> {
         }
         parts
     }
-}
-
-/// `holder` is a row of `live_at_peak`.
-fn holder_cells(holder: Row<'_>) -> Vec<Cell> {
-    let name = holder.text("name").or(holder.text("allocated_in"));
-    let who = Cell {
-        detail: holder_details(holder).join(" · "),
-        ..Cell::text(name.unwrap_or("unnamed"))
-    };
-    vec![
-        who,
-        Cell::of(holder, "live_bytes"),
-        Cell::of(holder, "share_percent"),
-    ]
-}
-
-fn holder_details(holder: Row<'_>) -> Vec<String> {
-    let mut details = Vec::new();
-    if holder.int("live_bytes").is_some_and(|bytes| bytes < 0) {
-        details.push("freed from before the trace".to_owned());
-    }
-    let tensor = Cell::of(holder, "dtype").text + &Cell::of(holder, "shape").text;
-    if !tensor.is_empty() {
-        details.push(tensor);
-    }
-    if let Some(buffer_count) = holder.int("buffer_count")
-        && buffer_count > 1
-    {
-        details.push(model::count(buffer_count as usize, "buffer"));
-    }
-    if let Some(scratch_bytes) = holder.int("scratch_bytes")
-        && scratch_bytes > 0
-    {
-        details.push(format!("{} scratch", model::size(scratch_bytes)));
-    }
-    // The event around the allocation is often the op itself, and then adds nothing.
-    if let Some(event) = holder.text("allocated_in")
-        && let Some(name) = holder.text("name")
-        && !event.starts_with(name)
-    {
-        details.push(format!("in {}", model::name(event)));
-    }
-    details
 }

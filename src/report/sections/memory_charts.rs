@@ -1,9 +1,10 @@
 //! Charts of one allocator's levels, which are rows of `memory_timeline`.
 
-use super::common::plot_by_position;
+use super::common::{plot_by_position, step_title};
 use crate::question::Row;
+use crate::report::colours::{GAUGE, LegendEntry, TRACED};
 use crate::report::data::PageData;
-use crate::report::model::{self, LegendEntry, Part, run_colour};
+use crate::report::model::{self, Part};
 use crate::report::plot::{Axis, Plot, Point, Unit, keep_extremes};
 
 /// For a line over time.
@@ -39,7 +40,7 @@ pub(super) fn bytes_axis(data: &PageData, peak: &Row<'_>, levels: &[Row<'_>]) ->
 
 /// A point for each profile. The traced level starts from nothing in each, so what tells them
 /// apart is their peak and what they leave behind.
-pub(super) fn over_the_run(profiles: &[Vec<Row<'_>>], y: Axis, run: usize) -> Vec<Part> {
+pub(super) fn over_the_run(profiles: &[Vec<Row<'_>>], y: Axis) -> Vec<Part> {
     let mut peaks = Vec::new();
     let mut leftovers = Vec::new();
     for (position, levels) in profiles.iter().enumerate() {
@@ -53,23 +54,25 @@ pub(super) fn over_the_run(profiles: &[Vec<Row<'_>>], y: Axis, run: usize) -> Ve
         }
     }
 
-    let colour = run_colour(run);
     let x = Axis::up_to(profiles.len() as f64 - 1.0, Unit::Count);
     let steps: Vec<_> = profiles.iter().map(|levels| levels[0]).collect();
     let mut plot = plot_by_position(x, y, &steps);
     plot.line(
-        &format!("line {colour}"),
+        &format!("line {TRACED}"),
         &keep_extremes(&peaks, MAX_PROFILE_POINTS),
     );
     plot.line(
-        "line dashed",
+        &format!("line dashed {TRACED}"),
         &keep_extremes(&leftovers, MAX_PROFILE_POINTS),
     );
+    plot.probes(TRACED, &peaks, |position| {
+        let Point { x, y } = peaks[position];
+        let step = step_title(&steps[x as usize]);
+        format!("{step}\ntraced peak {}", model::size(y as i64))
+    });
 
-    let legend = vec![
-        LegendEntry::new(colour, "traced peak"),
-        LegendEntry::new("dashed", "left at the end"),
-    ];
+    let mut legend = plot.legend();
+    legend.push(LegendEntry::dashed("left at the end of the step"));
     let mut parts = vec![Part::Legend(legend), Part::Plot(plot)];
     if profiles.len() > MAX_PROFILE_POINTS {
         parts.push(Part::note(
@@ -81,7 +84,7 @@ pub(super) fn over_the_run(profiles: &[Vec<Row<'_>>], y: Axis, run: usize) -> Ve
 
 /// One profile's traced level as an area, and the allocator's own gauge as a line. `peak` is that
 /// profile's row of `memory_peak`.
-pub(super) fn over_time(levels: &[Row<'_>], peak: &Row<'_>, y: Axis, run: usize) -> Vec<Part> {
+pub(super) fn over_time(levels: &[Row<'_>], peak: &Row<'_>, y: Axis) -> Vec<Part> {
     let traced = stairs(levels, &["highest_bytes", "held_bytes"]);
     let in_use = stairs(levels, &["in_use_bytes"]);
     if traced.is_empty() {
@@ -97,23 +100,25 @@ pub(super) fn over_time(levels: &[Row<'_>], peak: &Row<'_>, y: Axis, run: usize)
     };
     let mut plot = Plot::new(x, y, "since the trace began");
 
-    let colour = run_colour(run);
     let mut outline = vec![Point {
         x: first_ns,
         y: 0.0,
     }];
-    outline.extend(traced);
+    outline.extend(&traced);
     outline.push(Point { x: last_ns, y: 0.0 });
-    plot.line(&format!("area {colour}"), &outline);
-    plot.line("line gauge", &in_use);
+    plot.line(&format!("area {TRACED}"), &outline);
+    plot.line(&format!("line {GAUGE}"), &in_use);
+    for (colour, name, points) in [(TRACED, "traced", &traced), (GAUGE, "in use", &in_use)] {
+        plot.probes(colour, points, |position| {
+            let Point { x, y } = points[position];
+            let (size, offset) = (model::size(y as i64), model::time(x as i64));
+            format!("{size} {name}, {offset} after the trace began")
+        });
+    }
     mark_peak_in_use(&mut plot, &in_use, peak, y);
     mark_traced_peak(&mut plot, peak);
 
-    let mut legend = vec![LegendEntry::new(colour, "traced")];
-    if !in_use.is_empty() {
-        legend.push(LegendEntry::new("gauge", "in use"));
-    }
-    vec![Part::Legend(legend), Part::Plot(plot)]
+    vec![Part::Legend(plot.legend()), Part::Plot(plot)]
 }
 
 /// A line through the values of `columns` in each row in turn. A level holds until the next
@@ -156,7 +161,7 @@ fn mark_peak_in_use(plot: &mut Plot, in_use: &[Point], peak: &Row<'_>, y: Axis) 
     if y.place(highest.y) - y.place(traced_peak_bytes as f64) > LABEL_HEIGHT_PERCENT {
         let label = format!("peak in use {}", model::size(highest.y as i64));
         let tip = format!("{} bytes", highest.y);
-        plot.dot("gauge above", *highest, label, tip);
+        plot.dot(&format!("{GAUGE} above"), *highest, label, tip);
     }
 }
 
@@ -171,6 +176,6 @@ fn mark_traced_peak(plot: &mut Plot, peak: &Row<'_>) {
         let label = format!("traced peak {}", model::size(bytes));
         let offset = model::time(offset_ns);
         let tip = format!("{bytes} bytes, {offset} after the trace began");
-        plot.dot("peak above", point, label, tip);
+        plot.dot(&format!("{TRACED} above"), point, label, tip);
     }
 }

@@ -1,189 +1,126 @@
-//! The sections of the page, in order. The module of each turns rows of analyses into parts.
+//! The sections of the page. The module of each turns rows of analyses into parts.
 
 mod breakdown;
+mod collectives;
 mod common;
+mod comparison;
+mod compilations;
 mod configuration;
 mod findings;
+mod growth;
+mod idle;
+mod input;
+mod kernels;
 mod lines;
 mod memory;
 mod memory_charts;
+mod memory_holders;
 mod ops;
+mod outlines;
+mod problems;
+mod programs;
 mod scopes;
 mod steps;
 mod timeline;
 mod timeline_lanes;
+mod timeline_path;
 mod transfers;
+mod trend;
 
 pub(super) use self::memory::charted_profiles;
-use std::collections::BTreeSet;
-
-use super::data::{PageData, shown_query};
-use super::model::{self, Card, Part, Section};
+use self::outlines::{Absence, Content, OUTLINES, Outline};
+use super::data::PageData;
+use super::model::{self, AbsentSection, Card, Contents, Section};
 use crate::analysis;
-use crate::summary::Finding;
 
-/// What a section is, whatever the inputs hold.
-struct Outline {
-    id: &'static str,
-    title: &'static str,
-    lead: &'static str,
-    /// Those whose rows it shows. The first says what data the section needs.
-    analyses: &'static [&'static str],
-    content: Content,
-}
-
-/// How a section's cards are made.
-enum Content {
-    /// One card for all runs.
-    Together(fn(&PageData) -> Vec<Part>),
-    /// A card for each run, side by side.
-    SideBySide(fn(&PageData, usize) -> Vec<Part>),
-    /// A card for each run, as wide as the page.
-    Stacked(fn(&PageData, usize) -> Vec<Part>),
-}
-
-/// The sections after the findings.
-const OUTLINES: [Outline; 9] = [
-    Outline {
-        id: "steps",
-        title: "Step time",
-        lead: "By the wall clock. The first of several steps is warm-up. It is drawn hollow, and \
-               left out of the statistics of time.",
-        analyses: &["steps"],
-        content: Content::Together(steps::of_all_runs),
-    },
-    Outline {
-        id: "breakdown",
-        title: "Where each step goes",
-        lead: "Each instant of a step, on each device. Collective, transfer and input are the \
-               time that no compute hides.",
-        analyses: &["step_breakdown"],
-        content: Content::SideBySide(breakdown::of_run),
-    },
-    Outline {
-        id: "ops",
-        title: "Ops",
-        lead: "Self time. A share is of all the time on that type of device; launches are host \
-               time, and are counted apart.",
-        analyses: &["top_ops"],
-        content: Content::Together(ops::of_all_runs),
-    },
-    Outline {
-        id: "scopes",
-        title: "Time by scope",
-        lead: "Self time by the first two parts of the op's name, and by its type.",
-        analyses: &["scopes", "op_types"],
-        content: Content::SideBySide(scopes::of_run),
-    },
-    Outline {
-        id: "lines",
-        title: "Source lines",
-        lead: "The lines of your program with most self time, and those that hold most of the \
-               memory that XLA planned for its largest program.",
-        analyses: &["source_lines", "program_memory"],
-        content: Content::SideBySide(lines::of_run),
-    },
-    Outline {
-        id: "memory",
-        title: "Memory",
-        lead: "The traced level sums the allocations in the trace, so it misses what is \
-               reserved, and what was there before, such as weights. “In use” is the \
-               allocator's own gauge.",
-        analyses: &["memory_timeline", "memory_peak", "live_at_peak"],
-        content: Content::SideBySide(memory::of_run),
-    },
-    Outline {
-        id: "transfers",
-        title: "Transfers",
-        lead: "Measured copies include those between steps. The time that no compute hides is \
-               within the steps.",
-        analyses: &["transfers", "exposed_communication", "host_transfers"],
-        content: Content::SideBySide(transfers::of_run),
-    },
-    Outline {
-        id: "timeline",
-        title: "A typical step",
-        lead: "The step of median length. `steplake export --chrome-trace` gives every event, \
-               for Perfetto.",
-        analyses: &["typical_step", "critical_path"],
-        content: Content::Stacked(timeline::of_run),
-    },
-    Outline {
-        id: "configuration",
-        title: "Configuration",
-        lead: "",
-        analyses: &["configs"],
-        content: Content::Together(configuration::of_all_runs),
-    },
-];
-
-pub(super) fn all(data: &PageData) -> Vec<Section> {
-    let mut sections = vec![findings_section(data)];
-    sections.extend(OUTLINES.iter().map(|outline| outline.section(data)));
-    sections
-}
-
-/// Unlike the other sections, this has a card for every run, and its analyses depend on what was
-/// found.
-fn findings_section(data: &PageData) -> Section {
-    let mut evidence = BTreeSet::from(["steps", "step_breakdown", "memory_peak"]);
-    for summary in data.subjects.iter().flat_map(|it| &it.summaries) {
-        evidence.extend(summary.findings().iter().map(Finding::analysis));
+/// The findings come first on the page. They are made last, since they link to the others.
+pub(super) fn all(data: &PageData) -> Contents {
+    let mut sections = Vec::new();
+    let mut absent = Vec::new();
+    for outline in &OUTLINES {
+        let cards = outline.content.cards(data);
+        let reasons = outline.absences(data, &cards);
+        if !cards.is_empty() {
+            sections.push(outline.section(data, cards, reasons));
+        } else if !reasons.is_empty() {
+            let (id, title) = (outline.id, outline.title);
+            absent.push(AbsentSection { id, title, reasons });
+        }
     }
-    Section {
-        id: "findings",
-        title: "Findings",
-        lead: "",
-        cards: Content::SideBySide(findings::of_run).cards(data),
-        is_wide: false,
-        absence: None,
-        queries: evidence.into_iter().filter_map(shown_query).collect(),
-    }
+    sections.insert(0, findings::section(data, &sections));
+    Contents { sections, absent }
 }
 
 impl Outline {
-    fn section(&self, data: &PageData) -> Section {
-        let cards = self.content.cards(data);
-        let analyses = self.analyses.iter().copied();
+    fn section(&self, data: &PageData, cards: Vec<Card>, absences: Vec<String>) -> Section {
+        let mut analyses = self.analyses.to_vec();
+        match &data.trend {
+            Some(trend) if self.id == trend::ID => analyses = trend::analyses(trend).to_vec(),
+            _ => analyses.retain(|analysis| data.rows(analysis).next().is_some()),
+        }
         Section {
             id: self.id,
             title: self.title,
             lead: self.lead,
-            is_wide: matches!(self.content, Content::Stacked(_)),
-            absence: self.absence(data, !cards.is_empty()),
-            queries: analyses.filter_map(shown_query).collect(),
+            card_width: self.card_width,
+            queries: analyses.iter().flat_map(|it| data.queries(it)).collect(),
+            absences,
             cards,
         }
     }
 
-    /// Says which runs have nothing to show, and why.
-    fn absence(&self, data: &PageData, has_cards: bool) -> Option<String> {
-        let mut lacking_runs = Vec::new();
-        for (run, run_name) in data.runs.iter().enumerate() {
-            let mut analyses = self.analyses.iter();
-            if analyses.all(|analysis| data.rows_of_run(analysis, run).is_empty()) {
-                lacking_runs.push(run_name.as_str());
+    /// A sentence for each reason that some runs have nothing to show.
+    fn absences(&self, data: &PageData, cards: &[Card]) -> Vec<String> {
+        let is_shown = |run: usize| {
+            cards.iter().any(|card| match card.run {
+                Some(own) => own == run,
+                None => data.has_rows_of_run(self.analyses[0], run),
+            })
+        };
+        let mut runs_by_reason: Vec<(String, Vec<String>)> = Vec::new();
+        let mut main_loop_count = 0;
+        // What a capture lacks is said once, of its main loop. That loop has the memory of the others.
+        for run in (0..data.runs.len()).filter(|run| data.subjects[*run].is_main_loop()) {
+            main_loop_count += 1;
+            if is_shown(run) {
+                continue;
+            }
+            let Some(reason) = self.reason(data, run) else {
+                continue;
+            };
+            let name = model::name(&data.runs[run]);
+            match runs_by_reason.iter_mut().find(|known| known.0 == reason) {
+                Some((_, runs)) => runs.push(name),
+                None => runs_by_reason.push((reason, vec![name])),
             }
         }
-        if has_cards && lacking_runs.is_empty() {
-            return None;
-        }
+        let spell = |(reason, runs): (String, Vec<String>)| {
+            if cards.is_empty() && runs.len() == main_loop_count {
+                return reason;
+            }
+            format!("Nothing for {}. {reason}", runs.join(", "))
+        };
+        runs_by_reason.into_iter().map(spell).collect()
+    }
 
-        let mut text = "No data".to_owned();
-        if has_cards {
-            let names: Vec<_> = lacking_runs.iter().map(|run| model::name(run)).collect();
-            text += &format!(" for {}", names.join(", "));
-        }
-        // The data may have been in the part of a file that is lost.
-        let is_damaged = data.subjects.iter().any(|subject| {
-            subject.summaries[0].damaged_source_count() > 0
-                && lacking_runs.contains(&subject.title())
-        });
-        if is_damaged {
-            text += " in what could be read";
-        }
-        let reason = analysis::find(self.analyses.first()?).ok()?.absence();
-        Some(format!("{text}: {reason}"))
+    /// Why a run would have nothing in this section.
+    fn reason(&self, data: &PageData, run: usize) -> Option<String> {
+        let reason = match self.absence {
+            Absence::Unremarkable => return None,
+            Absence::Unless(has_what_it_needs, reason) if has_what_it_needs(data, run) => {
+                match data.subjects[run].has_finding("incomplete_trace") {
+                    true => format!("{reason} But the trace is incomplete."),
+                    false => reason.to_owned(),
+                }
+            }
+            _ => analysis::find(self.analyses[0]).ok()?.absence(),
+        };
+        Some(
+            match data.subjects[run].summaries[0].damaged_source_count() {
+                0 => reason,
+                _ => format!("The data may be in what could not be read. {reason}"),
+            },
+        )
     }
 }
 
@@ -195,7 +132,7 @@ impl Content {
                 run: None,
                 parts: parts_of(data),
             }],
-            Content::SideBySide(parts_of) | Content::Stacked(parts_of) => (0..data.runs.len())
+            Content::ByRun(parts_of) => (0..data.runs.len())
                 .map(|run| Card {
                     run: Some(run),
                     parts: parts_of(data, run),

@@ -2,28 +2,28 @@
 
 use std::cmp::Reverse;
 
-use super::common::{group_by, has_time_per_step, is_launch, left_out_note, ranking_title};
-use super::lines::line_cell;
+use super::common::{group_by, is_launch, ranking_title, source_line, time_column};
 use crate::question::Row;
+use crate::report::cut::Cut;
 use crate::report::data::{PageData, TOP_OPS};
 use crate::report::model::{self, Part};
-use crate::report::subject::Subject;
 use crate::report::table::{Cell, Header, Table, TitledColumn, column};
 
-const MAX_ROWS: usize = 1000;
+const OPS: Cut = Cut {
+    limit: 1000,
+    noun: "op",
+    kept: "with the highest share in any run",
+};
 const MAX_MODULE_WIDTH: usize = 32;
 
-const TOTAL: TitledColumn = column("total_ns", "Total");
-const PER_STEP: TitledColumn = column("per_step_ns", "Per step");
-const SHARE: TitledColumn = column("share_percent", "Share");
 /// There is room for all of these only if one run has ops.
 const ALL_MEASURES: &[TitledColumn] = &[
+    column("per_step_ns", "Per step"),
+    column("total_ns", "Total"),
+    column("share_percent", "Share"),
     column("count", "Count"),
-    TOTAL,
-    PER_STEP,
     column("median_ns", "Median"),
     column("p95_ns", "p95"),
-    SHARE,
 ];
 
 pub(super) fn of_all_runs(data: &PageData) -> Vec<Part> {
@@ -35,10 +35,11 @@ pub(super) fn of_all_runs(data: &PageData) -> Vec<Part> {
     let mut ops = group_by(&rows, |row| columns.key_of(row));
     ops.sort_by_cached_key(|op| sort_key(op));
 
-    let shown = ops.iter().take(MAX_ROWS);
-    let cells = shown.map(|op| columns.cells(op)).collect();
+    let cut_note = OPS.apply(&mut ops, |op| highest_share_hundredths(op));
+
+    let cells = ops.iter().map(|op| columns.cells(op)).collect();
     let mut table = Table::new(columns.headers(), cells);
-    table.has_filter = true;
+    table.is_long = true;
 
     let mut parts = vec![Part::Table(table)];
     if has_full_ranking(&rows) {
@@ -47,17 +48,37 @@ pub(super) fn of_all_runs(data: &PageData) -> Vec<Part> {
              empty cell may be an op below those."
         )));
     }
-    parts.extend(left_out_note(ops.len(), MAX_ROWS, "op", "the first"));
+    parts.extend(cut_note);
     parts
 }
 
 /// Accelerators come first and launches last, as in the analysis. Within those, ops are in order
 /// of their highest share in any run.
 fn sort_key(op: &[Row<'_>]) -> impl Ord + use<> {
-    let shares = op.iter().filter_map(|row| row.float("share_percent"));
-    let share_hundredths = (shares.fold(0.0, f64::max) * 100.0) as i64;
     let is_on_cpu = op[0].text("device_type") == Some("CPU");
-    (is_launch(&op[0]), is_on_cpu, Reverse(share_hundredths))
+    (
+        is_launch(&op[0]),
+        is_on_cpu,
+        Reverse(highest_share_hundredths(op)),
+    )
+}
+
+fn highest_share_hundredths(op: &[Row<'_>]) -> i64 {
+    let shares = op.iter().filter_map(|row| row.float("share_percent"));
+    (shares.fold(0.0, f64::max) * 100.0).round() as i64
+}
+
+/// With several runs, each has one column, so that all are in view.
+fn time_over_share(op: Row<'_>, column: &str) -> Cell {
+    let share = Cell::of(op, "share_percent");
+    let time = match op.int(column) {
+        Some(_) => Cell::of(op, column),
+        None => Cell::text("in no step"),
+    };
+    Cell {
+        percent: share.percent,
+        ..time.with_details([share.text])
+    }
 }
 
 /// Whether the analysis gave as many ops as it was asked for somewhere, so that there may be more.
@@ -75,7 +96,7 @@ struct OpKey<'a> {
     kind: Option<&'a str>,
     hlo_module: Option<&'a str>,
     /// Namesakes from different lines are different ops.
-    line: String,
+    line: Option<String>,
     format: Option<&'a str>,
 }
 
@@ -85,9 +106,9 @@ struct Measure {
     column: TitledColumn,
 }
 
-/// The columns of the table: those that say what an op is, and then the measures.
+/// The columns of the table: the op, its measures, and its type.
 struct OpColumns<'a> {
-    runs: &'a [Subject],
+    data: &'a PageData,
     /// Whether some run was traced in several formats, each of which then gets rows of its own.
     /// Otherwise an op shares its row with runs of any format.
     shows_format: bool,
@@ -102,19 +123,15 @@ impl<'a> OpColumns<'a> {
         let mut measures = Vec::new();
         for run in 0..data.runs.len() {
             let ops = data.rows_of_run("top_ops", run);
-            let columns = if ops.is_empty() {
-                &[]
-            } else if run_count == 1 {
-                ALL_MEASURES
-            } else if has_time_per_step(&ops) {
-                &[PER_STEP, SHARE]
-            } else {
-                &[TOTAL, SHARE]
+            let columns = match run_count {
+                _ if ops.is_empty() => Vec::new(),
+                1 => ALL_MEASURES.to_vec(),
+                _ => vec![time_column(&ops).drawn_by(time_over_share)],
             };
-            measures.extend(columns.iter().map(|&column| Measure { run, column }));
+            measures.extend(columns.into_iter().map(|column| Measure { run, column }));
         }
         OpColumns {
-            runs: &data.subjects,
+            data,
             shows_format: series_count > run_count,
             measures,
         }
@@ -127,42 +144,44 @@ impl<'a> OpColumns<'a> {
             op_type: row.text("op_type"),
             kind: row.text("kind"),
             hlo_module: row.text("hlo_module"),
-            line: line_cell(*row, "").text,
+            line: source_line(*row),
             format: row.text("format").filter(|_| self.shows_format),
         }
     }
 
     fn headers(&self) -> Vec<Header> {
-        let mut headers =
-            Vec::from(["Op", "Line", "Type", "Module", "On", "Format"].map(Header::new));
+        let mut headers = vec![Header::new("Op")];
         for Measure { run, column } in &self.measures {
-            if self.runs.len() > 1 {
+            if self.data.runs.len() > 1 {
                 headers.push(Header::of_run(column.title, *run));
             } else {
                 headers.push(Header::new(column.title));
             }
         }
+        headers.push(Header::new("Type"));
         headers
     }
 
     /// `op` has a row for each run that ranks it.
     fn cells(&self, op: &[Row<'_>]) -> Vec<Cell> {
         let key = self.key_of(&op[0]);
-        let module = model::text(key.hlo_module.unwrap_or_default(), MAX_MODULE_WIDTH);
-        let mut cells = vec![
-            Cell::of(op[0], "name"),
-            line_cell(op[0], ""),
-            Cell::of(op[0], "op_type"),
-            Cell::text(&module),
-            Cell::text(&key.ranking),
-            Cell::text(key.format.unwrap_or_default()),
+        let details = [
+            Some(key.ranking),
+            key.line,
+            key.hlo_module
+                .map(|name| model::text(name, MAX_MODULE_WIDTH)),
+            key.format.map(str::to_owned),
         ];
+        let name = Cell {
+            op_id: self.data.op_ids.get(&op[0]),
+            ..Cell::text(key.name.unwrap_or("unnamed"))
+        };
+        let mut cells = vec![name.with_details(details.into_iter().flatten())];
         for Measure { run, column } in &self.measures {
-            match op.iter().find(|row| self.runs[*run].holds(row)) {
-                Some(row) => cells.push(Cell::of(*row, column.name)),
-                None => cells.push(Cell::default()),
-            }
+            let own = op.iter().find(|row| self.data.subjects[*run].holds(row));
+            cells.push(own.map(|row| column.cell(*row)).unwrap_or_default());
         }
+        cells.push(Cell::of(op[0], "op_type"));
         cells
     }
 }

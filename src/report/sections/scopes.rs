@@ -2,6 +2,7 @@
 
 use super::common::{group_by, has_time_per_step, ranking_title};
 use crate::question::Row;
+use crate::report::colours;
 use crate::report::data::{PageData, TOP_SCOPES};
 use crate::report::model::{self, Bar, Block, Part, percent};
 use crate::report::table::Cell;
@@ -68,32 +69,31 @@ impl Grouping {
             .filter_map(|row| row.int(time_column))
             .max()
             .unwrap_or(0);
-        let bars = ranking
+        let bars: Vec<_> = ranking
             .iter()
-            .map(|row| self.bar(row, row.int(time_column), longest_ns));
+            .map(|row| self.bar(row, row.int(time_column), longest_ns))
+            .collect();
         vec![
             Part::Heading(format!("{title} by {}, {period}", self.noun)),
-            Part::Bars(bars.collect()),
+            colours::legend_of(bars.iter().flat_map(|bar| &bar.blocks)),
+            Part::Bars(bars),
         ]
     }
 
     fn bar(&self, row: &Row<'_>, time_ns: Option<i64>, longest_ns: i64) -> Bar {
         let label = model::name(row.text(self.label_column).unwrap_or("unnamed"));
         let kind = model::name(row.text("kind").unwrap_or_default());
+        let time = time_ns.map_or("in no step".to_owned(), model::time);
+        let value = format!("{time} · {}", Cell::of(*row, "share_percent").text);
         let block = Block {
             width: percent(time_ns.unwrap_or(0) as f64, longest_ns as f64),
-            tip: format!("{label}\n{kind}"),
+            tip: format!("{label}\n{kind}, {value}"),
             colour: kind,
             ..Block::default()
         };
-        let time = match time_ns {
-            Some(time_ns) => model::time(time_ns),
-            None => "in no step".to_owned(),
-        };
-        let share = Cell::of(*row, "share_percent").text;
         Bar {
             label,
-            value: format!("{time} · {share}"),
+            value,
             blocks: vec![block],
         }
     }

@@ -1,18 +1,25 @@
 //! Step time over the course of each run, in one chart.
 
 use super::common::{
-    group_by, is_warmup, left_out_note, plot_by_position, step_duration_ns, step_time_axis,
+    group_by, has_several_hosts, is_warmup, plot_by_position, step_duration_ns, step_time_axis,
     step_title,
 };
 use crate::question::Row;
+use crate::report::colours::{self, HOLLOW, LegendEntry};
+use crate::report::cut::Cut;
 use crate::report::data::PageData;
-use crate::report::model::{self, Bar, Block, LegendEntry, Part, percent, run_colour};
+use crate::report::model::{self, Bar, Block, Part, percent};
+use crate::report::natural;
 use crate::report::plot::{Axis, Plot, Point, Unit, keep_extremes};
 
-/// A line of more steps has a dot only for warm-up.
+/// A line of more steps has a dot only for warm-up and for its slowest step.
 const MAX_DOTS: usize = 80;
 const MAX_POINTS: usize = 600;
-const MAX_LINES_OF_A_RUN: usize = 8;
+const LINES_OF_A_RUN: Cut = Cut {
+    limit: 8,
+    noun: "host",
+    kept: "with the slowest steps",
+};
 
 pub(super) fn of_all_runs(data: &PageData) -> Vec<Part> {
     let mut lines = Vec::new();
@@ -20,18 +27,21 @@ pub(super) fn of_all_runs(data: &PageData) -> Vec<Part> {
     for (run, run_name) in data.runs.iter().enumerate() {
         let mut steps = data.rows_of_run("steps", run);
         steps.retain(|step| step.int("wall_ns").is_some());
-        let by_host = group_by(&steps, |step| (step.text("format"), step.text("host")));
-        let which = "a line for each of the first";
-        notes.extend(left_out_note(
-            by_host.len(),
-            MAX_LINES_OF_A_RUN,
-            "host",
-            which,
-        ));
-        for steps in by_host.into_iter().take(MAX_LINES_OF_A_RUN) {
+        let names_hosts = has_several_hosts(&steps);
+        let mut by_host = group_by(&steps, |step| (step.text("format"), step.text("host")));
+        by_host.sort_by_cached_key(|steps| natural::key(&host_name(&steps[0])));
+        notes.extend(LINES_OF_A_RUN.apply(&mut by_host, |steps| {
+            slowest(steps).and_then(|position| steps[position].int("wall_ns"))
+        }));
+        for steps in by_host {
+            let mut title = model::name(run_name);
+            if names_hosts {
+                title += &format!(", {}", host_name(&steps[0]));
+            }
             lines.push(StepLine {
-                run_name: model::name(run_name),
-                colour: run_colour(run),
+                title,
+                letter: (data.runs.len() > 1).then(|| colours::letter_of_run(run)),
+                colour: colours::of_run(run),
                 steps,
             });
         }
@@ -65,16 +75,17 @@ fn bars(lines: &[StepLine<'_>]) -> Vec<Part> {
         let block = Block {
             width: percent(duration_ns, longest_ns),
             colour: line.colour.clone(),
-            tip: host_name(step),
+            tip: line.tip(step),
             ..Block::default()
         };
         bars.push(Bar {
-            label: line.run_name.clone(),
+            label: line.title.clone(),
             value: model::time(duration_ns as i64),
             blocks: vec![block],
         });
     }
     vec![
+        colours::legend_of(bars.iter().flat_map(|bar| &bar.blocks)),
         Part::Bars(bars),
         Part::note("Only one step was traced, so it counts."),
     ]
@@ -92,17 +103,21 @@ fn chart(lines: &[StepLine<'_>]) -> Vec<Part> {
         _ => plot_by_position(x, y, &[]),
     };
 
-    let mut legend = Vec::new();
     for line in lines {
         let points = line.points(is_by_number);
         line.draw_course(&mut plot, &points);
         line.draw_median(&mut plot, x);
         line.draw_dots(&mut plot, &points, y);
-        legend.push(LegendEntry::new(&line.colour, &line.run_name));
     }
-    legend.dedup();
-    legend.push(LegendEntry::new("dashed", "median"));
+    let mut legend = plot.legend();
+    legend.push(LegendEntry::dashed("median"));
     vec![Part::Legend(legend), Part::Plot(plot)]
+}
+
+/// The position of the longest step that is not warm-up.
+fn slowest(steps: &[Row<'_>]) -> Option<usize> {
+    let counted = (0..steps.len()).filter(|position| !is_warmup(&steps[*position]));
+    counted.max_by_key(|position| steps[*position].int("wall_ns"))
 }
 
 /// An axis over all the points, with a margin so that no dot is cut in half.
@@ -127,7 +142,9 @@ fn host_name(step: &Row<'_>) -> String {
 
 /// The steps of one host of a run, in one format.
 struct StepLine<'a> {
-    run_name: String,
+    title: String,
+    /// That of its run, if there are several.
+    letter: Option<String>,
     colour: String,
     /// Rows of `steps`. There is at least one.
     steps: Vec<Row<'a>>,
@@ -176,25 +193,37 @@ impl StepLine<'_> {
         }
     }
 
+    fn tip(&self, step: &Row<'_>) -> String {
+        let time = model::time(step_duration_ns(step) as i64);
+        let remark = if is_warmup(step) { " (warm-up)" } else { "" };
+        format!("{}\n{}: {time}{remark}", self.title, step_title(step))
+    }
+
     fn draw_dots(&self, plot: &mut Plot, points: &[Point], y: Axis) {
         let has_room_for_all = self.steps.len() <= MAX_DOTS;
-        let dots = self.steps.iter().zip(points);
-        let dots = dots.filter(|(step, _)| has_room_for_all || is_warmup(step));
-        for (step, point) in dots.take(MAX_DOTS) {
-            let time = model::time(point.y as i64);
-            // A dot that is held at the chart's edge says how high it really is.
-            let label = if point.y > y.high {
-                format!("↑ {time}")
-            } else {
-                String::new()
-            };
-            let mut colour = self.colour.clone();
-            if is_warmup(step) {
-                colour += " hollow";
+        let slowest = slowest(&self.steps);
+        for (position, (step, point)) in self.steps.iter().zip(points).enumerate() {
+            if !has_room_for_all && !is_warmup(step) && Some(position) != slowest {
+                continue;
             }
-            let title = step_title(step);
-            let tip = format!("{}, {title}: {time}\n{}", self.run_name, host_name(step));
-            plot.dot(&colour, *point, label, tip);
+            let mut style = self.colour.clone();
+            if is_warmup(step) {
+                style += &format!(" {HOLLOW}");
+            }
+            let mut label = String::new();
+            // A dot that is held at the chart's edge says how high it really is.
+            if point.y > y.high {
+                label = format!("↑ {}", model::time(point.y as i64));
+            } else if Some(position) == slowest {
+                label = self.letter.clone().unwrap_or_default();
+                style += " above";
+            }
+            plot.dot(&style, *point, label, self.tip(step));
+        }
+        if !has_room_for_all {
+            plot.probes(&self.colour, points, |position| {
+                self.tip(&self.steps[position])
+            });
         }
     }
 }

@@ -1,46 +1,29 @@
 //! The typical step: its ops on a track for each device, under its critical path.
 
-use std::cmp::Reverse;
-
-use super::common::{
-    PlaceNamer, group_by, is_launch, is_on_accelerator, left_out_note, step_title,
-};
-use super::timeline_lanes::{CRITICAL, OpLane, WAITING};
+use super::common::{PlaceNamer, group_by, is_launch, is_on_accelerator, step_title, total};
+use super::timeline_lanes::OpLane;
+use super::timeline_path;
 use crate::analysis;
 use crate::question::Row;
+use crate::report::cut::Cut;
 use crate::report::data::PageData;
-use crate::report::model::{self, LegendEntry, Part, Timeline, TimelineTrack};
+use crate::report::model::{self, Part, Timeline, TimelineTrack};
+use crate::report::op_ids::OpIds;
 use crate::report::plot::{Axis, Unit};
-use crate::report::table::{self, TitledColumn, column};
+use crate::report::{colours, natural};
 
-const MAX_TRACKS: usize = 20;
+const TRACKS: Cut = Cut {
+    limit: 20,
+    noun: "track",
+    kept: "with most op time, with accelerators first",
+};
 /// For each track.
 const MAX_LANES: usize = 6;
 /// For all runs together.
 const MAX_BLOCKS: usize = 4000;
-const MAX_LISTED_HOPS: usize = 5;
 /// The finest grain for merging ops is the step's duration, halved this many times.
 const MAX_HALVINGS: u32 = 14;
 const TICK_COUNT: usize = 10;
-
-/// In the order of the legend. After the first two, each is a `kind` of op.
-const COLOURS: [&str; 7] = [
-    CRITICAL,
-    WAITING,
-    "compute",
-    "collective",
-    "transfer",
-    "input",
-    "launch",
-];
-
-const HOP_COLUMNS: &[TitledColumn] = &[
-    column("name", "Op"),
-    column("op_type", "Type"),
-    column("device", "Device"),
-    column("waiting_ns", "Waiting"),
-    column("running_ns", "Running"),
-];
 
 /// A run has a typical step for each format that it was traced in.
 pub(super) fn of_run(data: &PageData, run: usize) -> Vec<Part> {
@@ -52,27 +35,16 @@ pub(super) fn of_run(data: &PageData, run: usize) -> Vec<Part> {
         let mut hops = data.rows_of_run("critical_path", run);
         hops.retain(|hop| hop.int("profile_id") == ops[0].int("profile_id"));
 
-        let mut chart = StepChart::new(ops);
-        chart.add_critical_path(&hops);
+        let mut chart = StepChart::new(ops, &data.op_ids);
+        // Only this format can hold a graph, so no other is missing one.
+        if !hops.is_empty() || ops[0].text("format") == Some("step_stats") {
+            chart.add_critical_path(&hops);
+        }
+        let step_ns = chart.step_ns;
         parts.extend(chart.into_parts(MAX_BLOCKS / data.runs.len() / steps.len()));
-        parts.extend(longest_hops(hops));
+        parts.extend(timeline_path::parts(hops, step_ns, &data.op_ids));
     }
     parts
-}
-
-fn longest_hops(mut hops: Vec<Row<'_>>) -> Vec<Part> {
-    hops.sort_by_key(|hop| {
-        let running_ns = i128::from(hop.int("running_ns").unwrap_or(0));
-        let waiting_ns = i128::from(hop.int("waiting_ns").unwrap_or(0));
-        Reverse(running_ns + waiting_ns)
-    });
-    let heading = "The longest hops of the critical path";
-    table::with_heading(heading, &hops, HOP_COLUMNS, MAX_LISTED_HOPS)
-}
-
-fn total_ns(hops: &[Row<'_>], column: &str) -> i64 {
-    let times_ns = hops.iter().filter_map(|hop| hop.int(column));
-    times_ns.fold(0, i64::saturating_add)
 }
 
 struct OpTrack<'a> {
@@ -86,11 +58,12 @@ struct StepChart<'a> {
     step_ns: i64,
     tracks: Vec<OpTrack<'a>>,
     notes: Vec<Part>,
+    op_ids: &'a OpIds,
 }
 
 impl<'a> StepChart<'a> {
     /// `ops` are the step's rows of `typical_step`, each of which repeats the step's own figures.
-    fn new(ops: &[Row<'a>]) -> StepChart<'a> {
+    fn new(ops: &[Row<'a>], op_ids: &'a OpIds) -> StepChart<'a> {
         let step = &ops[0];
         let step_ns = step.int("step_duration_ns").unwrap_or(0);
         let op_count = step.int("op_count").unwrap_or(0) as usize;
@@ -105,10 +78,15 @@ impl<'a> StepChart<'a> {
             step_ns,
             tracks: Vec::new(),
             notes: Vec::new(),
+            op_ids,
         };
         let hidden_count = chart.add_device_tracks(ops);
-        let unlisted = left_out_note(op_count, ops.len(), "op", "the longest");
-        chart.notes.extend(unlisted);
+        let listed = Cut {
+            limit: ops.len(),
+            noun: "op",
+            kept: "that took longest",
+        };
+        chart.notes.extend(listed.note(op_count));
         chart.note_hidden_ops(hidden_count);
         chart
     }
@@ -120,27 +98,26 @@ impl<'a> StepChart<'a> {
         let mut by_track = group_by(ops, |op| {
             (op.text("host"), op.text("device"), is_launch(op))
         });
-        by_track.sort_by_key(|ops| {
-            let first = &ops[0];
-            (
-                is_launch(first),
-                !is_on_accelerator(first),
-                devices.name(first),
-            )
+        let section = |ops: &[Row<'_>]| (is_launch(&ops[0]), !is_on_accelerator(&ops[0]));
+        by_track.sort_by_cached_key(|ops| {
+            let host = natural::key(ops[0].text("host").unwrap_or_default());
+            (section(ops), host, natural::key(&devices.name(&ops[0])))
+        });
+        let note = TRACKS.apply(&mut by_track, |ops| {
+            (section(ops) == (false, false), total(ops, "duration_ns"))
         });
         let mut hidden_count = 0;
-        for ops in by_track.iter().take(MAX_TRACKS) {
+        for ops in &by_track {
             let device = devices.name(&ops[0]);
             let title = if is_launch(&ops[0]) {
                 format!("launching {device}")
             } else {
                 device
             };
-            let (lanes, left_out_count) = OpLane::spread(ops, MAX_LANES);
+            let (lanes, left_out_count) = OpLane::spread(ops, MAX_LANES, self.op_ids);
             hidden_count += left_out_count;
             self.tracks.push(OpTrack { title, lanes });
         }
-        let note = left_out_note(by_track.len(), MAX_TRACKS, "track", "the first");
         self.notes.extend(note);
         hidden_count
     }
@@ -149,7 +126,7 @@ impl<'a> StepChart<'a> {
         if hidden_count > 0 {
             let hidden = model::count(hidden_count, "op");
             self.notes.push(Part::Note(format!(
-                "Summarised: left out {hidden} that ran beside {MAX_LANES} others."
+                "Summarised: left out {hidden} that ran beside {MAX_LANES} longer ones."
             )));
         }
     }
@@ -166,25 +143,20 @@ impl<'a> StepChart<'a> {
         }
         let track = OpTrack {
             title: "critical path".to_owned(),
-            lanes: vec![OpLane::of_critical_path(hops)],
+            lanes: vec![OpLane::of_critical_path(hops, self.op_ids)],
         };
         self.tracks.insert(0, track);
-        if total_ns(hops, "waiting_ns") > total_ns(hops, "running_ns") {
-            self.notes.push(Part::note(
-                "Most of the critical path is waiting: its ops had their inputs, and were not \
-                 yet run. `steplake analyze parallelism` shows how many ran at once.",
-            ));
-        }
     }
 
     /// Short ops are merged as far as it takes to keep within `max_blocks`.
     fn into_parts(self, max_blocks: usize) -> Vec<Part> {
         let grain_ns = self.finest_grain_ns(max_blocks);
-        let legend = self.legend();
         let timeline = self.timeline(grain_ns);
+        let lanes = timeline.tracks.iter().flat_map(|track| &track.lanes);
+        let legend = colours::legend_of(lanes.flatten());
         let mut parts = vec![
             Part::Heading(self.heading),
-            Part::Legend(legend),
+            legend,
             Part::Timeline(timeline),
         ];
         parts.extend(self.notes);
@@ -218,14 +190,6 @@ impl<'a> StepChart<'a> {
         i64::MAX
     }
 
-    fn legend(&self) -> Vec<LegendEntry> {
-        COLOURS
-            .into_iter()
-            .filter(|colour| self.lanes().any(|lane| lane.has_colour(colour)))
-            .map(|colour| LegendEntry::new(colour, colour))
-            .collect()
-    }
-
     fn timeline(&self, grain_ns: i64) -> Timeline {
         let axis = Axis::up_to(self.step_ns as f64, Unit::Nanoseconds);
         let mut tracks = Vec::new();
@@ -237,6 +201,7 @@ impl<'a> StepChart<'a> {
             });
         }
         Timeline {
+            duration_ns: self.step_ns,
             ticks: axis.ticks(TICK_COUNT),
             tracks,
         }

@@ -1,16 +1,16 @@
 //! The lanes of a step's timeline: laying ops out on them, and merging ops too short to see.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use crate::question::Row;
+use crate::report::colours::{CRITICAL, WAITING};
 use crate::report::model::{self, Block, percent};
+use crate::report::op_ids::OpIds;
 use crate::report::plot::Axis;
 
 /// A narrower block has no room for a name, even when zoomed.
 const MIN_LABELLED_PERCENT: f64 = 0.15;
-const MAX_NAME_WIDTH: usize = 100;
-
-/// The colours of a hop of the critical path: while its op runs, and while it waits to.
-pub(super) const CRITICAL: &str = "critical";
-pub(super) const WAITING: &str = "waiting";
 
 /// A stretch of a lane: one op, or several neighbours merged. Times count from the step's start.
 #[derive(Clone, Copy)]
@@ -27,10 +27,18 @@ struct StretchOp<'a> {
     name: &'a str,
     colour: &'a str,
     duration_ns: i64,
+    /// `None` if no table lists it.
+    id: Option<usize>,
 }
 
 impl<'a> Stretch<'a> {
-    fn new(op: &Row<'a>, start_ns: i64, duration_ns: i64, colour: &'a str) -> Stretch<'a> {
+    fn new(
+        op: &Row<'a>,
+        start_ns: i64,
+        duration_ns: i64,
+        colour: &'a str,
+        id: Option<usize>,
+    ) -> Stretch<'a> {
         Stretch {
             start_ns,
             end_ns: start_ns.saturating_add(duration_ns),
@@ -39,6 +47,7 @@ impl<'a> Stretch<'a> {
                 name: op.text("name").unwrap_or("unnamed"),
                 colour,
                 duration_ns,
+                id,
             },
         }
     }
@@ -51,26 +60,33 @@ impl<'a> Stretch<'a> {
         }
     }
 
-    fn to_block(self, axis: Axis) -> Block {
+    /// `members` are the ops that it was merged from.
+    fn to_block(self, members: &[Stretch<'a>], axis: Axis) -> Block {
         let left = axis.place(self.start_ns as f64);
         let width = percent(axis.place(self.end_ns as f64) - left, 100.0);
 
         let colour = self.longest.colour;
-        let name = model::text(self.longest.name, MAX_NAME_WIDTH);
+        let name = model::name(self.longest.name);
         let start = model::time(self.start_ns);
         let duration = model::time(self.longest.duration_ns);
         let tip = match self.op_count {
+            1 if colour == WAITING => format!("the gap before {name}\n{duration} from {start}"),
+            1 if colour == CRITICAL => {
+                format!("{name}\non the critical path, {duration} from {start}")
+            }
             1 => format!("{name}\n{colour}, {duration} from {start}"),
             count => format!("{count} short spans from {start}\nthe longest: {name}, {duration}"),
         };
         let label = if self.op_count > 1 || width < MIN_LABELLED_PERCENT {
             String::new()
         } else if colour == WAITING {
-            format!("waiting to run {name}")
+            format!("before {name}")
         } else {
             name
         };
+        let op_ids: BTreeSet<usize> = members.iter().filter_map(|it| it.longest.id).collect();
         Block {
+            op_ids: op_ids.into_iter().collect(),
             left,
             width,
             colour: model::name(colour),
@@ -82,40 +98,65 @@ impl<'a> Stretch<'a> {
 }
 
 /// Stretches in order of their start.
-#[derive(Default)]
 pub(super) struct OpLane<'a> {
     stretches: Vec<Stretch<'a>>,
 }
 
 impl<'a> OpLane<'a> {
-    /// Puts each row of `typical_step` on the first of up to `max_lanes` lanes where it overlaps no
-    /// other. The rows are in order of start. Also returns how many found no room.
-    pub(super) fn spread(ops: &[Row<'a>], max_lanes: usize) -> (Vec<OpLane<'a>>, usize) {
-        let mut lanes: Vec<OpLane<'a>> = Vec::new();
-        let mut left_out_count = 0;
-        for op in ops {
+    /// Lays rows of `typical_step`, which are in order of start, out on up to `max_lanes` lanes. If
+    /// some find no room, those are the shortest. Also returns how many they are.
+    pub(super) fn spread(
+        ops: &[Row<'a>],
+        max_lanes: usize,
+        op_ids: &OpIds,
+    ) -> (Vec<OpLane<'a>>, usize) {
+        let stretch_of = |op: &Row<'a>| {
             let start_ns = op.int("offset_ns").unwrap_or(0);
             let duration_ns = op.int("duration_ns").unwrap_or(0);
             let kind = op.text("kind").unwrap_or_default();
-            let stretch = Stretch::new(op, start_ns, duration_ns, kind);
-            let is_free = |lane: &OpLane<'_>| {
-                lane.stretches
-                    .last()
-                    .is_none_or(|last| last.end_ns <= start_ns)
-            };
-            match lanes.iter().position(is_free) {
-                Some(position) => lanes[position].stretches.push(stretch),
-                None if lanes.len() < max_lanes => lanes.push(OpLane {
-                    stretches: vec![stretch],
-                }),
+            Stretch::new(op, start_ns, duration_ns, kind, op_ids.get(op))
+        };
+        let mut stretches: Vec<_> = ops.iter().map(stretch_of).collect();
+        // In order of start, the ops need the fewest lanes.
+        let (lanes, left_out_count) = OpLane::fill(&stretches, max_lanes);
+        if left_out_count == 0 {
+            return (lanes, 0);
+        }
+        stretches.sort_by_key(|stretch| Reverse(stretch.longest.duration_ns));
+        OpLane::fill(&stretches, max_lanes)
+    }
+
+    /// Puts each in turn on the first lane where it overlaps no other.
+    fn fill(stretches: &[Stretch<'a>], max_lanes: usize) -> (Vec<OpLane<'a>>, usize) {
+        // Each lane's starts, ends and positions in `stretches`.
+        let mut lanes = vec![BTreeSet::<(i64, i64, usize)>::new(); max_lanes];
+        let mut left_out_count = 0;
+        for (position, stretch) in stretches.iter().enumerate() {
+            let new = (stretch.start_ns, stretch.end_ns, position);
+            let free_lane = lanes.iter_mut().find(|lane| {
+                let (before, after) = (lane.range(..new).next_back(), lane.range(new..).next());
+                before.is_none_or(|(_, end_ns, _)| *end_ns <= stretch.start_ns)
+                    && after.is_none_or(|(start_ns, ..)| *start_ns >= stretch.end_ns)
+            });
+            match free_lane {
+                Some(lane) => {
+                    lane.insert(new);
+                }
                 None => left_out_count += 1,
             }
         }
-        (lanes, left_out_count)
+        let used = lanes.iter().filter(|lane| !lane.is_empty());
+        let lanes = used.map(|lane| OpLane {
+            stretches: lane
+                .iter()
+                .map(|(.., position)| stretches[*position])
+                .collect(),
+        });
+        (lanes.collect(), left_out_count)
     }
 
     /// For each row of `critical_path`, the time that its op waited and the time that it ran.
-    pub(super) fn of_critical_path(hops: &[Row<'a>]) -> OpLane<'a> {
+    pub(super) fn of_critical_path(hops: &[Row<'a>], op_ids: &OpIds) -> OpLane<'a> {
         let mut stretches = Vec::new();
         for hop in hops {
             let Some(start_ns) = hop.int("offset_ns") else {
@@ -124,20 +165,21 @@ impl<'a> OpLane<'a> {
             let waiting_ns = hop.int("waiting_ns").unwrap_or(0);
             if waiting_ns > 0 {
                 let ready_ns = start_ns.saturating_sub(waiting_ns);
-                stretches.push(Stretch::new(hop, ready_ns, waiting_ns, WAITING));
+                stretches.push(Stretch::new(hop, ready_ns, waiting_ns, WAITING, None));
             }
             let running_ns = hop.int("running_ns").unwrap_or(0);
             if running_ns > 0 {
-                stretches.push(Stretch::new(hop, start_ns, running_ns, CRITICAL));
+                stretches.push(Stretch::new(
+                    hop,
+                    start_ns,
+                    running_ns,
+                    CRITICAL,
+                    op_ids.get(hop),
+                ));
             }
         }
         stretches.sort_by_key(|stretch| stretch.start_ns);
         OpLane { stretches }
-    }
-
-    pub(super) fn has_colour(&self, colour: &str) -> bool {
-        let mut stretches = self.stretches.iter();
-        stretches.any(|stretch| stretch.longest.colour == colour)
     }
 
     /// How many blocks [`OpLane::blocks`] would give.
@@ -148,8 +190,14 @@ impl<'a> OpLane<'a> {
     /// Neighbours that fit in `grain_ns` together become one block, so no gap longer than that
     /// is painted over.
     pub(super) fn blocks(&self, grain_ns: i64, axis: Axis) -> Vec<Block> {
-        let merged = self.merged(grain_ns).into_iter();
-        merged.map(|stretch| stretch.to_block(axis)).collect()
+        let mut rest = &self.stretches[..];
+        let mut blocks = Vec::new();
+        for stretch in self.merged(grain_ns) {
+            let (members, later) = rest.split_at(stretch.op_count);
+            blocks.push(stretch.to_block(members, axis));
+            rest = later;
+        }
+        blocks
     }
 
     fn merged(&self, grain_ns: i64) -> Vec<Stretch<'a>> {

@@ -39,14 +39,16 @@ fn nearly_full(run: &RunSummary) -> Option<Finding> {
     let allocators = run
         .memory_peaks
         .iter()
-        .filter_map(|peak| Some((&peak.allocator_name, sizes(peak)?)));
+        .filter_map(|peak| Some((peak, sizes(peak)?)));
     let fullness = |(used_bytes, limit_bytes)| percent(used_bytes, limit_bytes);
-    let (name, (used_bytes, limit_bytes)) =
+    let (peak, (used_bytes, limit_bytes)) =
         allocators.max_by(|(_, a), (_, b)| fullness(*a).total_cmp(&fullness(*b)))?;
+    let name = &peak.allocator_name;
     let share = percent(used_bytes, limit_bytes);
     let (used, limit) = (bytes(used_bytes as f64), bytes(limit_bytes as f64));
     let message = format!("{name} is {share:.0}% full at its peak: {used} of {limit}");
-    (share >= FULL_PERCENT).then(|| Kind::MemoryNearlyFull.about(name, share, message))
+    let finding = Kind::MemoryNearlyFull.about(name, share, message);
+    (share >= FULL_PERCENT).then(|| finding.at_allocator(&peak.host, name))
 }
 
 fn reserved(run: &RunSummary) -> Option<Finding> {
@@ -62,7 +64,8 @@ fn reserved(run: &RunSummary) -> Option<Finding> {
             .largest_program
             .as_ref()
             .map_or(&peak.allocator_name, |it| &it.hlo_module);
-        (share >= RESERVED_PERCENT).then(|| Kind::MemoryReserved.about(subject, share, message))
+        let finding = Kind::MemoryReserved.about(subject, share, message);
+        (share >= RESERVED_PERCENT).then(|| finding.at_allocator(&peak.host, &peak.allocator_name))
     })
 }
 
@@ -115,7 +118,8 @@ fn leak(run: &RunSummary) -> Option<Finding> {
         message += &format!("; it will be full after {steps}");
     }
     let subject = fastest.map_or(whole.allocator_name.as_str(), |(holder, _)| holder);
-    Some(Kind::MemoryLeak.about(subject, share, message))
+    let finding = Kind::MemoryLeak.about(subject, share, message);
+    Some(finding.at_allocator(&whole.host, &whole.allocator_name))
 }
 
 fn spike(run: &RunSummary) -> Option<Finding> {
@@ -169,10 +173,9 @@ fn spike_at(all: &[Spike], highest_bytes: Option<i64>) -> Option<(i64, Finding)>
     let finding = Kind::MemorySpike.about(holder, share, message);
     Some((
         size_bytes,
-        if is_program {
-            finding.shown_by("program_memory")
-        } else {
-            finding
+        match host {
+            Some(host) => finding.at_allocator(host, place),
+            None => finding.shown_by("program_memory"),
         },
     ))
 }

@@ -34,6 +34,8 @@ pub struct Finding {
     message: String,
     advice: &'static str,
     analysis: &'static str,
+    /// The host and the name of the allocator that the message names.
+    pub(crate) allocator: Option<(String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -114,6 +116,7 @@ impl Kind {
             message,
             advice: "",
             analysis: self.facts().2,
+            allocator: None,
         }
     }
 }
@@ -151,6 +154,11 @@ impl Finding {
 
     fn shown_by(self, analysis: &'static str) -> Finding {
         Finding { analysis, ..self }
+    }
+
+    fn at_allocator(self, host: &str, name: &str) -> Finding {
+        let allocator = Some((host.to_owned(), name.to_owned()));
+        Finding { allocator, ..self }
     }
 
     fn with_advice(self, advice: &'static str) -> Finding {
