@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use steplake::analysis::{self, Analysis, Value};
 use steplake::diff::{self, MeasureOptions};
-use steplake::report::{self, ReportOptions};
+use steplake::report::{self, ReportOptions, TrendBy};
 use steplake::timeline::{self, TimelineOptions};
 use steplake::{Control, Error, QueryOptions, summary};
 
@@ -155,10 +155,15 @@ impl Session {
         &self,
         py: Python<'_>,
         path: Option<PathBuf>,
+        trend_by: Option<String>,
         watcher: Watcher<'_, '_>,
     ) -> PyResult<(String, Vec<String>)> {
         self.run(py, watcher, move |session, control| {
-            let options = ReportOptions::default();
+            let mut options = ReportOptions::default();
+            options.trend_by = trend_by.map(|text| match text.as_str() {
+                "time" => TrendBy::Time,
+                _ => TrendBy::Label(text),
+            });
             let Some(path) = path else {
                 let report = report::build(&session, &options, control)?;
                 return Ok((report.html, report.notes));

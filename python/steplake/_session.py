@@ -128,11 +128,15 @@ class Session:
         """A row for each run, with its labels, time, hardware, step time and peak memory."""
         return self.analyze("runs")
 
-    def report(self, path: Location | None = None) -> Report:
-        """Make the HTML report, and write it to `path` if there is one."""
+    def report(self, path: Location | None = None, *, trend_by: str | None = None) -> Report:
+        """Make the HTML report, and write it to `path` if there is one.
+
+        `trend_by` adds a chart of step time and peak memory over the runs, in order of `"time"` or
+        of the label with that key. A report of more than 8 runs always has such a chart.
+        """
         file = None if path is None else path_text(path)
         with self._asking() as (native, watcher):
-            page, notes = native.report(file, watcher)
+            page, notes = native.report(file, trend_by, watcher)
         return Report(page, file, tuple(notes))
 
     def timeline(self, path: Location) -> int:

@@ -106,3 +106,11 @@ def test_verify_names_a_changed_file(lake):
     file.write_bytes(content)
     with pytest.warns(steplake.DamageWarning, match=file.name):
         assert not steplake.verify(lake)
+
+
+def test_a_report_has_a_trend_by_a_label_that_the_runs_have(lake):
+    session = steplake.open(lake)
+    assert 'id="trend"' in session.report(trend_by="batch").html
+    assert 'id="trend"' not in session.report().html
+    with pytest.raises(steplake.NothingChosenError, match="commit"):
+        session.report(trend_by="comit")

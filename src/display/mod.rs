@@ -6,5 +6,7 @@
 pub(crate) mod escape;
 #[cfg(feature = "report")]
 pub(crate) mod grid;
+#[cfg(feature = "report")]
+pub(crate) mod shell;
 pub(crate) mod suggest;
 pub(crate) mod units;

@@ -37,6 +37,8 @@ pub struct Finding {
     advice: &'static str,
     analysis: &'static str,
     parameters: &'static [(&'static str, &'static str)],
+    /// The host and the name of the allocator that the message names.
+    pub(crate) allocator: Option<(String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -120,6 +122,7 @@ impl Kind {
             advice: "",
             analysis: self.facts().2,
             parameters: &[],
+            allocator: None,
         }
     }
 }
@@ -166,6 +169,11 @@ impl Finding {
 
     fn shown_by(self, analysis: &'static str) -> Finding {
         Finding { analysis, ..self }
+    }
+
+    fn at_allocator(self, host: &str, name: &str) -> Finding {
+        let allocator = Some((host.to_owned(), name.to_owned()));
+        Finding { allocator, ..self }
     }
 
     fn with_advice(self, advice: &'static str) -> Finding {
