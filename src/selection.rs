@@ -30,6 +30,29 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The command's flags that choose the same, each as a name without dashes and a value.
+    pub fn to_flags(&self) -> Vec<(&'static str, String)> {
+        let labels = self.labels.iter();
+        let labels = labels.map(|(key, value)| format!("{key}={value}"));
+        let steps = self.steps.iter().map(|it| match (it.start(), it.end()) {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        });
+        let lists = [
+            ("run", self.runs.clone()),
+            ("label", labels.collect()),
+            ("capture", self.captures.clone()),
+            ("host", self.hosts.clone()),
+            ("device", self.devices.clone()),
+            ("step", steps.collect()),
+        ];
+        let mut flags = Vec::new();
+        for (name, values) in lists {
+            flags.extend(values.into_iter().map(|value| (name, value)));
+        }
+        flags
+    }
+
     pub(crate) fn narrows_rows(&self) -> bool {
         let lists = [&self.captures, &self.hosts, &self.devices];
         lists.iter().any(|list| !list.is_empty()) || !self.steps.is_empty()

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use steplake::Selection;
 
-use super::args::{Flag, parse_key_value};
+use super::args::parse_key_value;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Choosing (each may be repeated)")]
@@ -40,34 +40,6 @@ impl ChoiceArgs {
         selection.steps = self.step.clone();
         selection
     }
-}
-
-/// The flags that give `selection`.
-pub(super) fn flags_of(selection: &Selection) -> Vec<Flag> {
-    let labels = selection
-        .labels
-        .iter()
-        .map(|(key, value)| format!("{key}={value}"));
-    let steps = selection
-        .steps
-        .iter()
-        .map(|range| match range.start() == range.end() {
-            true => range.start().to_string(),
-            false => format!("{}-{}", range.start(), range.end()),
-        });
-    let lists = [
-        ("run", selection.runs.clone()),
-        ("label", labels.collect()),
-        ("capture", selection.captures.clone()),
-        ("host", selection.hosts.clone()),
-        ("device", selection.devices.clone()),
-        ("step", steps.collect()),
-    ];
-    let mut flags = Vec::new();
-    for (name, values) in lists {
-        flags.extend(values.into_iter().map(|value| (name, value)));
-    }
-    flags
 }
 
 pub(super) fn parse_steps(text: &str) -> Result<RangeInclusive<i64>, String> {

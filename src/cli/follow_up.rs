@@ -8,7 +8,7 @@ use steplake::Selection;
 use steplake::summary::{Finding, RunSummary};
 
 use super::args::{Flag, SessionArgs};
-use super::choice::{self, ChoiceArgs};
+use super::choice::ChoiceArgs;
 
 /// What this process was told to read, and how.
 pub(crate) struct Reading {
@@ -40,7 +40,7 @@ impl FollowUp<'_> {
         for (name, value) in finding.parameters() {
             words.extend(["--param".into(), format!("{name}={value}").into()]);
         }
-        let choosing = choice::flags_of(&self.selection_for(run));
+        let choosing = self.selection_for(run).to_flags();
         for (name, value) in choosing.iter().chain(&self.reading.flags) {
             // On its own, such a value would be taken for a flag.
             if value.starts_with('-') {

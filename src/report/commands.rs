@@ -24,23 +24,11 @@ pub(super) struct Reading {
 impl Reading {
     pub(super) fn of(inputs: &Inputs) -> Reading {
         let (options, selection) = (&inputs.options, &inputs.options.selection);
-        let mut flags = Vec::new();
-        for (key, value) in &selection.labels {
-            flags.push(flag("label", &format!("{key}={value}")));
-        }
-        for (name, patterns) in [
-            ("capture", &selection.captures),
-            ("host", &selection.hosts),
-            ("device", &selection.devices),
-        ] {
-            flags.extend(patterns.iter().map(|pattern| flag(name, pattern)));
-        }
-        for steps in &selection.steps {
-            flags.push(match (steps.start(), steps.end()) {
-                (first, last) if first == last => format!("--step={first}"),
-                (first, last) => format!("--step={first}-{last}"),
-            });
-        }
+        let narrowing = selection.to_flags().into_iter();
+        let mut flags: Vec<_> = narrowing
+            .filter(|(name, _)| *name != "run")
+            .map(|(name, value)| flag(name, &value))
+            .collect();
         let marker = options.step_marker.as_ref();
         flags.extend(marker.map(|marker| flag("step-marker", marker)));
         flags.extend(options.input_type.map(|it| flag("input-type", it.name())));
