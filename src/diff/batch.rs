@@ -29,6 +29,7 @@ struct DiffRow<'a> {
     is_regression: bool,
     base_setting: Option<&'a str>,
     candidate_setting: Option<&'a str>,
+    origin: Option<&'a str>,
 }
 
 impl DiffRow<'_> {
@@ -47,6 +48,7 @@ impl DiffRow<'_> {
             noise: change.noise(),
             verdict: change.verdict().name(),
             is_regression: change.is_regression(),
+            origin: change.origin.as_deref(),
             ..DiffRow::default()
         }
     }
@@ -89,6 +91,7 @@ pub(super) fn of(comparison: &Comparison) -> Result<RecordBatch> {
             "candidate_setting",
             texts(&rows, |row| row.candidate_setting),
         ),
+        ("origin", texts(&rows, |row| row.origin)),
     ])
     .map_err(Error::encoding)
 }

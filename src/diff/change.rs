@@ -87,6 +87,7 @@ pub struct Change {
     pub(super) names: Both<Option<String>>,
     pub(super) op_type: Option<String>,
     pub(super) device_type: Option<String>,
+    pub(super) origin: Option<String>,
     pub(super) values: Both<Option<f64>>,
     noise: Option<f64>,
     /// How much worse is a regression. `None` for a change that can never be one.
@@ -101,6 +102,7 @@ impl Change {
             names: Both::default(),
             op_type: None,
             device_type: None,
+            origin: None,
             values,
             noise: None,
             threshold_percent: None,
@@ -133,7 +135,8 @@ impl Change {
         base_name.filter(|base_name| Some(*base_name) != self.name())
     }
 
-    /// What it is, for people: `Step time`, `Traced peak (cpu)` or `fusion.12 → fusion.15`.
+    /// What it is, for people: `Step time`, `Traced peak (cpu)`, `fusion.12 → fusion.15` or
+    /// `aten::mm (model.py:12)`. An op's line or scope is added only if another op has its name.
     pub fn title(&self) -> String {
         let name = self.name().unwrap_or_default();
         match self.metric {
@@ -143,10 +146,16 @@ impl Change {
             Metric::TotalTime => format!("Total time per step ({name})"),
             Metric::TracedPeak => format!("Traced peak ({name})"),
             Metric::PeakInUse => format!("Peak in use ({name})"),
-            Metric::OpTime | Metric::LaunchTime => match self.renamed_from() {
-                Some(base_name) => format!("{base_name} → {name}"),
-                None => name.to_owned(),
-            },
+            Metric::OpTime | Metric::LaunchTime => {
+                let names = match self.renamed_from() {
+                    Some(base_name) => format!("{base_name} → {name}"),
+                    None => name.to_owned(),
+                };
+                match &self.origin {
+                    Some(origin) => format!("{names} ({origin})"),
+                    None => names,
+                }
+            }
         }
     }
 

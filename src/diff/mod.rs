@@ -33,6 +33,7 @@ mod choice;
 mod comparison;
 mod headline;
 mod matching;
+mod namesakes;
 mod noise;
 mod notes;
 mod op_times;

@@ -6,6 +6,7 @@ use super::DiffOptions;
 use super::both::Both;
 use super::change::{Change, Metric};
 use super::matching::{self, OpKey, OpMatch};
+use super::namesakes;
 use super::noise::{self, Estimator, Family, RunLengths, Series};
 use super::notes::Note;
 use super::timings::Timings;
@@ -43,7 +44,7 @@ pub(super) fn compare(
         change_if_untestable,
         |(ops, change)| {
             match change {
-                Some(change) => changes.push(change),
+                Some(change) => changes.push((ops, change)),
                 None => testable.push(ops),
             }
             control.check()
@@ -58,15 +59,17 @@ pub(super) fn compare(
     let estimator = Estimator::of_family(&run_lengths, &family, options.seed, control)?;
     let tested_change = |ops| {
         let matched = MatchedOps::new(ops, timings);
-        matched.label(Change::tested(
-            matched.metric(),
-            estimator.estimate(&matched.times_ns),
-        ))
+        let estimate = estimator.estimate(&matched.times_ns);
+        (
+            ops,
+            matched.label(Change::tested(matched.metric(), estimate)),
+        )
     };
     parallel::map_in_order(threads, testable.iter().copied(), tested_change, |change| {
         changes.push(change);
         control.check()
     })?;
+    let mut changes = namesakes::tell_apart(changes);
     changes.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
     Ok(changes)
 }

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use crate::steplake;
 use crate::support::files::{encode, event_log, write};
+use crate::support::kineto;
 use crate::support::xspace::{Plane, space};
 use crate::support::{command, finish, sample};
 
@@ -275,6 +276,41 @@ fn ops_are_added_removed_and_renumbered_and_their_names_stay_text() {
             && markdown.contains("| &lt;b&gt;\\|@\u{200b}new "),
         "{markdown}"
     );
+}
+
+#[test]
+fn ops_of_one_name_are_told_apart_by_their_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |name: &str, decode_micros: i64| {
+        let events = (0..10).flat_map(|number| {
+            let start = 1000 * number;
+            [
+                kineto::step(number, start, 1000),
+                kineto::frame("model.py(12): encode", start + 10, 200),
+                kineto::op("aten::mm", start + 20, 100),
+                kineto::frame("model.py(30): decode", start + 300, 600),
+                kineto::op("aten::mm", start + 310, decode_micros),
+                kineto::op("aten::relu", start + 800, 50),
+            ]
+        });
+        let path = folder.path().join(format!("{name}.pt.trace.json"));
+        std::fs::write(&path, kineto::trace(events)).unwrap();
+        path
+    };
+    let (base, candidate) = (run("base", 100), run("candidate", 400));
+
+    let columns = ["name", "origin", "change"];
+    let expected = json!([
+        ["aten::mm", "model.py:30", 300_000],
+        ["aten::mm", "model.py:12", 0],
+        ["aten::relu", null, 0],
+    ]);
+    assert_eq!(
+        pick(&rows(&base, &candidate, &[]), "op_time", &columns),
+        expected
+    );
+    let text = steplake!["diff", base, candidate].exits(0).stdout;
+    assert!(text.contains("aten::mm (model.py:30)"), "{text}");
 }
 
 #[test]
