@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from . import _native
 from ._errors import UsageError
@@ -133,7 +133,8 @@ def verify(dataset: Location, *, progress: Progress = None) -> Verification:
     """Check every stored byte of a dataset. Each damaged file also gives a `DamageWarning`."""
     with watching(progress) as watcher:
         found = _native.verify(path_text(dataset), watcher)
-    verification = Verification(**found | {"damage": tuple(Diagnostic(**each) for each in found["damage"])})
+    parts: dict[str, Any] = {"damage": tuple(Diagnostic(**each) for each in found["damage"])}
+    verification = Verification(**found | parts)
     warn_of(verification.damage)
     return verification
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from . import _native
 from ._outcome import warn
@@ -116,7 +116,7 @@ def diff(
         fields, rows = _native.compare(base_side, candidate_side, threshold_percent, seed, pair_by, watcher)
     if fields["unpaired_runs"]:
         warn(f"these runs were not judged, since nothing matches them: {', '.join(fields['unpaired_runs'])}")
-    parts = {
+    parts: dict[str, Any] = {
         "totals": tuple(Change(**each) for each in fields["totals"]),
         "ops": tuple(Change(**each) for each in fields["ops"]),
         "settings": tuple(SettingChange(**each) for each in fields["settings"]),

@@ -51,7 +51,8 @@ class Outcome:
 
 
 def outcome_of(fields: dict[str, Any]) -> Outcome:
-    return Outcome(**fields | {"diagnostics": tuple(Diagnostic(**each) for each in fields["diagnostics"])})
+    parts: dict[str, Any] = {"diagnostics": tuple(Diagnostic(**each) for each in fields["diagnostics"])}
+    return Outcome(**fields | parts)
 
 
 def warn_of(diagnostics: Iterable[Diagnostic]) -> None:

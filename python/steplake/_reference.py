@@ -1,6 +1,7 @@
 """Descriptions of the tables and of the analyses."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from . import _native
 
@@ -26,10 +27,12 @@ class Table:
 
 def tables() -> dict[str, Table]:
     """The views and the tables, by name. Most questions start from the view `ops`."""
-    return {
-        table["name"]: Table(**table | {"columns": tuple(Column(**column) for column in table["columns"])})
-        for table in _native.tables()
-    }
+    return {fields["name"]: _table_of(fields) for fields in _native.tables()}
+
+
+def _table_of(fields: dict[str, Any]) -> Table:
+    parts: dict[str, Any] = {"columns": tuple(Column(**each) for each in fields["columns"])}
+    return Table(**fields | parts)
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,9 @@ class Analysis:
 
 def analyses() -> dict[str, Analysis]:
     """The built-in analyses, by name."""
-    return {
-        each["name"]: Analysis(**each | {"parameters": tuple(Parameter(**it) for it in each["parameters"])})
-        for each in _native.analyses()
-    }
+    return {fields["name"]: _analysis_of(fields) for fields in _native.analyses()}
+
+
+def _analysis_of(fields: dict[str, Any]) -> Analysis:
+    parts: dict[str, Any] = {"parameters": tuple(Parameter(**each) for each in fields["parameters"])}
+    return Analysis(**fields | parts)

@@ -149,7 +149,7 @@ def run_summary_of(fields: dict[str, Any]) -> RunSummary:
         DeviceTime(each["host"], each["device"], dict(each["time_ns"]), dict(each["percent"]))
         for each in fields["devices"]
     )
-    parts = {
+    parts: dict[str, Any] = {
         "steps": fields["steps"] and StepTimes(**fields["steps"]),
         "warmup_ns": tuple(fields["warmup_ns"]),
         "devices": tuple(devices),
