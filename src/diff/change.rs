@@ -136,7 +136,7 @@ impl Change {
     }
 
     /// What it is, for people: `Step time`, `Traced peak (cpu)`, `fusion.12 → fusion.15` or
-    /// `aten::mm (model.py:12)`. An op's line or scope is added only if another op has its name.
+    /// `aten::mm (model.py:12)`. An op has its source line, if that is known.
     pub fn title(&self) -> String {
         let name = self.name().unwrap_or_default();
         match self.metric {

@@ -126,7 +126,7 @@ impl Comparison {
     /// | `change_percent` | The change as a percentage of the base, to two decimals |
     /// | `is_regression` | As [`Change::is_regression`] |
     /// | `base_setting`, `candidate_setting` | A setting's values |
-    /// | `origin` | What tells an op from others of its name, such as its source line |
+    /// | `origin` | An op's source line, and whatever else tells it from others of its name |
     ///
     /// # Errors
     /// [`Error::Encoding`](crate::Error::Encoding) if Arrow refuses the columns.

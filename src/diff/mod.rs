@@ -33,11 +33,11 @@ mod choice;
 mod comparison;
 mod headline;
 mod matching;
-mod namesakes;
 mod noise;
 mod notes;
 mod op_times;
 mod ops;
+mod origins;
 mod pairs;
 mod run_keys;
 mod settings;
@@ -49,6 +49,7 @@ mod sparse_times;
 pub(crate) mod step_times;
 mod timings;
 mod totals;
+mod unexplained;
 
 use self::both::Both;
 pub use self::change::{Change, Metric, Verdict};
@@ -120,6 +121,7 @@ pub fn compare(
             comparison.totals =
                 totals::compare(timings, &choice.other_loops, options, control, &mut notes)?;
             comparison.ops = ops::compare(timings, options, threads, control, &mut notes)?;
+            notes.extend(unexplained::note(&comparison));
             notes.extend(notes::doubts_about(&comparison));
             notes.extend(notes::unlike_runs(timings));
         }

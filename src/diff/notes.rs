@@ -27,6 +27,11 @@ impl Note {
         }
     }
 
+    pub(super) fn shown_by(self, analysis: &'static str) -> Note {
+        let analysis = Some(analysis);
+        Note { analysis, ..self }
+    }
+
     /// The remark, in sentences for people. The wording can change between versions.
     pub fn message(&self) -> &str {
         &self.message
@@ -48,10 +53,8 @@ pub(super) fn doubts_about(comparison: &Comparison) -> Vec<Note> {
     let coverage = &comparison.coverage;
     let mut notes = Vec::new();
     if coverage.all(|side| !side.has_steps) {
-        notes.push(Note {
-            analysis: Some("steps"),
-            ..Note::new("Neither side marks its steps, so whole profiles are compared.")
-        });
+        let note = Note::new("Neither side marks its steps, so whole profiles are compared.");
+        notes.push(note.shown_by("steps"));
     }
 
     let ops = comparison.ops();

@@ -6,9 +6,9 @@ use super::DiffOptions;
 use super::both::Both;
 use super::change::{Change, Metric};
 use super::matching::{self, OpKey, OpMatch};
-use super::namesakes;
 use super::noise::{self, Estimator, Family, RunLengths, Series};
 use super::notes::Note;
+use super::origins;
 use super::timings::Timings;
 use crate::control::Control;
 use crate::error::Result;
@@ -69,7 +69,7 @@ pub(super) fn compare(
         changes.push(change);
         control.check()
     })?;
-    let mut changes = namesakes::tell_apart(changes);
+    let mut changes = origins::add_to(changes);
     changes.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
     Ok(changes)
 }

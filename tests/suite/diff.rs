@@ -303,7 +303,7 @@ fn ops_of_one_name_are_told_apart_by_their_lines() {
     let expected = json!([
         ["aten::mm", "model.py:30", 300_000],
         ["aten::mm", "model.py:12", 0],
-        ["aten::relu", null, 0],
+        ["aten::relu", "model.py:30", 0],
     ]);
     assert_eq!(
         pick(&rows(&base, &candidate, &[]), "op_time", &columns),
@@ -311,6 +311,52 @@ fn ops_of_one_name_are_told_apart_by_their_lines() {
     );
     let text = steplake!["diff", base, candidate].exits(0).stdout;
     assert!(text.contains("aten::mm (model.py:30)"), "{text}");
+}
+
+/// Ten steps of `step_micros`, whose ops run one after another.
+fn torch_run(folder: &TempDir, name: &str, step_micros: i64, ops: &[(&str, i64)]) -> PathBuf {
+    let mut events = Vec::new();
+    for number in 0..10 {
+        let mut start = step_micros * number;
+        events.push(kineto::step(number, start, step_micros));
+        for (name, micros) in ops {
+            events.push(kineto::op(name, start, *micros));
+            start += micros;
+        }
+    }
+    let path = folder.path().join(format!("{name}.pt.trace.json"));
+    std::fs::write(&path, kineto::trace(events)).unwrap();
+    path
+}
+
+#[test]
+fn it_says_when_the_ops_and_the_step_time_disagree() {
+    let folder = tempfile::tempdir().unwrap();
+    let base = torch_run(&folder, "base", 1000, &[("aten::mm", 400)]);
+    let text_of = |step_micros, ops: &[(&str, i64)]| {
+        let candidate = torch_run(&folder, "candidate", step_micros, ops);
+        steplake!["diff", base, candidate].exits(0).stdout
+    };
+
+    let idle = text_of(3000, &[("aten::mm", 500)]);
+    let expected = "A step takes 2.00 ms longer, but its ops only 100 µs.";
+    assert!(
+        idle.contains(expected) && idle.contains("`steplake summary`"),
+        "{idle}"
+    );
+
+    let busy = text_of(3000, &[("aten::mm", 410), ("aten::sort", 1900)]);
+    assert!(!busy.contains("but its ops only"), "{busy}");
+    let position = |title| busy.find(title).unwrap();
+    assert!(position("Ops added or removed") < position("Ops that changed"));
+
+    let hidden = text_of(1000, &[("aten::mm", 400), ("aten::sort", 300)]);
+    assert!(
+        hidden.contains("New ops add 300 µs to each step of 1.00 ms"),
+        "{hidden}"
+    );
+    let renamed = text_of(1000, &[("aten::addmm", 400)]);
+    assert!(!renamed.contains("New ops add"), "{renamed}");
 }
 
 #[test]

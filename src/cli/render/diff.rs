@@ -138,8 +138,10 @@ fn unpaired_note(pairs: &Pairs) -> Option<String> {
 /// A note, with the command that helps.
 fn note(note: &Note) -> String {
     let mut text = note.message().to_owned();
-    if note.analysis() == Some("steps") {
-        text += " `steplake analyze steps` says how to mark them.";
+    match note.analysis() {
+        Some("steps") => text += " `steplake analyze steps` says how to mark them.",
+        Some("findings") => text += " Run `steplake summary` on the candidate to find it.",
+        _ => {}
     }
     if note.suggests_pairs() {
         text += " `--pair-by name` or `--pair-by LABEL` judges matching runs pair by pair.";
@@ -212,8 +214,15 @@ impl DiffPage {
             }
         }
         let measure = format!("in self time per {}", sample_noun(comparison.base()));
-        self.add_ops(&format!("Ops that changed, {measure}"), &changed);
-        self.add_ops("Ops added or removed", &one_sided);
+        let largest = |ops: &[&Change]| ops.first().map_or(0.0, |op| op.difference().abs());
+        let mut lists = [
+            (format!("Ops that changed, {measure}"), changed),
+            ("Ops added or removed".to_owned(), one_sided),
+        ];
+        lists.sort_by(|(_, a), (_, b)| largest(b).total_cmp(&largest(a)));
+        for (title, ops) in lists {
+            self.add_ops(&title, &ops);
+        }
         let unsure_title = format!("Ops with too few steps to judge, {measure}");
         self.add_ops(&unsure_title, &unsure);
     }

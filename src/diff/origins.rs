@@ -1,4 +1,4 @@
-//! Tells apart ops that are compared separately, but have one name, as do the `aten::mm` of two lines.
+//! Says where each compared op comes from. That also tells apart ops of one name, such as two `aten::mm`.
 
 use std::collections::BTreeSet;
 
@@ -8,13 +8,9 @@ use super::change::Change;
 use super::matching::{OpKey, OpMatch};
 use crate::display::units;
 
-/// What can differ between namesakes, with what says most to a reader first. It is empty if unknown.
-const MARKS: [fn(&OpKey) -> String; 4] = [
-    |op| {
-        let source = op.source.as_ref();
-        let line = source.map(|it| units::source_line(&it.file, Some(it.line)));
-        line.unwrap_or_default()
-    },
+/// What can differ between namesakes of one line, with what says most to a reader first. It is empty
+/// if unknown.
+const MARKS: [fn(&OpKey) -> String; 3] = [
     |op| {
         let phase = op.source.as_ref().map(|it| it.phase.clone());
         phase.unwrap_or_default()
@@ -23,14 +19,25 @@ const MARKS: [fn(&OpKey) -> String; 4] = [
     |op| op.module.clone(),
 ];
 
-/// Gives an origin to each change that would otherwise look like another.
-pub(super) fn tell_apart(changes: Vec<(&OpMatch<'_>, Change)>) -> Vec<Change> {
+fn line_of(op: &OpKey) -> String {
+    let source = op.source.as_ref();
+    let line = source.map(|it| units::source_line(&it.file, Some(it.line)));
+    line.unwrap_or_default()
+}
+
+/// Gives each change its source line, and more where it would still look like another.
+pub(super) fn add_to(changes: Vec<(&OpMatch<'_>, Change)>) -> Vec<Change> {
     let (matches, mut changes): (Vec<_>, Vec<_>) = changes.into_iter().unzip();
+    for (ops, change) in matches.iter().zip(&mut changes) {
+        change.origin = shared_mark(ops, line_of).filter(|line| !line.is_empty());
+    }
     for positions in positions_of_namesakes(&changes) {
         let namesakes: Vec<_> = positions.iter().map(|at| matches[*at]).collect();
-        for (position, mut marks) in positions.into_iter().zip(telling_marks(&namesakes)) {
-            marks.retain(|mark| !mark.is_empty());
-            changes[position].origin = (!marks.is_empty()).then(|| marks.join(", "));
+        for (position, marks) in positions.into_iter().zip(telling_marks(&namesakes)) {
+            let origin = &mut changes[position].origin;
+            let known = marks.into_iter().filter(|mark| !mark.is_empty());
+            let parts: Vec<_> = origin.take().into_iter().chain(known).collect();
+            *origin = (!parts.is_empty()).then(|| parts.join(", "));
         }
     }
     changes
@@ -39,7 +46,8 @@ pub(super) fn tell_apart(changes: Vec<(&OpMatch<'_>, Change)>) -> Vec<Change> {
 fn positions_of_namesakes(changes: &[Change]) -> Vec<Vec<usize>> {
     let mut by_looks = HashMap::<_, Vec<usize>>::default();
     for (position, it) in changes.iter().enumerate() {
-        let looks = (it.metric(), it.name(), it.op_type(), it.device_type());
+        let names = (it.name(), it.origin.as_deref());
+        let looks = (it.metric(), names, it.op_type(), it.device_type());
         by_looks.entry(looks).or_default().push(position);
     }
     let groups = by_looks.into_values();
