@@ -42,12 +42,16 @@ pub(super) fn numbered(run: &RunSummary, follow_up: &FollowUp<'_>, width: usize)
     text
 }
 
-/// The weightiest finding of each run that has one.
+/// The weightiest finding of each run that has one, and the codes of its others.
 pub(super) fn first_of_each(runs: &[RunSummary], follow_up: &FollowUp<'_>, width: usize) -> String {
     let mut text = String::new();
     for run in runs {
-        if let Some(finding) = run.findings().first() {
-            let line = sentence(&format!("{}: {}", run.title(), finding.message()));
+        if let Some((finding, others)) = run.findings().split_first() {
+            let mut line = sentence(&format!("{}: {}", run.title(), finding.message()));
+            if !others.is_empty() {
+                let codes: Vec<_> = others.iter().map(Finding::code).collect();
+                line += &format!(" Also found: {}.", codes.join(", "));
+            }
             text += &wrap::beside("- ", &line, width);
             text += &evidence(run, finding, follow_up, "  ", width);
         }

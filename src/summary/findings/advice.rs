@@ -7,6 +7,9 @@ use crate::summary::run::RunSummary;
 pub(super) const ON_FIRST_COMPILE: &str = "Call the function once before the trace starts, and mark the steps, to see the job after warm-up";
 pub(super) const ON_CPU_OP: &str =
     "Move the op to the accelerator, or into the input pipeline so that it runs ahead of the step";
+pub(super) const ON_LOADER_WORKERS: &str = "Raise the DataLoader's num_workers. Workers are not traced, so capture once with num_workers=0 to see what is slow";
+pub(super) const ON_SEVERAL_SLOW_STEPS: &str =
+    "Look for what only those steps do, such as logging, or for other jobs on the machine";
 
 pub(super) fn on(code: Kind, framework: Option<Framework>) -> &'static str {
     match (code, framework) {
@@ -34,7 +37,7 @@ pub(super) fn on(code: Kind, framework: Option<Framework>) -> &'static str {
         }
 
         (Kind::InputWait, Some(PyTorch)) => {
-            "Raise the DataLoader's num_workers, set pin_memory=True, or do that work once ahead of time"
+            "Raise the DataLoader's num_workers, or do that work once ahead of time"
         }
         (Kind::InputWait, Some(TensorFlow)) => {
             "Give that stage num_parallel_calls=tf.data.AUTOTUNE, cache() its results, and end with prefetch()"
@@ -110,10 +113,10 @@ pub(super) fn on(code: Kind, framework: Option<Framework>) -> &'static str {
         }
 
         (Kind::MemoryLeak, Some(PyTorch)) => {
-            "Find the list or cache that keeps these tensors. Store .item() or .detach().cpu() in their place"
+            "Find the list or cache that keeps these tensors. Keep only the last few, or numbers from .item()"
         }
         (Kind::MemoryLeak, _) => {
-            "Find the list or cache that keeps these arrays. Store a number or a NumPy copy in their place"
+            "Find the list or cache that keeps these arrays. Keep only the last few, or numbers in their place"
         }
         (Kind::MemorySpike, _) => {
             "Compute it in chunks, or in a way that does not build the whole intermediate array"

@@ -21,7 +21,12 @@ pub(super) fn wait(run: &RunSummary, time: &Time<'_>) -> Option<Finding> {
             None => name.to_owned(),
         };
         message += &format!(", mostly in {subject}");
-        return Some(Kind::InputWait.about(subject, share, message));
+        let finding = Kind::InputWait.about(subject, share, message);
+        let has_workers = stage.name.contains("_MultiProcessingDataLoaderIter");
+        return Some(match has_workers && stage.inside.is_none() {
+            true => finding.with_advice(super::advice::ON_LOADER_WORKERS),
+            false => finding,
+        });
     }
     // A plain Python iterator has no stages.
     let waits = idle_times(run, time).filter(|idle| idle.cause == Cause::Input);

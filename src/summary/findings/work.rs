@@ -1,8 +1,10 @@
 //! The ops and the steps that take too long.
 
+use std::collections::BTreeSet;
+
 use super::idle::{UNNAMED_CODE, idle_times};
 use super::{Finding, Kind, MIN_PERCENT, Time, percent, total};
-use crate::display::units::duration;
+use crate::display::units::{count, duration};
 use crate::kernel::Cause;
 use crate::summary::device_time::Activity;
 use crate::summary::run::{CountedStep, OpTime, RunSummary};
@@ -189,7 +191,25 @@ pub(super) fn slow_step(run: &RunSummary, time: &Time<'_>, others: &[Finding]) -
         excess_ns,
         total(run.steps.iter().map(|step| step.duration_ns)),
     );
-    Some(Kind::SlowStep.about(step_name(slowest, &run.steps), share, message))
+    let subject = step_name(slowest, &run.steps);
+    let other_count = slow_numbers(&run.steps, median_ns).len().saturating_sub(1);
+    if other_count == 0 {
+        return Some(Kind::SlowStep.about(subject, share, message));
+    }
+    let others = count(other_count as u64, "other step");
+    message += &format!("; {others} also took twice the median or more");
+    let finding = Kind::SlowStep.about(subject, share, message);
+    Some(finding.with_advice(super::advice::ON_SEVERAL_SLOW_STEPS))
+}
+
+/// A step that is slow on several hosts has one number.
+fn slow_numbers(steps: &[CountedStep], median_ns: f64) -> BTreeSet<Option<i64>> {
+    let is_slow = |step: &&CountedStep| step.duration_ns as f64 >= SLOW_STEP_RATIO * median_ns;
+    steps
+        .iter()
+        .filter(is_slow)
+        .map(|step| step.number)
+        .collect()
 }
 
 /// A step's number comes once for each host, so that is named where it varies.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::steplake;
-use crate::support::sample;
+use crate::support::{kineto, sample};
 
 #[track_caller]
 fn assert_shows(source: impl AsRef<Path>, expected: &[&str]) {
@@ -184,6 +184,65 @@ fn each_capture_has_a_summary_of_its_own() {
             "steplake analyze steps --capture late ",
         ],
     );
+}
+
+/// Each step is filled by one op of this name.
+fn write_torch_run(path: &Path, op: &str, steps_micros: &[i64]) {
+    let (mut events, mut start) = (Vec::new(), 0);
+    for (number, micros) in (0..).zip(steps_micros) {
+        events.push(kineto::step(number, start, *micros));
+        events.push(kineto::op(op, start, *micros));
+        start += micros;
+    }
+    std::fs::create_dir_all(path).unwrap();
+    std::fs::write(path.join("a.pt.trace.json"), kineto::trace(events)).unwrap();
+}
+
+#[test]
+fn several_slow_steps_are_not_put_down_to_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let steps_micros = [100, 100, 250, 100, 100, 400, 100, 200, 100, 199];
+    write_torch_run(folder.path(), "aten::mm", &steps_micros);
+    assert_shows(
+        folder.path(),
+        &[
+            "Step 5 took 400 µs, 4.0 times the median; 2 other steps also took twice",
+            "what only those steps do",
+        ],
+    );
+}
+
+#[test]
+fn an_overview_names_the_findings_that_it_does_not_spell_out() {
+    let folder = tempfile::tempdir().unwrap();
+    for run in 1..=4 {
+        let path = folder.path().join(format!("run_{run}"));
+        write_torch_run(&path, "aten::mm", &[100, 100, 100, 100 * run, 100]);
+    }
+    let text = steplake!["summary", folder.path()].exits(0).stdout;
+    // In every run but the first, step 3 takes twice the median or more.
+    assert_eq!(text.matches("Also found: slow_step.").count(), 3, "{text}");
+}
+
+#[test]
+fn a_loader_with_workers_is_advised_to_run_without_them_once() {
+    for (iterator, has_workers) in [("_MultiProcessing", true), ("_SingleProcess", false)] {
+        let folder = tempfile::tempdir().unwrap();
+        let name = format!("enumerate(DataLoader)#{iterator}DataLoaderIter.__next__");
+        let events = (0..5).flat_map(|number| {
+            let start = 1000 * number;
+            [
+                kineto::step(number, start, 1000),
+                kineto::annotation(&name, start + 10, 800),
+                kineto::op("aten::mm", start + 820, 100),
+            ]
+        });
+        let path = folder.path().join("a.pt.trace.json");
+        std::fs::write(&path, kineto::trace(events)).unwrap();
+        let text = steplake!["summary", path].exits(0).stdout;
+        assert!(text.contains("80% of step time waits for input"), "{text}");
+        assert_eq!(text.contains("num_workers=0"), has_workers, "{text}");
+    }
 }
 
 #[test]
