@@ -18,8 +18,8 @@ pub(super) fn note(comparison: &Comparison) -> Option<Note> {
         let ops_ns = growth_ns(ops);
         return (ops_ns < EXPLAINING_SHARE * step.difference()).then(|| {
             let message = format!(
-                "A step takes {} longer, but its ops only {}. Look for the rest in compiling, in \
-                 the host's own code, in waiting, or in less overlap between ops.",
+                "A step takes {} longer, and its ops explain at most {} of that. Look for the rest in \
+                 compiling, in the host's own code, in waiting, or in less overlap between ops.",
                 duration(step.difference()),
                 duration(ops_ns)
             );

@@ -339,14 +339,14 @@ fn it_says_when_the_ops_and_the_step_time_disagree() {
     };
 
     let idle = text_of(3000, &[("aten::mm", 500)]);
-    let expected = "A step takes 2.00 ms longer, but its ops only 100 µs.";
+    let expected = "A step takes 2.00 ms longer, and its ops explain at most 100 µs of that.";
     assert!(
         idle.contains(expected) && idle.contains("`steplake summary`"),
         "{idle}"
     );
 
     let busy = text_of(3000, &[("aten::mm", 410), ("aten::sort", 1900)]);
-    assert!(!busy.contains("but its ops only"), "{busy}");
+    assert!(!busy.contains("its ops explain"), "{busy}");
     let position = |title| busy.find(title).unwrap();
     assert!(position("Ops added or removed") < position("Ops that changed"));
 
