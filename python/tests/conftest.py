@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from made import trace
 
@@ -5,6 +7,8 @@ import steplake
 
 
 def pytest_configure(config):
+    # A job that a shell starts in the background ignores Ctrl-C, so the tests that press it would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("filterwarnings", "error::steplake.ProfileWarning")
 
 
