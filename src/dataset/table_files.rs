@@ -58,7 +58,7 @@ impl Write for MeasuredFile {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.staged.flush()
+        self.staged.flush().map_err(with_advice)
     }
 }
 

@@ -9,7 +9,7 @@
 //! that its staged files were abandoned, and the next export removes them.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
@@ -23,6 +23,8 @@ use crate::parallel::lock;
 const STAGING_FOLDER: &str = "_tmp";
 const STAGED_PREFIX: &str = "steplake-";
 const OWNER_SUFFIX: &str = ".owner";
+/// Pages are a few KiB each. Larger writes cost the system less, both to take and to sync.
+const WRITE_BUFFER_BYTES: usize = 256 << 10;
 
 pub(super) struct LocalStore {
     folder: PathBuf,
@@ -111,8 +113,9 @@ impl Store for LocalStore {
     fn stage(&self) -> io::Result<Box<dyn Staged>> {
         let staging = self.folder.join(STAGING_FOLDER);
         let prefix = self.staged_prefix(&staging)?;
+        let file = create_in(&staging, &prefix, ".tmp")?;
         Ok(Box::new(StagedFile {
-            file: create_in(&staging, &prefix, ".tmp")?,
+            file: BufWriter::with_capacity(WRITE_BUFFER_BYTES, file),
             dataset_folder: self.folder.clone(),
             early_sync: None,
         }))
@@ -163,7 +166,7 @@ fn remove_if_abandoned(staging: &Path, owner_stem: &str, names: &[String]) -> io
 }
 
 struct StagedFile {
-    file: NamedTempFile,
+    file: BufWriter<NamedTempFile>,
     dataset_folder: PathBuf,
     early_sync: Option<JoinHandle<io::Result<()>>>,
 }
@@ -181,11 +184,11 @@ impl StagedFile {
 
 impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.as_file_mut().write(bytes)
+        self.file.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.as_file_mut().flush()
+        self.file.flush()
     }
 }
 
@@ -193,19 +196,20 @@ impl Staged for StagedFile {
     fn start_sync(&mut self) -> io::Result<()> {
         if self.early_sync.as_ref().is_none_or(JoinHandle::is_finished) {
             self.wait_for_early_sync()?;
-            let file = self.file.as_file().try_clone()?;
+            let file = self.file.get_ref().as_file().try_clone()?;
             self.early_sync = Some(thread::Builder::new().spawn(move || file.sync_data())?);
         }
         Ok(())
     }
 
     fn sync(&mut self) -> io::Result<()> {
+        self.file.flush()?;
         self.wait_for_early_sync()?;
-        unless_unsupported(self.file.as_file().sync_data())
+        unless_unsupported(self.file.get_ref().as_file().sync_data())
     }
 
     fn publish(self: Box<Self>, path: &str, may_replace: bool) -> io::Result<()> {
-        let staged = self.file.into_temp_path();
+        let staged = self.file.into_inner()?.into_temp_path();
         let target = self.dataset_folder.join(path);
         if may_replace {
             return Ok(staged.persist(target)?);
