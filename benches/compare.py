@@ -36,7 +36,7 @@ OUT_OF_MEMORY = "Raise the memory limit"
 # Runs at ten times the size are long, and steady enough.
 LONG_REPEATS = 3
 # For times that are expected to be close.
-CLOSE_REPEATS = 9
+CLOSE_REPEATS = 25
 # The least times of one binary differ by up to this much.
 NOISE_RATIO = 1.05
 # What checksums, hashes and syncing together may add to a large export.
@@ -239,7 +239,8 @@ def syncing(suite: Suite) -> None:
         if not suite.unchecked:
             row(title, *bench.race(*commands), "", "", "")
             continue
-        usual, unsynced, unchecked = bench.race(*commands, [suite.unchecked, *export[1:]], repeats=CLOSE_REPEATS)
+        repeats = CLOSE_REPEATS if title in large else LONG_REPEATS
+        usual, unsynced, unchecked = bench.race(*commands, [suite.unchecked, *export[1:]], repeats=repeats)
         ratio = usual.seconds / unchecked.seconds
         target = suite.target(title, f"at most {MAX_SAFETY_RATIO}", ratio <= MAX_SAFETY_RATIO) if title in large else ""
         row(title, usual, unsynced, unchecked, f"{ratio:.2f}", target)
