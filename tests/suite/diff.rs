@@ -293,9 +293,11 @@ fn ops_of_one_name_are_told_apart_by_their_lines() {
                 kineto::op("aten::relu", start + 800, 50),
             ]
         });
-        let path = folder.path().join(format!("{name}.pt.trace.json"));
-        std::fs::write(&path, kineto::trace(events)).unwrap();
-        path
+        write(
+            &folder,
+            &format!("{name}.pt.trace.json"),
+            kineto::trace(events),
+        )
     };
     let (base, candidate) = (run("base", 100), run("candidate", 400));
 
@@ -313,6 +315,30 @@ fn ops_of_one_name_are_told_apart_by_their_lines() {
     assert!(text.contains("aten::mm (model.py:30)"), "{text}");
 }
 
+#[test]
+fn ops_of_one_name_and_line_are_told_apart_by_their_scopes() {
+    let folder = tempfile::tempdir().unwrap();
+    let events = (0..10).flat_map(|number| {
+        let start = 1000 * number;
+        [
+            kineto::step(number, start, 1000),
+            kineto::frame("model.py(12): forward", start + 10, 900),
+            kineto::annotation("encoder", start + 20, 200),
+            kineto::op("aten::mm", start + 30, 100),
+            kineto::annotation("decoder", start + 300, 400),
+            kineto::op("aten::mm", start + 310, 300),
+        ]
+    });
+    let run = write(&folder, "run.pt.trace.json", kineto::trace(events));
+    let found = pick(&rows(&run, &run, &[]), "op_time", &["origin", "base"]);
+    for expected in [
+        json!(["model.py:12, encoder", 100_000]),
+        json!(["model.py:12, decoder", 300_000]),
+    ] {
+        assert!(found.as_array().unwrap().contains(&expected), "{found}");
+    }
+}
+
 /// Ten steps of `step_micros`, whose ops run one after another.
 fn torch_run(folder: &TempDir, name: &str, step_micros: i64, ops: &[(&str, i64)]) -> PathBuf {
     let mut events = Vec::new();
@@ -324,9 +350,11 @@ fn torch_run(folder: &TempDir, name: &str, step_micros: i64, ops: &[(&str, i64)]
             start += micros;
         }
     }
-    let path = folder.path().join(format!("{name}.pt.trace.json"));
-    std::fs::write(&path, kineto::trace(events)).unwrap();
-    path
+    write(
+        folder,
+        &format!("{name}.pt.trace.json"),
+        kineto::trace(events),
+    )
 }
 
 #[test]

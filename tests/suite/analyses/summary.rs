@@ -186,23 +186,22 @@ fn each_capture_has_a_summary_of_its_own() {
     );
 }
 
-/// Each step is filled by one op of this name.
-fn write_torch_run(path: &Path, op: &str, steps_micros: &[i64]) {
+/// Each step is filled by one op.
+fn trace_of_steps(steps_micros: &[i64]) -> String {
     let (mut events, mut start) = (Vec::new(), 0);
     for (number, micros) in (0..).zip(steps_micros) {
         events.push(kineto::step(number, start, *micros));
-        events.push(kineto::op(op, start, *micros));
+        events.push(kineto::op("aten::mm", start, *micros));
         start += micros;
     }
-    std::fs::create_dir_all(path).unwrap();
-    std::fs::write(path.join("a.pt.trace.json"), kineto::trace(events)).unwrap();
+    kineto::trace(events)
 }
 
 #[test]
 fn several_slow_steps_are_not_put_down_to_one() {
     let folder = tempfile::tempdir().unwrap();
     let steps_micros = [100, 100, 250, 100, 100, 400, 100, 200, 100, 199];
-    write_torch_run(folder.path(), "aten::mm", &steps_micros);
+    files::write(&folder, "a.pt.trace.json", trace_of_steps(&steps_micros));
     assert_shows(
         folder.path(),
         &[
@@ -216,8 +215,8 @@ fn several_slow_steps_are_not_put_down_to_one() {
 fn an_overview_names_the_findings_that_it_does_not_spell_out() {
     let folder = tempfile::tempdir().unwrap();
     for run in 1..=4 {
-        let path = folder.path().join(format!("run_{run}"));
-        write_torch_run(&path, "aten::mm", &[100, 100, 100, 100 * run, 100]);
+        let trace = trace_of_steps(&[100, 100, 100, 100 * run, 100]);
+        files::write(&folder, &format!("run_{run}/a.pt.trace.json"), trace);
     }
     let text = steplake!["summary", folder.path()].exits(0).stdout;
     // In every run but the first, step 3 takes twice the median or more.
@@ -237,8 +236,7 @@ fn a_loader_with_workers_is_advised_to_run_without_them_once() {
                 kineto::op("aten::mm", start + 820, 100),
             ]
         });
-        let path = folder.path().join("a.pt.trace.json");
-        std::fs::write(&path, kineto::trace(events)).unwrap();
+        let path = files::write(&folder, "a.pt.trace.json", kineto::trace(events));
         let text = steplake!["summary", path].exits(0).stdout;
         assert!(text.contains("80% of step time waits for input"), "{text}");
         assert_eq!(text.contains("num_workers=0"), has_workers, "{text}");
