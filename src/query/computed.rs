@@ -13,7 +13,7 @@ use datafusion::common::{Result, internal_err, project_schema};
 use datafusion::logical_expr::{EmptyRelation, Expr, LogicalPlan, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 
-use super::provider::scan_batches;
+use super::batch_scan::scan_batches;
 use crate::inputs::Inputs;
 use crate::tables::{self, Batch};
 
@@ -77,7 +77,7 @@ impl TableProvider for ComputedTable {
             return internal_err!("`{}` was not worked out for this query", self.name);
         };
         let schema = project_schema(&self.schema, projection.as_ref())?;
-        scan_batches(state, batches, &schema)
+        Ok(scan_batches(state, batches, &schema))
     }
 }
 

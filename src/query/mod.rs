@@ -13,6 +13,7 @@
 //! out to their statements as [`computed`] tables. [`built_in`] has those steps.
 
 mod answer;
+mod batch_scan;
 #[cfg(feature = "analysis")]
 mod built_in;
 mod cache;

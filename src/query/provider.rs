@@ -17,21 +17,19 @@ use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::parquet::ParquetAccessPlan;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
+use datafusion::execution::SessionState;
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::{Expr, LogicalPlan, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::empty::EmptyExec;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::union::UnionExec;
 use object_store::ObjectMeta;
 use object_store::path::Path as ObjectPath;
 
+use super::batch_scan::scan_batches;
 use super::parquet_file::{FOOTER_HINT_BYTES, ParquetFile};
 use super::snapshot::Snapshot;
 use crate::storage::store::Address;
-use crate::tables::{self, Batch, Table, Wanted};
+use crate::tables::{self, Table, Wanted};
 
 /// A rough figure, by which the planner tells the small side of a join from the large.
 const STORED_BYTES_PER_ROW: u64 = 16;
@@ -144,7 +142,7 @@ impl TableProvider for SnapshotTable {
             scans.push(self.scan_files(state, store_url, files, projection)?);
         }
         if scans.is_empty() || !rows.batches.is_empty() {
-            scans.push(scan_batches(state, &rows.batches, &schema)?);
+            scans.push(scan_batches(state, &rows.batches, &schema));
         }
         UnionExec::try_new(scans)
     }
@@ -187,60 +185,4 @@ fn group_by_store(
         by_store.entry(store_url).or_default().push(scanned);
     }
     Ok(by_store)
-}
-
-/// A scan of decoded batches, which are dealt out to the threads in turn.
-pub(super) fn scan_batches(
-    state: &dyn Session,
-    batches: &[Batch],
-    schema: &SchemaRef,
-) -> Result<Arc<dyn ExecutionPlan>> {
-    if batches.is_empty() {
-        return Ok(Arc::new(EmptyExec::new(Arc::clone(schema))));
-    }
-    let partition_count = state.config().target_partitions().min(batches.len());
-    let mut partitions = Vec::<Arc<dyn PartitionStream>>::new();
-    for first in 0..partition_count {
-        let share = batches[first..].iter().step_by(partition_count);
-        partitions.push(Arc::new(DecodedPartition {
-            schema: Arc::clone(schema),
-            batches: share.cloned().collect(),
-        }));
-    }
-    // The schema is already projected. The rows have no order, they end, and there is no limit.
-    let scan = StreamingTableExec::try_new(Arc::clone(schema), partitions, None, [], false, None)?;
-    Ok(Arc::new(scan))
-}
-
-/// One thread's share of the decoded batches, which stay compact until the moment they are read.
-struct DecodedPartition {
-    schema: SchemaRef,
-    batches: Vec<Batch>,
-}
-
-impl fmt::Debug for DecodedPartition {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} decoded batches", self.batches.len())
-    }
-}
-
-impl PartitionStream for DecodedPartition {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn execute(&self, context: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let schema = Arc::clone(&self.schema);
-        let max_rows = context.session_config().batch_size();
-        let record_batches = self
-            .batches
-            .clone()
-            .into_iter()
-            .flat_map(move |batch| batch.cut_into(max_rows, &schema))
-            .map(|batch| batch.map_err(Into::into));
-        Box::pin(RecordBatchStreamAdapter::new(
-            Arc::clone(&self.schema),
-            futures::stream::iter(record_batches),
-        ))
-    }
 }

@@ -242,3 +242,19 @@ fn a_session_works_inside_async_code() {
         ["74"]
     );
 }
+
+/// A hash join holds its first input in memory, and streams its second.
+#[test]
+fn a_join_holds_the_smaller_table_whichever_is_written_first() {
+    let session = session(sample(STEP));
+    let op_count = &rows(&session, "SELECT count(*) FROM node_stats")[0];
+    for tables in ["node_stats JOIN profiles", "profiles JOIN node_stats"] {
+        let sql = format!("EXPLAIN SELECT exec_id, message_type FROM {tables} USING (profile_id)");
+        let plan = rows(&session, &sql).concat();
+        let after_each_scan = plan.split("decoded_rows=").skip(1);
+        let row_counts: Vec<_> = after_each_scan
+            .filter_map(|text| text.split_whitespace().next())
+            .collect();
+        assert_eq!(row_counts, ["1", op_count], "{plan}");
+    }
+}
