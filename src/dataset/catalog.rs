@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 
-use super::Dataset;
 use super::names::table_of;
+use super::{Dataset, commit_copy};
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::storage::store::Address;
@@ -90,7 +90,8 @@ struct Listing {
 struct ListedFile {
     source_id: i64,
     path: String,
-    size_bytes: u64,
+    /// `None` for a commit.
+    size_bytes: Option<u64>,
 }
 
 impl Catalog {
@@ -100,9 +101,8 @@ impl Catalog {
         }
         for file in listing.files {
             let entry = self.entries.entry(file.source_id).or_default();
-            let is_commit = listing.table == Sources::TABLE;
-            if !is_commit {
-                entry.files.insert(file.path, file.size_bytes);
+            if let Some(size_bytes) = file.size_bytes {
+                entry.files.insert(file.path, size_bytes);
             }
         }
     }
@@ -208,11 +208,12 @@ impl Dataset {
     }
 
     fn list_table(&self, table: &'static Table) -> Result<Listing> {
+        let empty_file_name = self.empty_file_name();
+        let is_data_file = |name: &str| table != Sources::TABLE && name != empty_file_name;
         let found = self
             .store
-            .list(table.name)
-            .map_err(Error::io("list", self.describe(table.name)))?;
-        let empty_file_name = self.empty_file_name();
+            .list(table.name, &is_data_file)
+            .map_err(|error| Error::io("list", self.describe(table.name))(error))?;
         let mut listing = Listing {
             table,
             has_empty_file: false,
@@ -239,12 +240,12 @@ impl Dataset {
     }
 
     fn decode_commit(&self, bytes: Bytes, source_id: i64) -> Option<SourceRecord> {
-        if self_check::is_intact(&bytes) == Some(false) {
-            return None;
-        }
-        let mut batches = self.decode(bytes, |_column| true).ok()?;
-        let first_batch = batches.next()?.ok()?;
-        let record = SourceRecord::from_batch(&first_batch)?;
+        let copy = match self_check::is_intact(&bytes) {
+            Some(false) => return None,
+            Some(true) => commit_copy::find(&bytes),
+            None => None,
+        };
+        let record = copy.or_else(|| self.row_of_commit(bytes))?;
         if record.source_id != source_id {
             return None;
         }
@@ -255,5 +256,10 @@ impl Dataset {
             }
         }
         Some(record)
+    }
+
+    pub(super) fn row_of_commit(&self, file: Bytes) -> Option<SourceRecord> {
+        let mut batches = self.decode(file, |_column| true).ok()?;
+        SourceRecord::from_batch(&batches.next()?.ok()?)
     }
 }

@@ -7,10 +7,10 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::Dataset;
 use super::catalog::Entry;
 use super::names::table_of;
 use super::table_files::{TableParts, with_advice};
+use super::{Dataset, commit_copy};
 use crate::error::{Error, Result};
 use crate::hash;
 use crate::storage::store::Staged;
@@ -181,7 +181,7 @@ impl Dataset {
         let mut files = Vec::new();
         for table in tables {
             let path = format!("{}/{}", table.name, self.empty_file_name());
-            files.push(self.stage_small_file(table, None, path)?.0);
+            files.push(self.stage_small_file(table, None, &[], path)?.0);
         }
         self.sync_files(files.iter_mut())?;
         let mut paths = Vec::new();
@@ -204,6 +204,7 @@ impl Dataset {
         self.stage_small_file(
             batch.table,
             Some(encoded),
+            &[(commit_copy::KEY, &commit_copy::encode(record))],
             self.commit_path(record.source_id),
         )
     }
@@ -213,11 +214,12 @@ impl Dataset {
         &self,
         table: &'static Table,
         rows: Option<Encoded>,
+        metadata: &[(&str, &str)],
         path: String,
     ) -> Result<(NamedFile, u64)> {
         let stage = || -> io::Result<_> {
             let (bytes, mut staged) = (
-                write::small_file(table, self.format, rows)?,
+                write::small_file(table, self.format, rows, metadata)?,
                 self.store.stage()?,
             );
             staged.write_all(&bytes)?;

@@ -22,6 +22,11 @@ struct Marker {
     file_format: FileFormat,
 }
 
+#[derive(Deserialize)]
+struct VersionAlone {
+    format_version: u64,
+}
+
 /// Stands in for [`FileFormat`], which would otherwise promise serde's traits to callers.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "FileFormat", rename_all = "lowercase")]
@@ -55,13 +60,12 @@ pub(super) fn read(store: &dyn Store) -> Result<Option<FileFormat>> {
         result => result.map_err(Error::io("read", &path))?,
     };
     // The version is read alone first, since a later format may change everything else.
-    if let Ok(json) = serde_json::from_slice::<serde_json::Value>(&bytes)
-        && let Some(version) = json["format_version"].as_u64()
-        && version > FORMAT_VERSION
+    if let Ok(VersionAlone { format_version }) = serde_json::from_slice(&bytes)
+        && format_version > FORMAT_VERSION
     {
         let problem = format!(
-            "the dataset has format version {version}, newer than the {FORMAT_VERSION} that this \
-             steplake knows. Upgrade steplake"
+            "the dataset has format version {format_version}, newer than the {FORMAT_VERSION} that \
+             this steplake knows. Upgrade steplake"
         );
         return Err(Error::dataset(path, problem));
     }

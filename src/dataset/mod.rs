@@ -16,6 +16,7 @@
 mod catalog;
 mod checks;
 mod commit;
+mod commit_copy;
 mod decode;
 mod marker;
 mod names;

@@ -182,14 +182,10 @@ struct TableFolder {
 impl TableFolder {
     fn list(store: &dyn Store, table: &Table) -> Result<TableFolder> {
         let location = store.describe(table.name);
-        let files = store
-            .list(table.name)
+        let mut file_names = store
+            .names(table.name)
             .map_err(Error::io("list", &location))?;
-        let file_names = files
-            .into_iter()
-            .map(|(name, _size_bytes)| name)
-            .filter(|name| name.ends_with(".parquet"))
-            .collect();
+        file_names.retain(|name| name.ends_with(".parquet"));
         Ok(TableFolder {
             location,
             file_names,

@@ -56,8 +56,12 @@ impl Store for Faulty<Box<dyn Store>> {
         self.1.pass().and_then(|()| self.0.is_empty())
     }
 
-    fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
-        self.1.pass().and_then(|()| self.0.list(folder))
+    fn list(
+        &self,
+        folder: &str,
+        needs_size: &dyn Fn(&str) -> bool,
+    ) -> io::Result<Vec<(String, Option<u64>)>> {
+        self.1.pass().and_then(|()| self.0.list(folder, needs_size))
     }
 
     fn size_bytes(&self, path: &str) -> io::Result<Option<u64>> {

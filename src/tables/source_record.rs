@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
+use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Status;
 use crate::tables::shared::SourceRow;
@@ -11,7 +12,7 @@ use crate::tables::{Batch, Rows, Wanted};
 
 /// The fields are the table's columns, which `shared.rs` describes. In a dataset, the file with this
 /// row is the source's commit.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SourceRecord {
     pub run: String,
     pub source_id: i64,

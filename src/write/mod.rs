@@ -91,19 +91,24 @@ pub(crate) fn encode(batch: &Batch, format: FileFormat, pages: PageOptions) -> R
     })
 }
 
-/// A whole file of at most one batch, which carries a hash of itself.
+/// A whole file of at most one batch, which carries a hash of itself. `metadata` is keys and
+/// values for its footer.
 pub(crate) fn small_file(
     table: &'static Table,
     format: FileFormat,
     rows: Option<Encoded>,
+    metadata: &[(&str, &str)],
 ) -> io::Result<Vec<u8>> {
     let mut file = TableFile::new(table, format, Vec::new())?;
     if let Some(rows) = rows {
         file.append(rows)?;
     }
-    match &mut file {
-        TableFile::Parquet(file) => file.add_metadata(self_check::KEY, self_check::UNFILLED),
-        TableFile::Arrow(file) => file.write_metadata(self_check::KEY, self_check::UNFILLED),
+    let unfilled_hash = (self_check::KEY, self_check::UNFILLED);
+    for (key, value) in metadata.iter().copied().chain([unfilled_hash]) {
+        match &mut file {
+            TableFile::Parquet(file) => file.add_metadata(key, value),
+            TableFile::Arrow(file) => file.write_metadata(key, value),
+        }
     }
     let mut bytes = file.finish()?;
     self_check::fill_in(&mut bytes);

@@ -34,13 +34,17 @@ impl Store for BucketStore {
         Ok(keys.iter().all(|key| *key == self.prefix.key))
     }
 
-    fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
+    fn list(
+        &self,
+        folder: &str,
+        needs_size: &dyn Fn(&str) -> bool,
+    ) -> io::Result<Vec<(String, Option<u64>)>> {
         let folder = self.prefix.join(folder);
         let mut files = Vec::new();
         for object in folder.list()? {
             let is_directly_inside = object.location.parts_count() == folder.key.parts_count() + 1;
             if is_directly_inside && let Some(name) = object.location.filename() {
-                files.push((name.to_owned(), object.size));
+                files.push((name.to_owned(), needs_size(name).then_some(object.size)));
             }
         }
         Ok(files)

@@ -78,20 +78,24 @@ impl Store for LocalStore {
         Ok(staged.iter().all(|name| name.starts_with(STAGED_PREFIX)))
     }
 
-    fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
+    fn list(
+        &self,
+        folder: &str,
+        needs_size: &dyn Fn(&str) -> bool,
+    ) -> io::Result<Vec<(String, Option<u64>)>> {
         let folder = self.folder.join(folder);
         let mut files = Vec::new();
         for name in names_in(&folder)? {
+            if !needs_size(&name) {
+                files.push((name, None));
+                continue;
+            }
             // Another export may have just removed it.
             if let Some(metadata) = unless_missing(fs::metadata(folder.join(&name)))? {
-                files.push((name, metadata.len()));
+                files.push((name, Some(metadata.len())));
             }
         }
         Ok(files)
-    }
-
-    fn names(&self, folder: &str) -> io::Result<Vec<String>> {
-        names_in(&self.folder.join(folder))
     }
 
     fn size_bytes(&self, path: &str) -> io::Result<Option<u64>> {

@@ -22,15 +22,17 @@ pub(crate) trait Store: Send + Sync {
     fn address(&self, path: &str) -> Address;
     /// Whether there is nothing here but what an unfinished creation leaves.
     fn is_empty(&self) -> io::Result<bool>;
-    /// The name and the size in bytes of each file in a folder. A missing folder has none.
-    fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>>;
-    /// The names alone, which a disk gives far more quickly.
+    /// The name of each file in a folder, with its size in bytes if `needs_size` accepts the name.
+    /// On a disk, each size takes a call of its own. A missing folder has no files.
+    fn list(
+        &self,
+        folder: &str,
+        needs_size: &dyn Fn(&str) -> bool,
+    ) -> io::Result<Vec<(String, Option<u64>)>>;
+    /// The names alone.
     fn names(&self, folder: &str) -> io::Result<Vec<String>> {
-        Ok(self
-            .list(folder)?
-            .into_iter()
-            .map(|(name, _)| name)
-            .collect())
+        let files = self.list(folder, &|_| false)?;
+        Ok(files.into_iter().map(|(name, _)| name).collect())
     }
     /// `None` if there is no such file.
     fn size_bytes(&self, path: &str) -> io::Result<Option<u64>>;
