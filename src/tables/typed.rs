@@ -36,6 +36,33 @@ impl<T: ArrowNativeType> Cells<T> {
             Cells::Each(values, _) => Some(values[row]),
         }
     }
+
+    /// The first row before `end` with another value than `start` has, or else `end`.
+    fn end_of_run(&self, start: usize, end: usize) -> usize {
+        match self {
+            Cells::Same(_) => end,
+            Cells::Each(values, None) => start + count_like_first(&values[start..end]),
+            Cells::Each(..) => {
+                let first = self.get(start);
+                let other = (start..end).find(|row| self.get(*row) != first);
+                other.unwrap_or(end)
+            }
+        }
+    }
+}
+
+/// How many values equal the first, before one does not.
+fn count_like_first<T: PartialEq>(values: &[T]) -> usize {
+    // With no early exit inside a block, the compiler compares it by vector instructions.
+    const BLOCK_LENGTH: usize = 16;
+    let is_like_first = |value: &T| *value == values[0];
+    let (blocks, _) = values.as_chunks::<BLOCK_LENGTH>();
+    let like_blocks = blocks
+        .iter()
+        .take_while(|block| block.iter().fold(true, |all, it| all & is_like_first(it)));
+    let in_blocks = like_blocks.count() * BLOCK_LENGTH;
+    let rest = values[in_blocks..].iter();
+    in_blocks + rest.take_while(|value| is_like_first(value)).count()
 }
 
 /// A column of integers. Booleans read as 0 and 1.
@@ -79,22 +106,9 @@ impl IntColumn {
     ) -> impl Iterator<Item = (std::ops::Range<usize>, Option<i64>)> {
         std::iter::from_fn(move || {
             let start = (!rows.is_empty()).then_some(rows.start)?;
-            rows.start = self.end_of_run(start, rows.end);
+            rows.start = self.0.end_of_run(start, rows.end);
             Some((start..rows.start, self.get(start)))
         })
-    }
-
-    fn end_of_run(&self, start: usize, end: usize) -> usize {
-        let first = self.get(start);
-        let length = match &self.0 {
-            Cells::Same(_) => None,
-            Cells::Each(values, None) => {
-                let mut values = values[start..end].iter();
-                values.position(|value| Some(*value) != first)
-            }
-            Cells::Each(..) => (start..end).position(|row| self.get(row) != first),
-        };
-        length.map_or(end, |length| start + length)
     }
 }
 
@@ -156,12 +170,22 @@ impl TextColumn {
     /// The first row before `end` with another text than `start` has, or else `end`.
     #[cfg(feature = "analysis")]
     pub(crate) fn end_of_run(&self, start: usize, end: usize) -> usize {
-        if self.is_constant() {
-            return end;
+        self.positions.end_of_run(start, end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_ends_at_the_first_other_value_wherever_that_is() {
+        for length in 1..=50 {
+            let mut values = vec![7_i64; 60];
+            values[3 + length] = 8;
+            let cells = Cells::new(&values.into(), None);
+            assert_eq!(cells.end_of_run(3, 60), 3 + length);
+            assert_eq!(cells.end_of_run(3, 20), 20.min(3 + length));
         }
-        let first = self.key(start);
-        (start..end)
-            .find(|row| self.key(*row) != first)
-            .unwrap_or(end)
     }
 }

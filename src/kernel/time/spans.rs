@@ -1,5 +1,6 @@
 //! When each device began and ended each step's work: `queries/_work_spans.sql`.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
 use foldhash::HashMap;
@@ -42,6 +43,17 @@ struct Span {
 }
 
 impl Span {
+    /// `None` if none of the rows is work.
+    fn of_rows(times: &WorkTimes, mut rows: Range<usize>) -> Option<Span> {
+        let mut span = Span::of(rows.find_map(|row| times.get(row))?);
+        for row in rows {
+            if let Some(work) = times.get(row) {
+                span = span.join(Span::of(work));
+            }
+        }
+        Some(span)
+    }
+
     #[inline(always)]
     fn of((kind, time): (Kind, Interval)) -> Span {
         let is_collective = kind == Kind::Collective;
@@ -80,8 +92,7 @@ impl Kernel for FindSpans {
         for (rows, profile_id) in ints(ops, "profile_id")?.runs(0..ops.rows) {
             for (rows, step_index) in step_indices.runs(rows) {
                 places.each_run(rows, |rows, place| {
-                    let work = rows.filter_map(|row| times.get(row).map(Span::of));
-                    if let Some((profile_id, span)) = profile_id.zip(work.reduce(Span::join)) {
+                    if let Some((profile_id, span)) = profile_id.zip(Span::of_rows(&times, rows)) {
                         widen(&mut spans, (profile_id, step_index, place), span);
                     }
                 });
