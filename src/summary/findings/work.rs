@@ -196,8 +196,8 @@ pub(super) fn slow_step(run: &RunSummary, time: &Time<'_>, others: &[Finding]) -
     if other_count == 0 {
         return Some(Kind::SlowStep.about(subject, share, message));
     }
-    let others = count(other_count as u64, "other step");
-    message += &format!("; {others} also took twice the median or more");
+    let other_steps = count(other_count as u64, "other step");
+    message += &format!("; {other_steps} also took twice the median or more");
     let finding = Kind::SlowStep.about(subject, share, message);
     Some(finding.with_advice(super::advice::ON_SEVERAL_SLOW_STEPS))
 }

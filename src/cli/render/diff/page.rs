@@ -1,13 +1,12 @@
 //! A comparison as text: for a terminal, or as Markdown for a pull request.
 
-use arrow::array::RecordBatch;
-use steplake::diff::{Change, Comparison, Coverage, Metric, Note, Pair, Pairs, Verdict};
+use steplake::diff::{Change, Comparison, Coverage, Metric, Verdict};
 
-use super::fit::{Screen, wrap};
-use super::table::{self, Column, Omissions, Role};
+use super::{Judged, first_names, note, pair_title, unpaired_note};
+use crate::cli::render::fit::{Screen, wrap};
+use crate::cli::render::table::{self, Column, Omissions, Role};
 use crate::display::{escape, grid, units};
 
-const MAX_NAMED_RUNS: usize = 4;
 /// In Markdown and in a pipe.
 const MAX_CELL_WIDTH: usize = 100;
 
@@ -44,109 +43,30 @@ pub(crate) struct DiffLayout {
     pub max_ops: usize,
 }
 
-/// What `diff` found.
-pub(crate) enum Judged {
-    Whole(Box<Comparison>),
-    Paired(Pairs),
-}
-
-impl Judged {
-    pub(crate) fn is_regression(&self) -> bool {
-        match self {
-            Judged::Whole(comparison) => comparison.is_regression(),
-            Judged::Paired(pairs) => pairs.is_regression(),
-        }
-    }
-
-    pub(crate) fn is_inconclusive(&self) -> bool {
-        match self {
-            Judged::Whole(comparison) => comparison.is_inconclusive(),
-            Judged::Paired(pairs) => pairs.is_inconclusive(),
-        }
-    }
-
-    pub(crate) fn to_batch(&self) -> steplake::Result<RecordBatch> {
-        match self {
-            Judged::Whole(comparison) => comparison.to_batch(),
-            Judged::Paired(pairs) => pairs.to_batch(),
-        }
-    }
-
-    /// The result in one line.
-    pub(crate) fn headline(&self) -> String {
-        match self {
-            Judged::Whole(comparison) => comparison.headline(),
-            Judged::Paired(pairs) => pairs.headline(),
-        }
-    }
-
-    /// All the notes, for formats whose rows have no place for them.
-    pub(crate) fn notes(&self) -> Vec<String> {
-        match self {
-            Judged::Whole(comparison) => comparison.notes().iter().map(note).collect(),
-            Judged::Paired(pairs) => {
-                let mut notes = Vec::from_iter(unpaired_note(pairs));
-                for pair in pairs.pairs() {
-                    let own = pair.comparison.notes().iter().map(note);
-                    notes.extend(own.map(|text| format!("{}: {text}", pair_title(pair))));
-                }
-                notes
+pub(super) fn render(judged: &Judged, layout: DiffLayout) -> String {
+    let mut page = DiffPage {
+        text: String::new(),
+        omissions: Omissions::default(),
+        layout,
+    };
+    match judged {
+        Judged::Whole(comparison) => page.add_comparison(&comparison.headline(), comparison),
+        Judged::Paired(pairs) => {
+            page.add_heading(2, &pairs.headline());
+            if let Some(note) = unpaired_note(pairs) {
+                page.add_list(&[note]);
+            }
+            for pair in pairs.pairs() {
+                let heading = format!("{}: {}", pair_title(pair), pair.comparison.headline());
+                page.add_comparison(&heading, &pair.comparison);
             }
         }
     }
-
-    pub(crate) fn page(&self, layout: DiffLayout) -> String {
-        let mut page = DiffPage {
-            text: String::new(),
-            omissions: Omissions::default(),
-            layout,
-        };
-        match self {
-            Judged::Whole(comparison) => page.add_comparison(&comparison.headline(), comparison),
-            Judged::Paired(pairs) => {
-                page.add_heading(2, &pairs.headline());
-                if let Some(note) = unpaired_note(pairs) {
-                    page.add_list(&[note]);
-                }
-                for pair in pairs.pairs() {
-                    let heading = format!("{}: {}", pair_title(pair), pair.comparison.headline());
-                    page.add_comparison(&heading, &pair.comparison);
-                }
-            }
-        }
-        let footer = page
-            .layout
-            .screen
-            .map(|screen| page.omissions.footer(screen));
-        format!("{}\n{}", page.text.trim_end(), footer.unwrap_or_default())
-    }
-}
-
-/// Nothing is left of the names of two single runs, so the candidate's stands in.
-fn pair_title(pair: &Pair) -> &str {
-    match pair.comparison.candidate().runs.first() {
-        Some(run) if pair.key.is_empty() => run,
-        _ => &pair.key,
-    }
-}
-
-fn unpaired_note(pairs: &Pairs) -> Option<String> {
-    let runs = pairs.unpaired_runs();
-    (!runs.is_empty()).then(|| format!("Not judged, for want of a match: {}.", first_names(runs)))
-}
-
-/// A note, with the command that helps.
-fn note(note: &Note) -> String {
-    let mut text = note.message().to_owned();
-    match note.analysis() {
-        Some("steps") => text += " `steplake analyze steps` says how to mark them.",
-        Some("findings") => text += " Run `steplake summary` on the candidate to find it.",
-        _ => {}
-    }
-    if note.suggests_pairs() {
-        text += " `--pair-by name` or `--pair-by LABEL` judges matching runs pair by pair.";
-    }
-    text
+    let footer = page
+        .layout
+        .screen
+        .map(|screen| page.omissions.footer(screen));
+    format!("{}\n{}", page.text.trim_end(), footer.unwrap_or_default())
 }
 
 /// The text so far. Each part is escaped as it is added, and ends in an empty line.
@@ -375,14 +295,6 @@ fn sample_noun(side: &Coverage) -> &'static str {
 fn describe_side(side: &Coverage) -> String {
     let samples = units::count(side.sample_count, sample_noun(side));
     format!("{} ({samples})", first_names(&side.runs))
-}
-
-fn first_names(runs: &[String]) -> String {
-    let mut names: Vec<_> = runs.iter().take(MAX_NAMED_RUNS).cloned().collect();
-    if runs.len() > MAX_NAMED_RUNS {
-        names.push(format!("and {} more", runs.len() - MAX_NAMED_RUNS));
-    }
-    names.join(", ")
 }
 
 /// Such as `Ops: 2 worse, 40 within noise.`
