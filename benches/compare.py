@@ -13,7 +13,7 @@ from pathlib import Path
 
 import released_sql
 from inputs import Inputs
-from timing import Bench, Command, Measure, duration
+from timing import CLOSE_REPEATS, Bench, Command, Measure, duration
 
 BY_NAME = "SELECT name, count(*) AS n, sum(duration_ps) AS ps FROM events GROUP BY name ORDER BY ps DESC"
 # It times the query alone, so that starting Python and attaching the dataset do not count against DuckDB.
@@ -35,8 +35,6 @@ OVERHEAD_MIB = 200
 OUT_OF_MEMORY = "Raise the memory limit"
 # Runs at ten times the size are long, and steady enough.
 LONG_REPEATS = 3
-# For times that are expected to be close.
-CLOSE_REPEATS = 25
 # The least times of one binary differ by up to this much.
 NOISE_RATIO = 1.05
 # What checksums, hashes and syncing together may add to a large export.
@@ -88,7 +86,7 @@ def against_peers(suite: Suite) -> None:
         least_ratio: float | None = None,
         is_held_level: bool = False,
     ) -> None:
-        mine, other = bench.race(ours[0], theirs)
+        mine, other = bench.race_against(ours[0], theirs, least_ratio or 1)
         ratio = other.seconds / mine.seconds
         target = suite.target(work, f"{least_ratio}x", ratio >= least_ratio) if least_ratio else ""
         if is_held_level and suite.earlier:
@@ -142,7 +140,7 @@ def analyses(suite: Suite) -> None:
     heading("Analysis", "steplake", "DuckDB", "Ratio", "Target", "Ten times the size")
     for name in released_sql.names():
         duckdb = [sys.executable, "-c", DUCKDB, ddl, released_sql.statement(name)]
-        mine, other = bench.race(bench.command(name, lake), duckdb)
+        mine, other = bench.race_against(bench.command(name, lake), duckdb, 1)
         ratios.append(other.seconds / mine.seconds)
         target = suite.target(name, f"1x in {MAX_MIB} MiB", ratios[-1] >= 1 and mine.peak_mib <= MAX_MIB)
         longer = suite.at_ten_times(bench.command(name, longer_lake))

@@ -14,6 +14,10 @@ from pathlib import Path
 Command = Sequence[str | Path]
 
 MIB = 1 << 20
+# For a result that lies close to its target.
+CLOSE_REPEATS = 25
+# A median of a few runs can be off by this factor, either way.
+CLOSE_RATIO = 1.3
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,14 @@ class Bench:
             peak_bytes, least_seconds = max(run.peak_bytes for run in runs), min(run.seconds for run in runs)
             results.append(Measure(seconds, peak_bytes, runs[0].output_bytes, least_seconds))
         return results
+
+    def race_against(self, ours: Command, theirs: Command, target_ratio: float) -> list[Measure]:
+        """A race that is run again, for longer, if chance could have decided whether ours is that much faster."""
+        mine, other = self.race(ours, theirs)
+        margin = other.seconds / mine.seconds / target_ratio
+        if 1 / CLOSE_RATIO < margin < CLOSE_RATIO:
+            return self.race(ours, theirs, repeats=CLOSE_REPEATS)
+        return [mine, other]
 
     def export(self, source: Path, dataset: Path | None = None) -> Command:
         return [self.steplake, "export", "--parquet", dataset or self.out, source]
