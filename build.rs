@@ -24,11 +24,17 @@ fn main() -> Result<(), Box<dyn Error>> {
         .include_file("messages.rs")
         .compile_fds(descriptors)?;
 
-    // Loading the command at a random address means rewriting 5 MB of its pointers, which is a
-    // third of the time of a quick analysis. Its heap, stack and system libraries are still placed
-    // at random. Programs that use the library are not affected.
+    // These make the command start sooner. Programs that use the library are not affected.
     if env::var("TARGET")?.ends_with("-linux-gnu") {
+        // Loading it at a random address means rewriting 5 MB of its pointers, which is a third of
+        // the time of a quick analysis. Its heap, stack and system libraries are still placed at
+        // random.
         println!("cargo:rustc-link-arg-bins=-no-pie");
+        // With GCC's unwinder inside it, it does not load `libgcc_s`. This is what `-static-libgcc`
+        // would do, but Rust names that library itself.
+        println!(
+            "cargo:rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state"
+        );
     }
 
     let queries = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("queries");

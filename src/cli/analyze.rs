@@ -30,7 +30,6 @@ Examples:
 /// More runs without rows are only counted.
 const MAX_NAMED_RUNS: usize = 5;
 
-/// Answer one question in depth, with a built-in analysis or one of your own
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

@@ -21,7 +21,6 @@ Examples:
 
 If a side holds several runs, the differences between them count as noise.";
 
-/// Compare two runs, and say which changes in time and memory are more than noise
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

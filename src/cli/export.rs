@@ -20,7 +20,6 @@ Examples:
   steplake export --parquet s3://team/lake gs://team/logs
   steplake export --chrome-trace trace.json.gz --run train --step 10-12 lake";
 
-/// Create or update a dataset from profiles, or write a timeline
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group(clap::ArgGroup::new("destination").required(true)))]
 pub(super) struct Args {

@@ -19,7 +19,6 @@ Examples:
   steplake list --format ndjson logs | head -100 |
     steplake export --parquet lake --files-from -";
 
-/// List the profile files that an export would read, with their runs
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

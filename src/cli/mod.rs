@@ -67,19 +67,34 @@ struct Cli {
     command: Command,
 }
 
+// Only the chosen command's flags are built, since a quick command would spend
+// much of its time on the others'.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Say what slows a job or fills its memory, with its step time, top ops and peak memory
     Summary(summary::Args),
+    /// Answer one question in depth, with a built-in analysis or one of your own
     Analyze(analyze::Args),
+    /// Compare two runs, and say which changes in time and memory are more than noise
     Diff(diff::Args),
+    /// Write one page of findings, charts and tables that opens offline
     Report(report::Args),
+    /// Create or update a dataset from profiles, or write a timeline
     Export(export::Args),
+    /// Run SQL over profiles or datasets
     Query(query::Args),
+    /// Run SQL and analyses interactively
     Shell(shell::Args),
+    /// Describe the tables that SQL can read, with each column's unit and meaning
     Schema(schema::Args),
+    /// List the profile files that an export would read, with their runs
     List(list::Args),
+    /// List the runs, with their labels, time, hardware, step time and peak memory
     Runs(runs::Args),
+    /// Remove from a dataset the sources that match every condition given
     Remove(remove::Args),
+    /// Check every stored byte of a dataset, and exit with 3 on damage
     Verify(verify::Args),
     /// Print a completion script for a shell
     #[command(

@@ -20,7 +20,6 @@ Examples:
 
 `steplake schema` describes the tables.";
 
-/// Run SQL over profiles or datasets
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, override_usage = "steplake query [OPTIONS] <SQL> <SOURCE>...\n       steplake query [OPTIONS] -f <FILE> <SOURCE>...")]
 pub(super) struct Args {

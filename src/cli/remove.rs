@@ -15,7 +15,6 @@ Examples:
   steplake remove lake --run 'scratch/*' --dry-run
   steplake remove lake --label kind=nightly --before 2026-01-01";
 
-/// Remove from a dataset the sources that match every condition given
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group(clap::ArgGroup::new("what").required(true).multiple(true)))]
 pub(super) struct Args {

@@ -18,7 +18,6 @@ Examples:
   steplake report -o report.html --run baseline --run wide lake
   steplake report -o report.html --run 'nightly/*' --trend-by commit lake";
 
-/// Write one page of findings, charts and tables that opens offline
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

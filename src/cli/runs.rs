@@ -17,7 +17,6 @@ Examples:
   steplake runs lake
   steplake runs --run 'nightly/*' --label branch=main --format csv lake";
 
-/// List the runs, with their labels, time, hardware, step time and peak memory
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

@@ -15,7 +15,6 @@ Examples:
   steplake schema ops
   steplake schema --ddl duckdb lake > attach.sql";
 
-/// Describe the tables that SQL can read, with each column's unit and meaning
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

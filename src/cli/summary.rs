@@ -21,7 +21,6 @@ Examples:
   steplake summary --all logs
   steplake summary --format json lake";
 
-/// Say what slows a job or fills its memory, with its step time, top ops and peak memory
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

@@ -41,8 +41,11 @@ pub(super) fn print(text: &str) -> Result<()> {
 /// Prints to standard error: one line in a log, and as many as it takes on a terminal.
 pub(super) fn note(text: &str) {
     let text = escape::terminal(text);
+    if !std::io::stderr().is_terminal() {
+        return note_line(&text);
+    }
     let width = width_of(&console::Term::stderr());
-    if !std::io::stderr().is_terminal() || fit::width(&text) <= width {
+    if fit::width(&text) <= width {
         return note_line(&text);
     }
     let lines = wrap::lines(&text, width - NOTE_INDENT.len());

@@ -8,7 +8,6 @@ use super::progress::ProgressBar;
 use super::{Exit, interrupt, terminal};
 use crate::display::units;
 
-/// Check every stored byte of a dataset, and exit with 3 on damage
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  steplake verify lake")]
 pub(super) struct Args {

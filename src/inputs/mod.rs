@@ -251,16 +251,14 @@ impl Inputs {
         let total_bytes: u64 = sizes.clone().sum();
         let may_keep = total_bytes - sizes.max().unwrap_or(0) <= KEPT_BYTES;
         // Several files keep the threads busy by themselves.
-        let threads_per_file = if discovery.files.len() == 1 {
-            inputs.threads()
-        } else {
-            1
+        let (files_at_once, threads_per_file) = match discovery.files.len() {
+            0 => (1, 1),
+            1 => (1, inputs.threads()),
+            _ => (inputs.threads(), 1),
         };
         control.begin_pass(total_bytes);
-        let inspected = parallel::collect_in_order(
-            inputs.threads(),
-            discovery.files.into_iter(),
-            |mut found| {
+        let inspected =
+            parallel::collect_in_order(files_at_once, discovery.files.into_iter(), |mut found| {
                 if control.is_cancelled() {
                     return None;
                 }
@@ -270,8 +268,7 @@ impl Inputs {
                 let source = Source::inspect(found.file, options.input_type, &control);
                 control.advance(size_bytes);
                 Some((source?, found.run_folder))
-            },
-        );
+            });
 
         let file_count = inspected.len();
         let mut profiles: Vec<_> = inspected.into_iter().flatten().collect();

@@ -14,7 +14,7 @@ use crate::formats::format::FIRST_VERSION;
 use crate::import::{self, ImportSettings, Imported, Sink, Source};
 use crate::outcome::Outcome;
 use crate::parallel;
-use crate::tables::shared::Steps;
+use crate::tables::shared::{Sources, Steps};
 use crate::tables::xspace::{EventMetadataStats, Events};
 use crate::tables::{Batch, Builder, SourceRecord, Table, Wanted};
 
@@ -101,7 +101,9 @@ impl Inputs {
                 outcome.sources_read += 1;
             }
         }
-        if let Some(batch) = SourceRecord::to_batch(&records) {
+        if wanted.has_table(Sources::TABLE)
+            && let Some(batch) = SourceRecord::to_batch(&records)
+        {
             deliver(batch)?;
         }
         require_some_input(outcome)

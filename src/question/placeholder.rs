@@ -21,6 +21,9 @@ pub(super) fn is_name(text: &str) -> bool {
 
 /// The placeholders of `sql`, in order.
 pub(super) fn find(sql: &str) -> Vec<Placeholder> {
+    if !sql.contains('$') {
+        return Vec::new();
+    }
     let mut tokens = Vec::new();
     // A quote that never closes ends the search. The engine reports it when the statement is run.
     let _ = Tokenizer::new(&GenericDialect, sql).tokenize_with_location_into_buf(&mut tokens);

@@ -38,7 +38,6 @@ the commands.";
 const ROWS_ON_A_TERMINAL: usize = 100;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
-/// Run SQL and analyses interactively
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
