@@ -51,6 +51,27 @@ fn a_step_lasts_until_the_work_that_it_queued_is_done() {
 }
 
 #[test]
+fn a_kernel_has_the_step_of_its_call_however_the_ids_are_spaced() {
+    // Step `n` makes the calls with these ids. Only the second of each has a kernel in the file.
+    let ids_by_step = [[1, 2], [3, 4], [5, 6], [20, 21], [22, 900], [7, 8]];
+    let mut host = host();
+    let mut gpu = Plane::new("/device:GPU:0").line(7, "Stream #7(Compute)", 0);
+    for (step, ids) in (0..).zip(ids_by_step) {
+        host = host.event("train", step * 10, 10, &format!("step_num={step}"));
+        let stats = ids.map(|id| format!("correlation_id={id}"));
+        for (offset_ns, stats) in (0..).zip(&stats) {
+            host = host.event("cuLaunchKernel", step * 10 + offset_ns, 1, stats);
+        }
+        gpu = gpu.event("gemm", 100 + step, 1, &stats[1]);
+    }
+    let steps = "SELECT step FROM events WHERE name = 'gemm' ORDER BY start_ns";
+    assert_eq!(
+        rows(&session([host, gpu]), steps),
+        ["0", "1", "2", "3", "4", "5"]
+    );
+}
+
+#[test]
 fn a_step_whose_work_ran_after_the_trace_has_no_wall_time() {
     assert_eq!(
         rows(&session([queueing_host(), gpu(2)]), WALLS),

@@ -138,14 +138,13 @@ impl<'a> Timeline<'a> {
         event.duration_ps = duration_ps;
         event.num_occurrences = num_occurrences;
         event.member = self.member_at(offset);
-        if num_occurrences.is_some() {
-            event.offset_ps = None;
-            event.recorded_interval = None;
-        } else {
-            event.offset_ps = Some(offset_ps);
-            event.recorded_interval = self.interval(event.member, offset_ps, duration_ps);
-        }
-        event.interval = event.recorded_interval;
+        event.offset_ps = num_occurrences.is_none().then_some(offset_ps);
+        // Copying one field to the other would have to wait for the first to be written.
+        let interval = event
+            .offset_ps
+            .and_then(|offset_ps| self.interval(event.member, offset_ps, duration_ps));
+        event.recorded_interval = interval;
+        event.interval = interval;
         Ok(())
     }
 

@@ -61,6 +61,7 @@ pub(super) struct DeviceRun {
 pub(crate) struct StepClues<'t, 'a> {
     timeline: &'t Timeline<'a>,
     timeline_index: usize,
+    event_count: usize,
     names: &'t StepNames,
     /// The marker of the call that made the last of `launches`.
     launching_call: MaybeIndex,
@@ -88,8 +89,6 @@ impl<'t, 'a> ClueContext<'t, 'a> {
         }
     }
 
-    /// Reserves generously: room that is never touched costs no memory, whereas a list that grows
-    /// leaves its old copies behind.
     pub(crate) fn start(&self, timeline_index: usize, event_count: usize) -> StepClues<'_, 'a> {
         let timeline = &self.timelines[timeline_index];
         StepClues {
@@ -97,8 +96,9 @@ impl<'t, 'a> ClueContext<'t, 'a> {
             timeline_index,
             names: &self.names[timeline.plane_index],
             launching_call: MaybeIndex::NONE,
-            nodes: Vec::with_capacity(event_count),
-            producers: Vec::with_capacity(event_count / 2),
+            event_count,
+            nodes: Vec::new(),
+            producers: Vec::new(),
             markers: Vec::new(),
             device_runs: Vec::new(),
             launches: Vec::new(),
@@ -194,7 +194,7 @@ impl<'a> StepClues<'_, 'a> {
     fn add_node(&mut self, source: StepSource, scope: &mut StepScope) {
         let fallback = scope.node;
         scope.node = MaybeIndex::new(self.nodes.len());
-        self.nodes.push(Node { source, fallback });
+        push_with_room(&mut self.nodes, Node { source, fallback }, self.event_count);
     }
 
     /// Notes the ways in which the event can lend the step of `node` to other timelines.
@@ -202,11 +202,12 @@ impl<'a> StepClues<'_, 'a> {
         let timeline = self.timeline;
         let start_ns = self.recorded_start_ns(event, interval);
         for key in links::produced_keys(timeline, event) {
-            self.producers.push(Producer {
+            let producer = Producer {
                 key,
                 start_ns,
                 node,
-            });
+            };
+            push_with_room(&mut self.producers, producer, self.event_count / 2);
         }
         if holds_device_runs(timeline) {
             let recorded = event.recorded_interval.unwrap_or(interval);
@@ -260,4 +261,14 @@ impl<'a> StepClues<'_, 'a> {
             });
         }
     }
+}
+
+/// Most timelines have either none of a thing or very many. A list that grew bit by bit would leave
+/// its old copies behind.
+#[inline(always)]
+fn push_with_room<T>(list: &mut Vec<T>, item: T, expected_length: usize) {
+    if list.is_empty() {
+        list.reserve_exact(expected_length);
+    }
+    list.push(item);
 }

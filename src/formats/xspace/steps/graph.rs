@@ -176,15 +176,20 @@ fn take_producers(timelines: &[Timeline<'_>], clues: &mut [StepClues<'_, '_>]) -
     }
     device_runs.sort_unstable();
 
-    let mut all = cpu_runs::producers(launches, sightings);
-    all.reserve_exact(clues.iter().map(|clues| clues.producers.len()).sum());
+    let mut lists = vec![cpu_runs::producers(launches, sightings)];
     for (timeline, clues) in timelines.iter().zip(clues) {
         let mut more = mem::take(&mut clues.producers);
         if timeline.plane.role == PlaneRole::Tpu {
             speak_for_modules(&mut more, timeline.plane_index, &device_runs);
         }
-        all.extend(more);
+        lists.push(more);
     }
+    // Where the threads that launch work have no markers, no link can lead to a step.
+    if lists.iter().flatten().all(|it| it.node.is_none()) {
+        lists.clear();
+    }
+    let mut all = Vec::with_capacity(lists.iter().map(Vec::len).sum());
+    lists.into_iter().for_each(|list| all.extend(list));
     Producers::new(all)
 }
 
@@ -228,7 +233,9 @@ impl TimelineNodes<'_> {
                     }
                 }
                 StepSource::Link { offset } => {
-                    if self.timeline.decode(offset, &mut event).is_ok() {
+                    if !sources.producers.is_empty()
+                        && self.timeline.decode(offset, &mut event).is_ok()
+                    {
                         producer = sources.producers.find(self.timeline, &event, &mut near);
                     }
                 }

@@ -153,6 +153,7 @@ impl Producers {
     ) -> Option<&Producer> {
         let key = consumed_key(timeline, consumer)?;
         let start_ns = timeline.time_ns(consumer.interval?.start_ps);
+        *near = self.guess_place(key, *near).unwrap_or(*near);
         let split = partition_point_near(&self.sorted, near, |producer| {
             (producer.key, producer.start_ns) <= (key, start_ns)
         });
@@ -163,5 +164,17 @@ impl Producers {
             return Some(producer);
         }
         later.first().filter(|producer| producer.key == key)
+    }
+
+    /// A tracer numbers its calls in turn, so two keys tend to be as far apart as their places. That
+    /// spares a search through the calls for all the other streams.
+    fn guess_place(&self, key: LinkKey, near: usize) -> Option<usize> {
+        let distance = key.0.wrapping_sub(self.sorted.get(near)?.key.0);
+        let guess = near.wrapping_add(distance as usize);
+        (self.sorted.get(guess)?.key == key).then_some(guess)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.sorted.is_empty()
     }
 }
