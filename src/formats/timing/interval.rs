@@ -35,7 +35,7 @@ impl Interval {
 
 #[inline(always)]
 pub(crate) fn floor_ns(time_ps: i64) -> i64 {
-    // This is done many times for each event, and dividing without a sign takes half as long.
+    // This is done many times for each event, and dividing without a sign takes fewer instructions.
     match u64::try_from(time_ps) {
         Ok(time_ps) => (time_ps / 1000) as i64,
         Err(_) => floor_negative_ns(time_ps),
